@@ -1,0 +1,72 @@
+package dev.tidepool;
+
+import dev.tidepool.api.PoolException;
+import dev.tidepool.api.TaskHandler;
+import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.TypeOptions;
+import dev.tidepool.api.internal.Check;
+import dev.tidepool.core.Controls;
+import dev.tidepool.core.Lane;
+import dev.tidepool.core.PoolCore;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/** The registered types, and how a task's options combine with its type's. Safe on any thread. */
+final class TaskTypes {
+  private static final TaskOptions NO_DEFAULTS = new TaskOptions();
+
+  private record Type(Lane lane, TaskOptions defaults, @Nullable TaskHandler handler) {}
+
+  private final Map<String, Type> types = new ConcurrentHashMap<>();
+  private final PoolCore core;
+
+  TaskTypes(PoolCore core) {
+    this.core = core;
+  }
+
+  synchronized void register(String name, TypeOptions options, @Nullable TaskHandler handler) {
+    if (types.containsKey(Check.name("type", name)) || name.equals(Lane.DEFAULT)) {
+      throw new IllegalArgumentException("type " + name + " is already registered");
+    }
+    types.put(
+        name,
+        new Type(
+            core.addLane(name, options), options.getDefaults().withDefaults(NO_DEFAULTS), handler));
+  }
+
+  /** Throws a {@link PoolException} for an unknown type. */
+  Controls controls(TaskOptions options) {
+    String name = options.getType();
+    if (name == null) {
+      return new Controls(options, null);
+    }
+    Type type = types.get(name);
+    if (type == null) {
+      throw unknown(name);
+    }
+    return new Controls(options.withDefaults(type.defaults), type.lane);
+  }
+
+  /** Throws a {@link PoolException} for a type that has none. */
+  TaskHandler handler(@Nullable String name) {
+    Type type = name == null ? null : types.get(name);
+    if (type == null || type.handler == null) {
+      throw unknown(name);
+    }
+    return type.handler;
+  }
+
+  private PoolException unknown(@Nullable String name) {
+    List<String> known =
+        types.entrySet().stream()
+            .filter(entry -> entry.getValue().handler != null)
+            .map(Map.Entry::getKey)
+            .sorted()
+            .toList();
+    return new PoolException(
+        PoolException.Reason.UNKNOWN_TYPE,
+        "unknown type " + Check.show(name) + "; registered: " + known);
+  }
+}

@@ -1,0 +1,51 @@
+package dev.tidepool.api;
+
+import org.jspecify.annotations.Nullable;
+
+/** A failure that the pool caused. A task's own exception is never wrapped in one. */
+public final class PoolException extends RuntimeException {
+  /** Why the pool failed a task or a request. */
+  public enum Reason {
+    /** The request was malformed or contradicts an earlier one. */
+    INVALID(400),
+    UNKNOWN_TYPE(404),
+    UNKNOWN_ID(404),
+    /** Cancelled, removed or cleared. */
+    CANCELLED(409),
+    QUEUE_FULL(429),
+    /** The pool is closing, closed or not started. */
+    CLOSED(503),
+    /** The last attempt ran longer than {@code timeoutMs}. */
+    TIMEOUT(504),
+    /** The task was not done within {@code deadlineMs}. */
+    DEADLINE(504);
+
+    private final int code;
+
+    Reason(int code) {
+      this.code = code;
+    }
+
+    /** The failure code on the event bus. */
+    public int code() {
+      return code;
+    }
+  }
+
+  private final Reason reason;
+
+  public PoolException(Reason reason, String message) {
+    this(reason, message, null);
+  }
+
+  /** The cause, if any, is why the attempt before this failure went wrong. */
+  public PoolException(Reason reason, String message, @Nullable Throwable cause) {
+    // No stack: it would show the pool's insides, and refusing a flood must be cheap.
+    super(message, cause, false, false);
+    this.reason = reason;
+  }
+
+  public Reason reason() {
+    return reason;
+  }
+}

@@ -1,0 +1,187 @@
+package dev.tidepool.api;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.tidepool.api.internal.Check;
+import io.vertx.core.json.JsonObject;
+import java.util.List;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The settings of a pool, which copies them. A bad value or unknown key throws an {@link
+ * IllegalArgumentException} that names it.
+ */
+public final class PoolOptions {
+  public static final String DEFAULT_NAME = "pool";
+  public static final int DEFAULT_MIN_WORKERS = 1;
+  public static final int DEFAULT_MAX_WORKERS = 256;
+  public static final Sizing DEFAULT_SIZING = Sizing.ADAPTIVE;
+  public static final long DEFAULT_IDLE_TIMEOUT_MS = 10_000;
+  public static final int DEFAULT_QUEUE_CAPACITY = 10_000;
+  public static final int DEFAULT_LOAD_SIZE = 1_000;
+  public static final long DEFAULT_POLL_INTERVAL_MS = 1_000;
+  public static final long DEFAULT_STATS_INTERVAL_MS = 1_000;
+  public static final long DEFAULT_DRAIN_TIMEOUT_MS = 30_000;
+  public static final long DEFAULT_STUCK_AFTER_MS = 60_000;
+
+  private static final int MOST_WORKERS = 100_000;
+
+  private String name = DEFAULT_NAME;
+  private int minWorkers = DEFAULT_MIN_WORKERS;
+  private int maxWorkers = DEFAULT_MAX_WORKERS;
+  private Sizing sizing = DEFAULT_SIZING;
+  private long idleTimeoutMs = DEFAULT_IDLE_TIMEOUT_MS;
+  private int queueCapacity = DEFAULT_QUEUE_CAPACITY;
+  private int loadSize = DEFAULT_LOAD_SIZE;
+  private long pollIntervalMs = DEFAULT_POLL_INTERVAL_MS;
+  private long statsIntervalMs = DEFAULT_STATS_INTERVAL_MS;
+  private long drainTimeoutMs = DEFAULT_DRAIN_TIMEOUT_MS;
+  private long stuckAfterMs = DEFAULT_STUCK_AFTER_MS;
+
+  public PoolOptions() {}
+
+  /** Reads the keys that {@link #toJson()} writes; one that is left out keeps its default. */
+  public PoolOptions(JsonObject json) {
+    json.forEach(entry -> set(entry.getKey(), entry.getValue()));
+    if (minWorkers > maxWorkers) {
+      throw Check.invalid("minWorkers", "at most maxWorkers (" + maxWorkers + ")", minWorkers);
+    }
+  }
+
+  private PoolOptions set(String key, @Nullable Object value) {
+    switch (key) {
+      case "name" -> name = Check.name(key, value);
+      case "minWorkers" -> minWorkers = Check.count(key, value, 0, MOST_WORKERS);
+      case "maxWorkers" -> maxWorkers = Check.count(key, value, 1, MOST_WORKERS);
+      case "sizing" ->
+          sizing =
+              Sizing.valueOf(
+                  Check.oneOf(key, value, List.of("adaptive", "demand")).toUpperCase(Locale.ROOT));
+      case "idleTimeoutMs" -> idleTimeoutMs = Check.millis(key, value, 1);
+      case "queueCapacity" -> queueCapacity = Check.count(key, value, 0, Integer.MAX_VALUE);
+      case "loadSize" -> loadSize = Check.count(key, value, 1, Integer.MAX_VALUE);
+      case "pollIntervalMs" -> pollIntervalMs = Check.millis(key, value, 1);
+      case "statsIntervalMs" -> statsIntervalMs = Check.millis(key, value, 1);
+      case "drainTimeoutMs" -> drainTimeoutMs = Check.millis(key, value, 0);
+      case "stuckAfterMs" -> stuckAfterMs = Check.millis(key, value, 1);
+      default -> throw Check.unknownKey(key, toJson().fieldNames());
+    }
+    return this;
+  }
+
+  public JsonObject toJson() {
+    return new JsonObject()
+        .put("name", name)
+        .put("minWorkers", minWorkers)
+        .put("maxWorkers", maxWorkers)
+        .put("sizing", sizing.name().toLowerCase(Locale.ROOT))
+        .put("idleTimeoutMs", idleTimeoutMs)
+        .put("queueCapacity", queueCapacity)
+        .put("loadSize", loadSize)
+        .put("pollIntervalMs", pollIntervalMs)
+        .put("statsIntervalMs", statsIntervalMs)
+        .put("drainTimeoutMs", drainTimeoutMs)
+        .put("stuckAfterMs", stuckAfterMs);
+  }
+
+  public String getName() {
+    return name;
+  }
+
+  /** The prefix of bus addresses and thread names; unique in one Vert.x. */
+  public PoolOptions setName(String name) {
+    return set("name", name);
+  }
+
+  public int getMinWorkers() {
+    return minWorkers;
+  }
+
+  /** Workers that stay when idle, and the lowest that the limit goes. May be 0. */
+  public PoolOptions setMinWorkers(int minWorkers) {
+    return set("minWorkers", minWorkers);
+  }
+
+  public int getMaxWorkers() {
+    return maxWorkers;
+  }
+
+  /** The most workers there ever are. */
+  public PoolOptions setMaxWorkers(int maxWorkers) {
+    return set("maxWorkers", maxWorkers);
+  }
+
+  public long getIdleTimeoutMs() {
+    return idleTimeoutMs;
+  }
+
+  /** How long a worker sleeps before it retires. */
+  public PoolOptions setIdleTimeoutMs(long idleTimeoutMs) {
+    return set("idleTimeoutMs", idleTimeoutMs);
+  }
+
+  public int getQueueCapacity() {
+    return queueCapacity;
+  }
+
+  /** How many tasks may wait. With 0, a task is accepted only if a worker can be had for it now. */
+  public PoolOptions setQueueCapacity(int queueCapacity) {
+    return set("queueCapacity", queueCapacity);
+  }
+
+  public int getLoadSize() {
+    return loadSize;
+  }
+
+  /** What a loader fills the queue to, when a quarter of it or less is left. */
+  public PoolOptions setLoadSize(int loadSize) {
+    return set("loadSize", loadSize);
+  }
+
+  public long getPollIntervalMs() {
+    return pollIntervalMs;
+  }
+
+  /** How soon a loader asks a source again that had nothing. */
+  public PoolOptions setPollIntervalMs(long pollIntervalMs) {
+    return set("pollIntervalMs", pollIntervalMs);
+  }
+
+  public long getStatsIntervalMs() {
+    return statsIntervalMs;
+  }
+
+  /** The period of {@code pool.stats}. */
+  public PoolOptions setStatsIntervalMs(long statsIntervalMs) {
+    return set("statsIntervalMs", statsIntervalMs);
+  }
+
+  public long getDrainTimeoutMs() {
+    return drainTimeoutMs;
+  }
+
+  /** How long closing lets accepted work finish. */
+  public PoolOptions setDrainTimeoutMs(long drainTimeoutMs) {
+    return set("drainTimeoutMs", drainTimeoutMs);
+  }
+
+  public long getStuckAfterMs() {
+    return stuckAfterMs;
+  }
+
+  /** How long an attempt may run before it is reported as stuck. It is not interrupted. */
+  public PoolOptions setStuckAfterMs(long stuckAfterMs) {
+    return set("stuckAfterMs", stuckAfterMs);
+  }
+
+  public Sizing getSizing() {
+    return sizing;
+  }
+
+  /** How the pool decides how many tasks may run at once. */
+  public PoolOptions setSizing(Sizing sizing) {
+    this.sizing = requireNonNull(sizing, "sizing");
+    return this;
+  }
+}

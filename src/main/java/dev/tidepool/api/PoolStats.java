@@ -1,0 +1,103 @@
+package dev.tidepool.api;
+
+import io.vertx.core.json.JsonObject;
+import java.util.Locale;
+import java.util.Map;
+
+/**
+ * One consistent view of a pool: {@code workers == active + sleeping}, and {@code accepted ==
+ * succeeded + failed + cancelled + queued + running}. Rates and times cover the last full {@code
+ * statsIntervalMs}.
+ *
+ * @param active workers that run a task or are on their way to one
+ * @param running those of their tasks that have no outcome yet; a timed-out one has
+ * @param rate attempts finished a second
+ * @param oldestWaitMs how long the oldest task that could run has waited
+ */
+public record PoolStats(
+    String pool,
+    String node,
+    State state,
+    int workers,
+    int active,
+    int sleeping,
+    int stuck,
+    int minWorkers,
+    int maxWorkers,
+    int limit,
+    String limitReason,
+    int queued,
+    int running,
+    long accepted,
+    long succeeded,
+    long failed,
+    long cancelled,
+    long rejected,
+    long retried,
+    double rate,
+    Times waitMs,
+    Times runMs,
+    double oldestWaitMs,
+    Map<String, Type> types) {
+
+  /** Only a running or paused pool accepts tasks. */
+  public enum State {
+    NEW,
+    RUNNING,
+    PAUSED,
+    DRAINING,
+    CLOSED
+  }
+
+  /** Milliseconds; the percentiles are within 7%. */
+  public record Times(double mean, double p50, double p99, double max) {
+    JsonObject toJson() {
+      return new JsonObject().put("mean", mean).put("p50", p50).put("p99", p99).put("max", max);
+    }
+  }
+
+  /** The share of one task type; {@code active} counts the bodies that are running. */
+  public record Type(
+      int queued, int active, long succeeded, long failed, long cancelled, long rejected) {
+    JsonObject toJson() {
+      return new JsonObject()
+          .put("queued", queued)
+          .put("active", active)
+          .put("succeeded", succeeded)
+          .put("failed", failed)
+          .put("cancelled", cancelled)
+          .put("rejected", rejected);
+    }
+  }
+
+  /** The body of {@code pool.stats}. */
+  public JsonObject toJson() {
+    JsonObject byType = new JsonObject();
+    types.forEach((name, type) -> byType.put(name, type.toJson()));
+    return new JsonObject()
+        .put("pool", pool)
+        .put("node", node)
+        .put("state", state.name().toLowerCase(Locale.ROOT))
+        .put("workers", workers)
+        .put("active", active)
+        .put("sleeping", sleeping)
+        .put("stuck", stuck)
+        .put("minWorkers", minWorkers)
+        .put("maxWorkers", maxWorkers)
+        .put("limit", limit)
+        .put("limitReason", limitReason)
+        .put("queued", queued)
+        .put("running", running)
+        .put("accepted", accepted)
+        .put("succeeded", succeeded)
+        .put("failed", failed)
+        .put("cancelled", cancelled)
+        .put("rejected", rejected)
+        .put("retried", retried)
+        .put("rate", rate)
+        .put("waitMs", waitMs.toJson())
+        .put("runMs", runMs.toJson())
+        .put("oldestWaitMs", oldestWaitMs)
+        .put("types", byType);
+  }
+}

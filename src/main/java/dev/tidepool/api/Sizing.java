@@ -1,0 +1,9 @@
+package dev.tidepool.api;
+
+/** How a pool decides how many tasks may run at once. */
+public enum Sizing {
+  /** Learns the limit that gives the most throughput. */
+  ADAPTIVE,
+  /** Grows to the maximum whenever tasks wait. */
+  DEMAND
+}

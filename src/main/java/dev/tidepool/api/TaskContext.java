@@ -1,0 +1,23 @@
+package dev.tidepool.api;
+
+import io.vertx.core.json.JsonObject;
+
+/** What a running task can know about itself. */
+public interface TaskContext {
+  /** The id that the sender gave, or one that the pool made up. */
+  String id();
+
+  /** The registered type, or {@code default} for a task without one. */
+  String type();
+
+  /** What the sender passed; empty if nothing. */
+  JsonObject payload();
+
+  /** Which attempt this is, from 1. */
+  int attempt();
+
+  /**
+   * Whether a cancel, timeout, deadline or close has ended this attempt, so its result is unused.
+   */
+  boolean isCancelled();
+}

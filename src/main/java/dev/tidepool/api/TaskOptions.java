@@ -1,0 +1,177 @@
+package dev.tidepool.api;
+
+import dev.tidepool.api.internal.Check;
+import io.vertx.core.json.JsonObject;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How one task is run. What is not set comes from the defaults of its type, and is null here. A bad
+ * value or unknown key throws an {@link IllegalArgumentException} that names it.
+ */
+public final class TaskOptions {
+  public static final long DEFAULT_BACKOFF_MS = 100;
+  public static final long DEFAULT_MAX_BACKOFF_MS = 30_000;
+
+  /** The keys of the JSON form. */
+  public static final List<String> KEYS =
+      List.of(
+          "type",
+          "id",
+          "key",
+          "priority",
+          "delayMs",
+          "timeoutMs",
+          "deadlineMs",
+          "maxAttempts",
+          "backoffMs",
+          "maxBackoffMs");
+
+  private @Nullable String type;
+  private @Nullable String id;
+  private @Nullable String key;
+  private @Nullable Integer priority;
+  private @Nullable Long delayMs;
+  private @Nullable Long timeoutMs;
+  private @Nullable Long deadlineMs;
+  private @Nullable Integer maxAttempts;
+  private @Nullable Long backoffMs;
+  private @Nullable Long maxBackoffMs;
+
+  public TaskOptions() {}
+
+  /** Reads {@link #KEYS}; a null counts as not set. */
+  public TaskOptions(JsonObject json) {
+    for (Map.Entry<String, Object> entry : json) {
+      if (entry.getValue() != null || !KEYS.contains(entry.getKey())) {
+        set(entry.getKey(), entry.getValue());
+      }
+    }
+  }
+
+  private TaskOptions set(String field, @Nullable Object value) {
+    switch (field) {
+      case "type" -> type = Check.name(field, value);
+      case "id" -> id = Check.text(field, value);
+      case "key" -> key = Check.text(field, value);
+      case "priority" -> priority = Check.count(field, value, Integer.MIN_VALUE, Integer.MAX_VALUE);
+      case "delayMs" -> delayMs = Check.millis(field, value, 0);
+      case "timeoutMs" -> timeoutMs = Check.millis(field, value, 1);
+      case "deadlineMs" -> deadlineMs = Check.millis(field, value, 1);
+      case "maxAttempts" -> maxAttempts = Check.count(field, value, 1, Integer.MAX_VALUE);
+      case "backoffMs" -> backoffMs = Check.millis(field, value, 1);
+      case "maxBackoffMs" -> maxBackoffMs = Check.millis(field, value, 1);
+      default -> throw Check.unknownKey(field, KEYS);
+    }
+    return this;
+  }
+
+  /** A copy in which what is not set here comes from {@code defaults}. */
+  public TaskOptions withDefaults(TaskOptions defaults) {
+    TaskOptions merged = new TaskOptions();
+    merged.type = type != null ? type : defaults.type;
+    merged.id = id != null ? id : defaults.id;
+    merged.key = key != null ? key : defaults.key;
+    merged.priority = priority != null ? priority : defaults.priority;
+    merged.delayMs = delayMs != null ? delayMs : defaults.delayMs;
+    merged.timeoutMs = timeoutMs != null ? timeoutMs : defaults.timeoutMs;
+    merged.deadlineMs = deadlineMs != null ? deadlineMs : defaults.deadlineMs;
+    merged.maxAttempts = maxAttempts != null ? maxAttempts : defaults.maxAttempts;
+    merged.backoffMs = backoffMs != null ? backoffMs : defaults.backoffMs;
+    merged.maxBackoffMs = maxBackoffMs != null ? maxBackoffMs : defaults.maxBackoffMs;
+    return merged;
+  }
+
+  public @Nullable String getType() {
+    return type;
+  }
+
+  /** The registered type whose limits and defaults apply. */
+  public TaskOptions setType(String type) {
+    return set("type", type);
+  }
+
+  public @Nullable String getId() {
+    return id;
+  }
+
+  /**
+   * Makes a resend safe: while a task with this id is known, another joins it instead of running.
+   */
+  public TaskOptions setId(String id) {
+    return set("id", id);
+  }
+
+  public @Nullable String getKey() {
+    return key;
+  }
+
+  /** Tasks with one key run one at a time, in order of acceptance. */
+  public TaskOptions setKey(String key) {
+    return set("key", key);
+  }
+
+  public @Nullable Integer getPriority() {
+    return priority;
+  }
+
+  /** Higher starts first; 0 by default. */
+  public TaskOptions setPriority(int priority) {
+    return set("priority", priority);
+  }
+
+  public @Nullable Long getDelayMs() {
+    return delayMs;
+  }
+
+  /** The least time from acceptance to the first start. */
+  public TaskOptions setDelayMs(long delayMs) {
+    return set("delayMs", delayMs);
+  }
+
+  public @Nullable Long getTimeoutMs() {
+    return timeoutMs;
+  }
+
+  /** How long one attempt may run before it is interrupted. */
+  public TaskOptions setTimeoutMs(long timeoutMs) {
+    return set("timeoutMs", timeoutMs);
+  }
+
+  public @Nullable Long getDeadlineMs() {
+    return deadlineMs;
+  }
+
+  /** How long after acceptance the task fails, waiting and retries included. */
+  public TaskOptions setDeadlineMs(long deadlineMs) {
+    return set("deadlineMs", deadlineMs);
+  }
+
+  public @Nullable Integer getMaxAttempts() {
+    return maxAttempts;
+  }
+
+  /** How often the task is tried; 1 by default. */
+  public TaskOptions setMaxAttempts(int maxAttempts) {
+    return set("maxAttempts", maxAttempts);
+  }
+
+  public @Nullable Long getBackoffMs() {
+    return backoffMs;
+  }
+
+  /** The wait before the second attempt, doubled for each later one, less up to half as jitter. */
+  public TaskOptions setBackoffMs(long backoffMs) {
+    return set("backoffMs", backoffMs);
+  }
+
+  public @Nullable Long getMaxBackoffMs() {
+    return maxBackoffMs;
+  }
+
+  /** The cap on the backoff. */
+  public TaskOptions setMaxBackoffMs(long maxBackoffMs) {
+    return set("maxBackoffMs", maxBackoffMs);
+  }
+}

@@ -1,0 +1,49 @@
+package dev.tidepool.api;
+
+import dev.tidepool.api.internal.Check;
+
+/**
+ * Limits on all tasks of one type together, and the defaults of each. Waiting on them holds no
+ * thread.
+ */
+public final class TypeOptions {
+  private int maxConcurrency = Integer.MAX_VALUE;
+  private double ratePerSecond = Double.POSITIVE_INFINITY;
+  private TaskOptions defaults = new TaskOptions();
+
+  public int getMaxConcurrency() {
+    return maxConcurrency;
+  }
+
+  /** The most tasks of this type on workers at once. No cap by default. */
+  public TypeOptions setMaxConcurrency(int maxConcurrency) {
+    this.maxConcurrency = Check.count("maxConcurrency", maxConcurrency, 1, Integer.MAX_VALUE);
+    return this;
+  }
+
+  public double getRatePerSecond() {
+    return ratePerSecond;
+  }
+
+  /** The most attempts that start a second, evenly spaced. No limit by default. */
+  public TypeOptions setRatePerSecond(double ratePerSecond) {
+    if (Double.isNaN(ratePerSecond) || ratePerSecond < 1e-6) {
+      throw Check.invalid("ratePerSecond", "at least 0.000001", ratePerSecond);
+    }
+    this.ratePerSecond = ratePerSecond;
+    return this;
+  }
+
+  public TaskOptions getDefaults() {
+    return defaults;
+  }
+
+  /** What a task of this type gets for each option that it does not set. */
+  public TypeOptions setDefaults(TaskOptions defaults) {
+    if (defaults.getId() != null) {
+      throw Check.invalid("id", "left out of a type's defaults", defaults.getId());
+    }
+    this.defaults = defaults.withDefaults(new TaskOptions());
+    return this;
+  }
+}

@@ -1,0 +1,90 @@
+package dev.tidepool.api.internal;
+
+import io.vertx.core.json.Json;
+import java.math.BigDecimal;
+import java.util.Collection;
+import java.util.List;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Strict checks of options and messages. Each error names the field and what is allowed. */
+public final class Check {
+  /** Ten years: any sum of such durations still fits in nanoseconds. */
+  public static final long MAX_MS = 315_360_000_000L;
+
+  private static final int MAX_TEXT = 256;
+  private static final int MAX_SHOWN = 80;
+  private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._:/-]{0,63}");
+  private static final Pattern WHOLE = Pattern.compile("[+-]?[0-9]{1,18}(\\.0{1,9})?");
+
+  private Check() {}
+
+  /** A whole number in a range. {@code "3"} and {@code 3.0} are 3; {@code 3.9} is an error. */
+  public static long whole(String field, @Nullable Object value, long min, long max) {
+    Long number = null;
+    if (value instanceof Number given && given.doubleValue() == (double) given.longValue()) {
+      number = given.longValue();
+    } else if (value instanceof String text && WHOLE.matcher(text.strip()).matches()) {
+      number = new BigDecimal(text.strip()).longValue();
+    }
+    if (number == null || number < min || number > max) {
+      throw invalid(field, "a whole number from " + min + " to " + max, value);
+    }
+    return number;
+  }
+
+  public static int count(String field, @Nullable Object value, int min, int max) {
+    return (int) whole(field, value, min, max);
+  }
+
+  public static long millis(String field, @Nullable Object value, long min) {
+    return whole(field, value, min, MAX_MS);
+  }
+
+  /** The name of a pool or type, which appears in addresses and thread names. */
+  public static String name(String field, @Nullable Object value) {
+    if (value instanceof String text && NAME.matcher(text).matches()) {
+      return text;
+    }
+    throw invalid(
+        field, "1 to 64 letters, digits or . _ : / - that start with a letter or digit", value);
+  }
+
+  /** An id or key. */
+  public static String text(String field, @Nullable Object value) {
+    if (value instanceof String text && !text.isEmpty() && text.length() <= MAX_TEXT) {
+      return text;
+    }
+    throw invalid(field, "a string of 1 to " + MAX_TEXT + " characters", value);
+  }
+
+  public static String oneOf(String field, @Nullable Object value, List<String> allowed) {
+    if (value instanceof String text && allowed.contains(text)) {
+      return text;
+    }
+    throw invalid(field, "one of " + String.join(", ", allowed), value);
+  }
+
+  public static IllegalArgumentException unknownKey(String key, Collection<String> allowed) {
+    return new IllegalArgumentException(
+        "unknown key " + show(key) + "; allowed: " + String.join(", ", allowed));
+  }
+
+  public static IllegalArgumentException invalid(
+      String field, String allowed, @Nullable Object value) {
+    return new IllegalArgumentException(field + " must be " + allowed + ", but is " + show(value));
+  }
+
+  /** A user's value for an error message: short, quoted and on one line. */
+  public static String show(@Nullable Object value) {
+    if (value == null) {
+      return "missing";
+    }
+    if (value instanceof String text) {
+      return Json.encode(text.length() > MAX_SHOWN ? text.substring(0, MAX_SHOWN) + "..." : text);
+    }
+    return value instanceof Number || value instanceof Boolean
+        ? value.toString()
+        : "a " + value.getClass().getSimpleName();
+  }
+}

@@ -1,0 +1,50 @@
+package dev.tidepool.bus;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.tidepool.api.PoolException;
+import dev.tidepool.api.TaskStatus;
+import io.vertx.core.json.JsonObject;
+import java.util.Locale;
+
+/** The bodies and failure codes of replies. */
+public final class Replies {
+  private Replies() {}
+
+  public static JsonObject accepted(String id) {
+    return new JsonObject().put("id", id).put("state", "accepted").put("durable", false);
+  }
+
+  public static JsonObject status(TaskStatus status) {
+    JsonObject json =
+        new JsonObject()
+            .put("id", status.id())
+            .put("state", status.state().name().toLowerCase(Locale.ROOT));
+    if (status.state() == TaskStatus.State.SUCCEEDED) {
+      json.put("result", status.result());
+    } else if (status.failure() != null) {
+      json.put("code", code(status)).put("error", error(status));
+    }
+    return json.put("attempts", status.attempts())
+        .put("waitMs", status.waitMs())
+        .put("runMs", status.runMs());
+  }
+
+  /** A task that threw gets 500, even if what it threw is another task's {@link PoolException}. */
+  public static int code(TaskStatus failed) {
+    return failed.reason() == null ? 500 : failed.reason().code();
+  }
+
+  public static String error(TaskStatus failed) {
+    Throwable failure = requireNonNull(failed.failure());
+    return failed.reason() == null ? failure.toString() : String.valueOf(failure.getMessage());
+  }
+
+  /** The code for a request that threw. */
+  public static int code(RuntimeException refusal) {
+    if (refusal instanceof PoolException pool) {
+      return pool.reason().code();
+    }
+    return refusal instanceof IllegalArgumentException ? 400 : 500;
+  }
+}

@@ -1,0 +1,137 @@
+package dev.tidepool.core;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.tidepool.api.PoolException;
+import dev.tidepool.api.TaskStatus;
+import java.util.UUID;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A task inside the pool, whatever its origin. Subclasses supply the body and hear the outcome.
+ *
+ * <pre>
+ * NEW ─► BLOCKED ─► DELAYED ─► READY ─► RUNNING ─► DONE
+ *        by its key    ▲                   │ retry
+ *                      └───────────────────┘
+ * </pre>
+ *
+ * Waiting states may be skipped, and each may end in DONE. A running job can be {@link #settled}
+ * early, by a timeout say; it stays RUNNING, with its worker and key, until its body returns.
+ *
+ * <p>The pool's lock owns the fields. Once settled, the outcome belongs to the thread that tells
+ * it.
+ */
+public abstract class Job {
+  enum State {
+    NEW,
+    BLOCKED,
+    DELAYED,
+    READY,
+    RUNNING,
+    DONE
+  }
+
+  private static final String ID_PREFIX = UUID.randomUUID().toString().substring(0, 13) + "-";
+  private static final AtomicLong IDS = new AtomicLong();
+
+  /** Null for a task without options, which then pays for none. */
+  final @Nullable Controls controls;
+
+  State state = State.NEW;
+  boolean settled;
+
+  /** When it became ready. */
+  long since;
+
+  /** Links in the one {@link JobList} that holds it; {@code next} also chains outcomes to tell. */
+  @Nullable Job previous;
+
+  @Nullable Job next;
+
+  /** The result, or a {@link Failure}. */
+  @Nullable Object outcome;
+
+  /** Whether the present attempt was called off. Also read by the body, without the lock. */
+  volatile boolean aborted;
+
+  /** Made up on demand for a job without controls. Owned by this object's monitor. */
+  private @Nullable String lateId;
+
+  /** Why a job did not succeed. */
+  record Failure(Throwable cause, boolean returned) {}
+
+  protected Job(@Nullable Controls controls) {
+    this.controls = controls;
+  }
+
+  /** Runs one attempt, on a worker's thread. */
+  public abstract @Nullable Object run() throws Throwable;
+
+  /**
+   * Hears the outcome: once if the job was accepted, never if refused, and never under the lock.
+   */
+  protected abstract void onOutcome(@Nullable Object result, @Nullable Throwable failure);
+
+  /** The outcome of a job that a clear or close dropped before it ever started. */
+  protected void onReturned(PoolException why) {
+    onOutcome(null, why);
+  }
+
+  /** The object that was submitted. */
+  public abstract Object body();
+
+  public final String id() {
+    if (controls != null) {
+      return controls.id;
+    }
+    synchronized (this) {
+      if (lateId == null) {
+        lateId = newId();
+      }
+      return lateId;
+    }
+  }
+
+  public final String type() {
+    return controls == null || controls.lane == null ? Lane.DEFAULT : controls.lane.type;
+  }
+
+  public final int attempt() {
+    return controls == null ? 1 : controls.attempts;
+  }
+
+  public final boolean isCancelled() {
+    return aborted;
+  }
+
+  /** The outcome in full. Only for a job with options, from {@link #onOutcome} on. */
+  protected final TaskStatus finalStatus() {
+    return requireNonNull(requireNonNull(controls).finalStatus);
+  }
+
+  final void tell() {
+    Object told = outcome;
+    outcome = null;
+    if (!(told instanceof Failure failure)) {
+      onOutcome(told, null);
+    } else if (failure.returned) {
+      onReturned((PoolException) failure.cause);
+    } else {
+      onOutcome(null, failure.cause);
+    }
+  }
+
+  final int priority() {
+    return controls == null ? 0 : controls.priority;
+  }
+
+  final @Nullable String key() {
+    return controls == null ? null : controls.key;
+  }
+
+  static String newId() {
+    return ID_PREFIX + IDS.incrementAndGet();
+  }
+}

@@ -1,0 +1,53 @@
+package dev.tidepool.core;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+
+/**
+ * Something for {@code pool.events}. The texts are made only if it is published, and not under the
+ * pool's lock.
+ */
+public record PoolEvent(Kind kind, Supplier<String> reason, Supplier<Map<String, Object>> details) {
+  /** Kinds that can flood are coalesced; a warning is logged too. */
+  public enum Kind {
+    GREW("grew", true, false),
+    SHRANK("shrank", true, false),
+    LIMIT_CHANGED("limit changed", false, false),
+    LOADED("loaded", true, false),
+    LOAD_FAILED("load failed", true, true),
+    REJECTED("rejected", true, false),
+    TASK_FAILED("task failed", true, false),
+    START_FAILED("start failed", true, true),
+    STUCK("stuck", false, true),
+    STARVED("starved", false, true),
+    CLOSED("closed", false, false);
+
+    public final String label;
+    public final boolean floods;
+    public final boolean warns;
+
+    Kind(String label, boolean floods, boolean warns) {
+      this.label = label;
+      this.floods = floods;
+      this.warns = warns;
+    }
+  }
+
+  public PoolEvent(Kind kind, String reason, Map<String, Object> details) {
+    this(kind, () -> reason, () -> details);
+  }
+
+  public static PoolEvent failure(Kind kind, Job job, Throwable cause) {
+    return new PoolEvent(
+        kind,
+        cause::toString,
+        () -> Map.of("id", job.id(), "type", job.type(), "stack", frames(cause.getStackTrace())));
+  }
+
+  /** The top of a stack, as text. */
+  public static List<String> frames(StackTraceElement[] stack) {
+    return Arrays.stream(stack).limit(24).map(StackTraceElement::toString).toList();
+  }
+}

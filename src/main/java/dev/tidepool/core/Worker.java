@@ -1,0 +1,101 @@
+package dev.tidepool.core;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import dev.tidepool.api.RunningTask;
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One worker: its state for the pool, and the loop that its thread runs. Subclasses own the thread.
+ */
+public abstract class Worker {
+  // Owned by the pool's lock.
+  @Nullable Job job;
+
+  /** When it started its job or fell asleep. */
+  long since;
+
+  long abortedAt;
+  int sizingLevel;
+  boolean stuck;
+
+  /**
+   * The job whose body may be interrupted. It is cleared under {@link #interrupts}, so an interrupt
+   * either lands before the body has returned, and is then wiped, or is not sent.
+   */
+  private volatile @Nullable Job inBody;
+
+  private final Object interrupts = new Object();
+  private volatile boolean inTurn;
+
+  /** Arranges for {@link #turn} on this worker's thread. */
+  protected abstract void wake();
+
+  /** Ends the thread, and then calls {@link PoolCore#workerEnded()}. */
+  protected abstract void retire();
+
+  protected abstract Thread thread();
+
+  /** Runs one attempt in whatever surroundings it needs. */
+  protected abstract @Nullable Object run(Job job) throws Throwable;
+
+  /** Runs jobs until the pool has none for this worker. */
+  public final void turn(PoolCore pool) {
+    inTurn = true;
+    Job next = pool.take(this);
+    while (next != null) {
+      Object result = null;
+      Throwable failure = null;
+      Thread.interrupted();
+      inBody = next;
+      try {
+        // An abort that came since the take found no body to interrupt.
+        result = next.aborted ? null : run(next);
+      } catch (Throwable thrown) {
+        failure = thrown;
+      }
+      synchronized (interrupts) {
+        inBody = null;
+      }
+      Thread.interrupted();
+      next = pool.finishAndTake(this, result, failure);
+    }
+    inTurn = false;
+  }
+
+  public final boolean isInTurn() {
+    return inTurn;
+  }
+
+  public final boolean isInBody() {
+    return inBody != null;
+  }
+
+  final void interrupt(Job aborted) {
+    synchronized (interrupts) {
+      // A retry of the same job has the flag down again.
+      if (inBody == aborted && aborted.aborted) {
+        thread().interrupt();
+      }
+    }
+  }
+
+  /** Notes the running job now; the supplier adds the stack, and is for outside the lock. */
+  final Supplier<RunningTask> describe(long now, boolean withStack) {
+    Job running = requireNonNull(job);
+    int attempt = running.attempt();
+    long runMs = NANOSECONDS.toMillis(now - since);
+    return () ->
+        new RunningTask(
+            running.id(),
+            running.type(),
+            attempt,
+            runMs,
+            thread().getName(),
+            withStack,
+            withStack ? PoolEvent.frames(thread().getStackTrace()) : List.of());
+  }
+}

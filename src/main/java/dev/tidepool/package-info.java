@@ -1,0 +1,5 @@
+/** The front door: {@link dev.tidepool.ThreadPoolManager} wires a pool together. */
+@NullMarked
+package dev.tidepool;
+
+import org.jspecify.annotations.NullMarked;

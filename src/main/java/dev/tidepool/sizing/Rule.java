@@ -1,0 +1,17 @@
+package dev.tidepool.sizing;
+
+/** The rules that can be left out, so that tests can show what goes wrong without each. */
+enum Rule {
+  FLOW,
+  LEAP,
+  GATE,
+  SUSTAINED_RISE,
+  LULL,
+  PROBE,
+  REST,
+  JUMP,
+  FAILURES,
+  CPU,
+  HUNG,
+  STALL
+}

@@ -1,0 +1,111 @@
+package dev.tidepool.verticle;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.vertx.core.Closeable;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import io.vertx.core.Vertx;
+import io.vertx.core.impl.future.FutureImpl;
+import io.vertx.core.internal.ContextInternal;
+import io.vertx.core.internal.VertxInternal;
+import io.vertx.core.internal.deployment.DeploymentContext;
+import io.vertx.core.spi.context.storage.ContextLocal;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Every use of Vert.x's internal API, so that an upgrade has one file to check. */
+public final class Internals {
+  private Internals() {}
+
+  /**
+   * A future whose listeners run on a context or, without one, on the completing thread. Vert.x
+   * casts the futures that it composes to its own class, so one with more methods must extend that.
+   */
+  public static class ContextFuture<T extends @Nullable Object> extends FutureImpl<T> {
+    public ContextFuture(@Nullable Context context) {
+      super((ContextInternal) context);
+    }
+
+    public final void settle(T result, @Nullable Throwable failure) {
+      try {
+        if (failure == null) {
+          tryComplete(result);
+        } else {
+          tryFail(failure);
+        }
+      } catch (RejectedExecutionException contextIsGone) {
+        // The future is complete all the same; its listeners went with their verticle.
+      }
+    }
+  }
+
+  /**
+   * The context for a task's body: always that of an event loop. On a worker's context, a body that
+   * waits for a Vert.x future would wait for itself, and its clients would close with the worker.
+   */
+  static Context bodyContext(@Nullable Context submitter, Context home) {
+    if (submitter != null && submitter.isEventLoopContext()) {
+      return submitter;
+    }
+    ContextInternal fresh = ((ContextInternal) home).duplicate();
+    if (submitter != null) {
+      for (ContextLocal<?> local : fresh.owner().contextLocals()) {
+        copy(local, submitter, fresh);
+      }
+    }
+    return fresh;
+  }
+
+  private static <T> void copy(ContextLocal<T> local, Context from, Context to) {
+    to.putLocal(local, from.getLocal(local));
+  }
+
+  /** Makes the context this thread's current one, and returns what to pass to {@link #leave}. */
+  static @Nullable Context enter(Context context) {
+    return ((ContextInternal) context).beginDispatch();
+  }
+
+  static void leave(Context context, @Nullable Context previous) {
+    ((ContextInternal) context).endDispatch((ContextInternal) previous);
+  }
+
+  /**
+   * Runs an action after the event loop has polled for I/O, and finer than a millisecond, neither
+   * of which Vert.x's own calls do. Returns what cancels it.
+   */
+  static Runnable schedule(Context context, long nanos, Runnable action) {
+    ContextInternal internal = (ContextInternal) context;
+    var scheduled =
+        internal.nettyEventLoop().schedule(() -> internal.dispatch(action), nanos, NANOSECONDS);
+    return () -> scheduled.cancel(false);
+  }
+
+  /**
+   * Leaves undeploying a child to its parent's own code. Vert.x would stop it before the parent can
+   * drain, and would wait for ever for one whose task ignores interrupts.
+   */
+  static void detach(Context child, Context parent) {
+    DeploymentContext deployment = ((ContextInternal) parent).deployment();
+    DeploymentContext detached = ((ContextInternal) child).deployment();
+    if (deployment != null && detached != null) {
+      deployment.removeChild(detached);
+    }
+  }
+
+  /** Lets the thread of a private worker pool end once it has nothing left to run. */
+  static void releaseThread(Context worker) {
+    ((ContextInternal) worker).workerPool().executor().shutdown();
+  }
+
+  /**
+   * Makes {@code Vertx.close()} wait for this before it undeploys anything. Returns what undoes
+   * that.
+   */
+  public static Runnable beforeVertxCloses(Vertx vertx, Supplier<Future<Void>> action) {
+    Closeable hook = done -> action.get().onComplete(done);
+    ((VertxInternal) vertx).addCloseHook(hook);
+    return () -> ((VertxInternal) vertx).removeCloseHook(hook);
+  }
+}

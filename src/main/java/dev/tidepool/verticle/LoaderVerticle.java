@@ -1,0 +1,283 @@
+package dev.tidepool.verticle;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.tidepool.api.ITask;
+import dev.tidepool.api.LoadSummary;
+import dev.tidepool.api.PoolException;
+import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.TaskSource;
+import dev.tidepool.core.Backoff;
+import dev.tidepool.core.Controls;
+import dev.tidepool.core.PoolEvent;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Fills the queue from one {@link TaskSource} and tells it the outcomes. Its thread owns the source
+ * and the plain fields; other threads only leave notes and ask for a turn.
+ */
+final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
+  private static final long LEAST_BACKOFF_CAP_MS = 30_000;
+
+  final Promise<LoadSummary> summary = Promise.promise();
+
+  private final TaskSource<T> source;
+  private final Function<TaskOptions, Controls> controls;
+  private final Runnable nudge = this::nudge;
+  private final AtomicBoolean turnRequested = new AtomicBoolean(true);
+  private final Queue<Loaded> outcomes = new ConcurrentLinkedQueue<>();
+  private final Queue<Promise<Integer>> topUps = new ConcurrentLinkedQueue<>();
+  private volatile boolean pollDue;
+
+  /** Owned by this object's monitor, so that an interrupt hits a load and nothing else. */
+  private boolean loading;
+
+  /** Loaded, but others filled the queue meanwhile. */
+  private final Deque<Loaded> held = new ArrayDeque<>();
+
+  private boolean exhausted;
+  private boolean empty;
+  private int failedLoads;
+  private long timer = -1;
+  private long inPool;
+  private long succeeded;
+  private long failed;
+  private long returned;
+  private boolean cutShort;
+
+  private final class Loaded extends ContextJob {
+    final T task;
+    @Nullable Throwable failure;
+    boolean neverRan;
+
+    Loaded(T task, @Nullable Controls controls) {
+      super(controls, null);
+      this.task = task;
+    }
+
+    @Override
+    public Object body() {
+      return task;
+    }
+
+    @Override
+    public @Nullable Object run() throws Throwable {
+      task.executeTask();
+      return null;
+    }
+
+    @Override
+    protected void onOutcome(@Nullable Object result, @Nullable Throwable failure) {
+      this.failure = failure;
+      outcomes.add(this);
+      nudge();
+    }
+
+    @Override
+    protected void onReturned(PoolException why) {
+      neverRan = true;
+      onOutcome(null, why);
+    }
+  }
+
+  LoaderVerticle(PoolRuntime pool, TaskSource<T> source, Function<TaskOptions, Controls> controls) {
+    super(pool);
+    this.source = source;
+    this.controls = controls;
+  }
+
+  /**
+   * Asks for a turn, unless one is coming, the first has yet to be asked for, or the last is over.
+   */
+  void nudge() {
+    if (!turnRequested.getAndSet(true) && !summary.future().isComplete()) {
+      requestTurn();
+    }
+  }
+
+  Future<Integer> topUp() {
+    Promise<Integer> added = Promise.promise();
+    topUps.add(added);
+    summary.future().onComplete(over -> added.tryComplete(0));
+    nudge();
+    return added.future();
+  }
+
+  /** A source may wait for work for ever, which a closed pool cannot. */
+  synchronized void interruptLoad() {
+    if (loading) {
+      ownThread().interrupt();
+    }
+  }
+
+  @Override
+  protected void turn() {
+    turnRequested.set(false);
+    if (summary.future().isComplete()) {
+      return;
+    }
+    boolean heard = hearOutcomes();
+    Promise<Integer> topUp = topUps.poll();
+    // An outcome may have given the source new work, as a crawler's does.
+    boolean due = pollDue || topUp != null || (failedLoads == 0 && (heard || !empty));
+    int added = offerHeld();
+    if (due && !exhausted && held.isEmpty()) {
+      pollDue = false;
+      load(pool.core.roomToLoad(topUp != null));
+      added += offerHeld();
+    }
+    if (topUp != null) {
+      topUp.tryComplete(added);
+      nudge();
+    }
+    boolean open = pool.core.isOpen();
+    if (inPool == 0 && held.isEmpty() && (exhausted || !open)) {
+      finish();
+    } else if (!open && !held.isEmpty()) {
+      nudge();
+    } else if (!held.isEmpty() || (!exhausted && !empty && failedLoads == 0)) {
+      pool.core.whenHungry(nudge);
+    }
+  }
+
+  private boolean hearOutcomes() {
+    // Only those here now, or a steady stream of them would keep the next load waiting.
+    int count = outcomes.size();
+    for (int i = 0; i < count; i++) {
+      Loaded job = outcomes.remove();
+      inPool--;
+      cutShort |=
+          job.failure instanceof PoolException why && why.reason() == PoolException.Reason.CLOSED;
+      tell(job.task, job.failure, job.neverRan);
+    }
+    return count > 0;
+  }
+
+  private void tell(T task, @Nullable Throwable failure, boolean neverRan) {
+    returned += neverRan ? 1 : 0;
+    succeeded += !neverRan && failure == null ? 1 : 0;
+    failed += !neverRan && failure != null ? 1 : 0;
+    guarded(neverRan ? () -> source.returned(task) : () -> source.finished(task, failure));
+  }
+
+  private void load(int room) {
+    if (room == 0) {
+      empty = false;
+      failedLoads = 0;
+      return;
+    }
+    long waitMs = pool.options.getPollIntervalMs();
+    try {
+      List<T> tasks = interruptibleLoad(room);
+      tasks.forEach(this::hold);
+      exhausted = source.isExhausted();
+      empty = tasks.isEmpty();
+      failedLoads = 0;
+      if (!empty) {
+        pool.report(
+            new PoolEvent(
+                PoolEvent.Kind.LOADED, "the queue was low", Map.of("tasks", tasks.size())));
+        return;
+      }
+    } catch (Throwable failure) {
+      if (pool.core.isOpen()) {
+        reportFailure(failure);
+      }
+      waitMs =
+          Backoff.millis(
+              ++failedLoads,
+              waitMs,
+              Math.max(waitMs, LEAST_BACKOFF_CAP_MS),
+              ThreadLocalRandom.current().nextDouble());
+    }
+    pool.vertx.cancelTimer(timer);
+    timer =
+        pool.vertx.setTimer(
+            waitMs,
+            id -> {
+              pollDue = true;
+              nudge();
+            });
+  }
+
+  private List<T> interruptibleLoad(int room) throws Exception {
+    synchronized (this) {
+      loading = true;
+    }
+    try {
+      return pool.core.isOpen() ? source.load(room) : List.of();
+    } finally {
+      synchronized (this) {
+        loading = false;
+      }
+      Thread.interrupted();
+    }
+  }
+
+  private void hold(T task) {
+    try {
+      TaskOptions options = source.options(requireNonNull(task, "the source returned a null task"));
+      held.add(new Loaded(task, options == null ? null : controls.apply(options)));
+    } catch (Throwable failure) {
+      tell(task, failure, false);
+    }
+  }
+
+  private int offerHeld() {
+    int added = 0;
+    for (Loaded job = held.peek(); job != null; job = held.peek()) {
+      PoolException refusal = pool.core.offer(job);
+      if (refusal == null) {
+        inPool++;
+        added++;
+      } else if (refusal.reason() == PoolException.Reason.QUEUE_FULL) {
+        break;
+      } else {
+        boolean closed = refusal.reason() == PoolException.Reason.CLOSED;
+        cutShort |= closed;
+        tell(job.task, refusal, closed);
+      }
+      held.remove();
+    }
+    return added;
+  }
+
+  private void finish() {
+    pool.vertx.cancelTimer(timer);
+    guarded(source::close);
+    if (exhausted && !cutShort) {
+      summary.tryComplete(new LoadSummary(succeeded, failed, returned));
+    } else {
+      summary.tryFail(
+          new PoolException(
+              PoolException.Reason.CLOSED, "the pool closed before the source's tasks were done"));
+    }
+  }
+
+  private void guarded(ITask call) {
+    try {
+      call.executeTask();
+    } catch (Throwable failure) {
+      reportFailure(failure);
+    }
+  }
+
+  private void reportFailure(Throwable failure) {
+    pool.report(
+        new PoolEvent(
+            PoolEvent.Kind.LOAD_FAILED,
+            failure.toString(),
+            Map.of("stack", PoolEvent.frames(failure.getStackTrace()))));
+  }
+}

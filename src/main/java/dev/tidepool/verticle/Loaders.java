@@ -1,0 +1,88 @@
+package dev.tidepool.verticle;
+
+import dev.tidepool.api.LoadSummary;
+import dev.tidepool.api.PoolException;
+import dev.tidepool.core.PoolEvent;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** The loader verticles of a pool, one for each source. Owned by the supervisor's context. */
+final class Loaders {
+  private final PoolRuntime pool;
+
+  /** Each loader, and the end of its thread. */
+  private final Map<LoaderVerticle<?>, Future<?>> loaders = new LinkedHashMap<>();
+
+  Loaders(PoolRuntime pool) {
+    this.pool = pool;
+  }
+
+  Future<LoadSummary> add(LoaderVerticle<?> loader) {
+    if (!pool.core.isOpen()) {
+      return Future.failedFuture(
+          new PoolException(PoolException.Reason.CLOSED, "the pool is closed"));
+    }
+    Promise<Void> ended = Promise.promise();
+    loaders.put(loader, ended.future());
+    ended.future().onComplete(done -> loaders.remove(loader));
+    loader
+        .launch("loader")
+        .onComplete(
+            launched -> {
+              if (launched.succeeded()) {
+                loader.requestTurn();
+              } else {
+                loader.summary.tryFail(launched.cause());
+              }
+            });
+    loader
+        .summary
+        .future()
+        .onComplete(over -> pool.atHome(() -> loader.dismiss().onComplete(ended)));
+    return loader.summary.future();
+  }
+
+  Future<Integer> topUp() {
+    Future<Integer> total = Future.succeededFuture(0);
+    for (LoaderVerticle<?> loader : loaders.keySet()) {
+      total = total.compose(sum -> loader.topUp().map(added -> sum + added));
+    }
+    return total;
+  }
+
+  /** Lets each source hear its last outcomes, and gives up on those that take longer than this. */
+  Future<?> stop(long nanos) {
+    Promise<Void> done = Promise.promise();
+    Runnable cancelTimer =
+        Internals.schedule(
+            pool.home(),
+            nanos,
+            () -> {
+              for (LoaderVerticle<?> loader : List.copyOf(loaders.keySet())) {
+                loader.abandon();
+                PoolException why =
+                    new PoolException(
+                        PoolException.Reason.CLOSED,
+                        "the source did not return within drainTimeoutMs");
+                if (loader.summary.tryFail(why)) {
+                  pool.report(new PoolEvent(PoolEvent.Kind.LOAD_FAILED, why.toString(), Map.of()));
+                }
+              }
+              done.tryComplete();
+            });
+    for (LoaderVerticle<?> loader : loaders.keySet()) {
+      loader.interruptLoad();
+      loader.nudge();
+    }
+    Future.join(List.copyOf(loaders.values()))
+        .onComplete(
+            all -> {
+              cancelTimer.run();
+              done.tryComplete();
+            });
+    return done.future();
+  }
+}

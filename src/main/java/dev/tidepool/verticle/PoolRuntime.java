@@ -1,0 +1,209 @@
+package dev.tidepool.verticle;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.tidepool.api.ITask;
+import dev.tidepool.api.LoadSummary;
+import dev.tidepool.api.PoolException;
+import dev.tidepool.api.PoolOptions;
+import dev.tidepool.api.RunningTask;
+import dev.tidepool.api.TaskHook;
+import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.TaskSource;
+import dev.tidepool.core.Controls;
+import dev.tidepool.core.Host;
+import dev.tidepool.core.PoolCore;
+import dev.tidepool.core.PoolEvent;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import io.vertx.core.Vertx;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.UUID;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs a {@link PoolCore} on Vert.x. The supervisor's context, called home, owns the timers, the
+ * workers and the loaders; the public methods are safe on any thread.
+ */
+public final class PoolRuntime implements Host {
+  private static final long SOONEST_TICK = 100_000;
+  private static final long LOADER_GRACE = MILLISECONDS.toNanos(500);
+  private static final String PROCESS = UUID.randomUUID().toString().substring(0, 8);
+
+  public final PoolCore core;
+
+  final Vertx vertx;
+  final PoolOptions options;
+  final String node = PROCESS;
+  final Workers workers = new Workers(this);
+  volatile @Nullable TaskHook hook;
+
+  private final Loaders loaders = new Loaders(this);
+  private final EventFeed events = new EventFeed(this);
+  private final Promise<Void> loadersEnded = Promise.promise();
+  private final Promise<Void> stopped = Promise.promise();
+  private final AtomicReference<@Nullable Long> closingSince = new AtomicReference<>();
+  private volatile @Nullable Context home;
+  private Runnable cancelTick = () -> {};
+  private long statsTimer = -1;
+
+  public PoolRuntime(Vertx vertx, PoolOptions options) {
+    this.vertx = vertx;
+    this.options = options;
+    core =
+        new PoolCore(
+            options,
+            node,
+            Runtime.getRuntime().availableProcessors(),
+            System::nanoTime,
+            () -> ThreadLocalRandom.current().nextDouble(),
+            this);
+  }
+
+  /** Opens the pool, on the supervisor's context. Completes when the minimum of workers is up. */
+  public Future<Void> start(Context supervisor) {
+    home = supervisor;
+    statsTimer = vertx.setPeriodic(options.getStatsIntervalMs(), id -> publishStats());
+    core.open();
+    return settled();
+  }
+
+  /** Completes once the workers that were asked for, or told to go, have started or ended. */
+  public Future<Void> settled() {
+    return fromHome(() -> Future.future(quiet -> workers.whenQuiet(quiet::complete)));
+  }
+
+  public void setHook(TaskHook hook) {
+    this.hook = hook;
+  }
+
+  public <T extends ITask> Future<LoadSummary> load(
+      TaskSource<T> source, Function<TaskOptions, Controls> controls) {
+    return fromHome(() -> loaders.add(new LoaderVerticle<>(this, source, controls)));
+  }
+
+  public Future<Integer> topUp() {
+    return fromHome(loaders::topUp);
+  }
+
+  /** Logs, at a limited rate, a refusal or failure that has no sender to hear of it. */
+  public void logUnheard(PoolEvent event) {
+    events.log(event);
+  }
+
+  /**
+   * Stops admission at once. Completes, on no context, when the drain is over and the threads are
+   * gone.
+   */
+  public Future<Void> close() {
+    closingSince.compareAndSet(null, System.nanoTime());
+    core.close();
+    if (home == null) {
+      stopped.tryComplete();
+    }
+    return stopped.future();
+  }
+
+  @Override
+  public void startWorkers() {
+    atHome(workers::launchRequested);
+  }
+
+  @Override
+  public void rearmTimer() {
+    atHome(
+        () -> {
+          long delay = Math.max(SOONEST_TICK, core.nanosUntilTick());
+          cancelTick.run();
+          if (!stopped.future().isComplete()) {
+            cancelTick = Internals.schedule(home(), delay, () -> core.tick(workers.computing()));
+          }
+        });
+  }
+
+  @Override
+  public void report(PoolEvent event) {
+    events.publish(event);
+  }
+
+  @Override
+  public void drained() {
+    long now = System.nanoTime();
+    long left =
+        MILLISECONDS.toNanos(options.getDrainTimeoutMs())
+            - (now - Objects.requireNonNullElse(closingSince.get(), now));
+    atHome(
+        () ->
+            loaders
+                .stop(Math.max(0, left) + LOADER_GRACE)
+                .onComplete(done -> loadersEnded.complete()));
+  }
+
+  @Override
+  public void stopped(List<RunningTask> leftBehind) {
+    atHome(() -> loadersEnded.future().onComplete(done -> sayGoodbye(leftBehind)));
+  }
+
+  private void sayGoodbye(List<RunningTask> leftBehind) {
+    cancelTick.run();
+    vertx.cancelTimer(statsTimer);
+    workers.abandonAll();
+    events.flush();
+    publishStats();
+    String reason =
+        leftBehind.isEmpty()
+            ? "every worker has ended"
+            : leftBehind.size() + " tasks ignore their interrupt and keep their threads";
+    PoolEvent closed =
+        new PoolEvent(
+            PoolEvent.Kind.CLOSED,
+            reason,
+            Map.of("left", leftBehind.stream().map(RunningTask::toJson).toList()));
+    events.publishNow(closed, 1);
+    if (!leftBehind.isEmpty()) {
+      events.logNow(closed, 1);
+    }
+    stopped.tryComplete();
+  }
+
+  private void publishStats() {
+    vertx.eventBus().publish(options.getName() + ".stats", core.endInterval().toJson());
+  }
+
+  Context home() {
+    return requireNonNull(home);
+  }
+
+  /** Returns false if there is no home: before the start, or after Vert.x has closed. */
+  boolean atHome(Runnable action) {
+    Context context = home;
+    try {
+      if (context != null) {
+        context.runOnContext(ignored -> action.run());
+      }
+      return context != null;
+    } catch (RejectedExecutionException vertxIsClosed) {
+      return false;
+    }
+  }
+
+  /** Asks at home, and answers on the caller's context. */
+  private <T extends @Nullable Object> Future<T> fromHome(Supplier<Future<T>> question) {
+    Internals.ContextFuture<T> answer = new Internals.ContextFuture<>(Vertx.currentContext());
+    if (!atHome(() -> question.get().onComplete(answer::settle))) {
+      answer.tryFail(
+          new PoolException(
+              PoolException.Reason.CLOSED, "pool " + options.getName() + " is not running"));
+    }
+    return answer;
+  }
+}

@@ -1,0 +1,90 @@
+package dev.tidepool.verticle;
+
+import dev.tidepool.api.ITask;
+import dev.tidepool.api.TaskHook;
+import dev.tidepool.core.Job;
+import dev.tidepool.core.Worker;
+import io.vertx.core.Context;
+import org.jspecify.annotations.Nullable;
+
+/** One worker: pulls jobs from the queue and runs each on its submitter's context. */
+final class WorkerVerticle extends OwnThreadVerticle {
+  final Worker worker =
+      new Worker() {
+        @Override
+        protected void wake() {
+          requestTurn();
+        }
+
+        @Override
+        protected void retire() {
+          pool.atHome(() -> pool.workers.retire(WorkerVerticle.this));
+        }
+
+        @Override
+        protected Thread thread() {
+          return ownThread();
+        }
+
+        @Override
+        protected @Nullable Object run(Job job) throws Throwable {
+          return runInContext((ContextJob) job);
+        }
+      };
+
+  WorkerVerticle(PoolRuntime pool) {
+    super(pool);
+  }
+
+  @Override
+  protected void turn() {
+    worker.turn(pool.core);
+  }
+
+  private @Nullable Object runInContext(ContextJob job) throws Throwable {
+    Context bodyContext = Internals.bodyContext(job.submitter, pool.home());
+    Context previous = Internals.enter(bodyContext);
+    try {
+      TaskHook hook = pool.hook;
+      return hook == null ? job.run() : new HookedBody(job).runUnder(hook);
+    } finally {
+      Internals.leave(bodyContext, previous);
+    }
+  }
+
+  /** Keeps the body's outcome, so that a hook cannot lose, forge or repeat it. */
+  private static final class HookedBody implements ITask {
+    private final ContextJob job;
+    private boolean called;
+    private @Nullable Object result;
+    private @Nullable Throwable failure;
+
+    HookedBody(ContextJob job) {
+      this.job = job;
+    }
+
+    @Override
+    public void executeTask() throws Throwable {
+      if (called) {
+        throw new IllegalStateException("the hook ran the task's body twice");
+      }
+      called = true;
+      try {
+        result = job.run();
+      } catch (Throwable thrown) {
+        failure = thrown;
+        throw thrown;
+      }
+    }
+
+    @Nullable Object runUnder(TaskHook hook) throws Throwable {
+      hook.around(job, this);
+      if (failure != null) {
+        throw failure;
+      } else if (!called) {
+        throw new IllegalStateException("the hook did not run the task's body");
+      }
+      return result;
+    }
+  }
+}
