@@ -107,6 +107,8 @@
             <arg>-Xlint:all,-processing,-classfile,-serial</arg>
             <arg>-XDcompilePolicy=simple</arg>
             <arg>--should-stop=ifError=FLOW</arg>
+            <!-- The default links each concatenation on first use, for milliseconds, under the pool's lock. -->
+            <arg>-XDstringConcat=inline</arg>
             <arg>${errorprone} -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.tidepool</arg>
           </compilerArgs>
           <annotationProcessorPaths>

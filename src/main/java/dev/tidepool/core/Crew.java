@@ -23,6 +23,9 @@ final class Crew {
   private final Host host;
   private final Effects effects;
 
+  /** More at once would start no sooner, and could not be called off. */
+  private final int mostStarting;
+
   /** Asleep, waking or busy. */
   private final Set<Worker> alive = new LinkedHashSet<>();
 
@@ -41,7 +44,8 @@ final class Crew {
   int min;
   int max;
 
-  Crew(Host host, Effects effects, int min, int max) {
+  Crew(Host host, Effects effects, int cores, int min, int max) {
+    mostStarting = 2 * cores;
     this.host = host;
     this.effects = effects;
     this.min = min;
@@ -50,6 +54,15 @@ final class Crew {
 
   int busy() {
     return busy;
+  }
+
+  int awake() {
+    return busy + waking;
+  }
+
+  /** Whether none is being started or ended. */
+  boolean isSettled() {
+    return requested + starting + retiring == 0;
   }
 
   /** Those that run or are about to. */
@@ -79,19 +92,20 @@ final class Crew {
     }
     int lacking = Math.max(wanted - waking, least - alive.size()) - starting;
     requested = now < noStartsBefore ? 0 : Math.max(0, Math.min(lacking, max - threads()));
-    if (requested > 0 && !hostAsked) {
+    if (requested > 0 && starting == 0 && !hostAsked) {
       hostAsked = true;
       effects.call(host::startWorkers);
     }
   }
 
   boolean beginStart() {
-    hostAsked = requested > 0;
-    if (hostAsked) {
-      requested--;
-      starting++;
+    hostAsked = false;
+    if (requested == 0 || starting >= mostStarting) {
+      return false;
     }
-    return hostAsked;
+    requested--;
+    starting++;
+    return true;
   }
 
   void started(Worker worker, long now) {

@@ -5,7 +5,7 @@ import java.util.List;
 
 /** What the core needs from whatever runs it. Called on any thread, never under the pool's lock. */
 public interface Host {
-  /** Call {@link PoolCore#beginWorkerStart()} soon, until it returns false. */
+  /** Call {@link PoolCore#beginWorkerStart()} soon. Not called while a worker is starting. */
   void startWorkers();
 
   /** {@link PoolCore#nanosUntilTick()} has become sooner. */

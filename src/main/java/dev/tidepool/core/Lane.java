@@ -66,6 +66,10 @@ public final class Lane {
     rankedByAge.remove(job);
   }
 
+  boolean hasOrdinary() {
+    return ordinary.first() != null;
+  }
+
   @Nullable Job mostUrgent() {
     Job first = ordinary.first();
     if (ranked.isEmpty() || (first != null && ranked.lastKey() < 0)) {

@@ -37,7 +37,8 @@ public final class PoolCore {
   private final ReentrantLock lock = new ReentrantLock();
   private final PoolState state;
   private final Host host;
-  private final LongSupplier clock;
+  private final Inbox inbox;
+  final LongSupplier clock;
   private final long origin;
 
   /**
@@ -55,6 +56,7 @@ public final class PoolCore {
     this.clock = clock;
     origin = clock.getAsLong();
     state = new PoolState(options, node, cores, jitter, host);
+    inbox = state.inbox;
   }
 
   public void open() {
@@ -73,9 +75,13 @@ public final class PoolCore {
 
   /** Accepts the job, or counts it as rejected and returns why. */
   public @Nullable PoolException submit(Job job) {
+    if (job.controls == null && inbox.offer(job)) {
+      return null;
+    }
     PoolException refusal;
     enter();
     try {
+      state.collectInbox();
       refusal = state.admit(job);
       if (refusal != null) {
         state.queue.laneOf(job).rejected++;
@@ -239,6 +245,11 @@ public final class PoolCore {
     run(() -> state.crew.startFailed(text, state.now));
   }
 
+  /** Whether no worker is being started or ended. */
+  public boolean areWorkersSettled() {
+    return step(state.crew::isSettled);
+  }
+
   public void workerEnded() {
     run(state.crew::ended);
   }
@@ -292,6 +303,7 @@ public final class PoolCore {
   private <T> T step(Supplier<T> operation) {
     enter();
     try {
+      state.collectInbox();
       return operation.get();
     } finally {
       leave();

@@ -34,12 +34,14 @@ final class PoolState {
   }
 
   final Effects effects = new Effects();
+  final Inbox inbox = new Inbox();
   final Lifecycle jobs;
   final WorkQueue queue;
   final Crew crew;
   final Regulator regulator;
   final Tally tally;
 
+  private final Pace pace = new Pace();
   private final PoolOptions options;
   private final Host host;
   private final int capacity;
@@ -60,7 +62,7 @@ final class PoolState {
     idleTimeout = MILLISECONDS.toNanos(options.getIdleTimeoutMs());
     jobs = new Lifecycle(host, effects, jitter);
     queue = jobs.queue;
-    crew = new Crew(host, effects, options.getMinWorkers(), options.getMaxWorkers());
+    crew = new Crew(host, effects, cores, options.getMinWorkers(), options.getMaxWorkers());
     regulator = new Regulator(options, cores, crew, host, effects);
     tally = new Tally(options.getName(), node);
   }
@@ -83,15 +85,26 @@ final class PoolState {
       return null;
     }
     Runnable afterwards = phase == Phase.OPEN ? null : proceedWithClose();
+    if (inbox.isOpen() && !needsNoMoreWorkers()) {
+      collectInbox();
+    }
     int runnable = runnable();
-    crew.summon(Math.min(runnable, free()), phase == Phase.OPEN ? crew.min : 0, now);
+    crew.summon(
+        pace.toWake(Math.min(runnable, free()), crew.busy()),
+        phase == Phase.OPEN ? crew.min : 0,
+        now);
+    if (!inbox.isOpen() && needsNoMoreWorkers() && queue.size() < capacity) {
+      inbox.open(capacity - queue.size());
+    }
     if (!hungryLoaders.isEmpty() && roomToLoad(false) > 0) {
       hungryLoaders.forEach(effects::call);
       hungryLoaders.clear();
     }
     long due =
         Math.min(
-            Math.min(tickedAt + Math.min(HOUSEKEEPING, idleTimeout), phaseEndsAt),
+            Math.min(
+                tickedAt + (pace.isBetting() ? Pace.RECHECK : Math.min(HOUSEKEEPING, idleTimeout)),
+                phaseEndsAt),
             Math.min(
                 Math.min(jobs.timers.firstDueAt(), queue.nextLaneReopensAt(now)),
                 regulator.nextTickAt(runnable)));
@@ -100,6 +113,15 @@ final class PoolState {
       effects.call(host::rearmTimer);
     }
     return afterwards;
+  }
+
+  /** Whether one more plain job would change nothing before the next tick, which is near. */
+  private boolean needsNoMoreWorkers() {
+    return pace.isBetting() && phase == Phase.OPEN && crew.awake() >= pace.awake();
+  }
+
+  void collectInbox() {
+    inbox.collect(jobs, now);
   }
 
   void open() {
@@ -141,8 +163,11 @@ final class PoolState {
 
   /** Gives the worker the next job, or puts it to sleep. */
   @Nullable Job take(Worker worker) {
-    Job job =
-        paused || crew.busy() >= regulator.limit() || crew.isOverMax() ? null : queue.next(now);
+    if (!queue.hasPlainJob()) {
+      collectInbox();
+    }
+    boolean enough = crew.busy() >= Math.min(regulator.limit(), pace.awake()) || crew.isOverMax();
+    Job job = paused || enough ? null : queue.next(now);
     if (job == null) {
       crew.sleep(worker, now);
       return null;
@@ -158,6 +183,10 @@ final class PoolState {
     Job job = requireNonNull(worker.job);
     long run = now - worker.since;
     tally.runs.add(run);
+    if (worker.sampledNanos >= 0) {
+      pace.sample(worker.sampledNanos);
+      worker.sampledNanos = -1;
+    }
     regulator.finished(worker, failure == null && !job.aborted, now);
     crew.release(worker);
     jobs.finish(job, run, failure == null ? result : null, failure, now);
@@ -208,7 +237,9 @@ final class PoolState {
   void tick(int computing) {
     tickedAt = now;
     nextTickAt = Controls.NEVER;
-    regulator.tick(runnable(), computing, now);
+    List<Worker> busy = crew.busyWorkers();
+    pace.tick(busy, now);
+    regulator.tick(busy, runnable(), computing, now);
     crew.retire(crew.min, now - idleTimeout, "idle for idleTimeoutMs");
     jobs.ledger.forgetExpired(now);
     if (phase == Phase.DRAINING) {

@@ -99,8 +99,7 @@ final class Regulator {
         : sizer.nextTickAt(crew.busy() - stuck, runnable + refused);
   }
 
-  void tick(int runnable, int computing, long now) {
-    List<Worker> busy = crew.busyWorkers();
+  void tick(List<Worker> busy, int runnable, int computing, long now) {
     busy.forEach(worker -> checkStuck(worker, now));
     checkStarvation(runnable, now);
     if (sizer != null) {

@@ -37,6 +37,11 @@ final class WorkQueue {
     return size;
   }
 
+  /** Whether a job is ready that any plain one would have to follow. */
+  boolean hasPlainJob() {
+    return defaultLane.hasOrdinary();
+  }
+
   List<Lane> lanes() {
     return List.of(lanes);
   }

@@ -12,6 +12,12 @@ import org.jspecify.annotations.Nullable;
  * One worker: its state for the pool, and the loop that its thread runs. Subclasses own the thread.
  */
 public abstract class Worker {
+  private static final int SAMPLE_EVERY = 16;
+
+  /** The run time of the last body if it was timed, else -1. Owned by the worker's thread. */
+  long sampledNanos = -1;
+
+  private int bodies;
   // Owned by the pool's lock.
   @Nullable Job job;
 
@@ -53,7 +59,7 @@ public abstract class Worker {
       inBody = next;
       try {
         // An abort that came since the take found no body to interrupt.
-        result = next.aborted ? null : run(next);
+        result = next.aborted ? null : runSampled(next, pool);
       } catch (Throwable thrown) {
         failure = thrown;
       }
@@ -64,6 +70,21 @@ public abstract class Worker {
       next = pool.finishAndTake(this, result, failure);
     }
     inTurn = false;
+  }
+
+  /**
+   * The pool's own times include waiting for its lock, which {@link Pace} must not take for work.
+   */
+  private @Nullable Object runSampled(Job next, PoolCore pool) throws Throwable {
+    if (bodies++ % SAMPLE_EVERY != 0) {
+      return run(next);
+    }
+    long start = pool.clock.getAsLong();
+    try {
+      return run(next);
+    } finally {
+      sampledNanos = pool.clock.getAsLong() - start;
+    }
   }
 
   public final boolean isInTurn() {

@@ -72,8 +72,7 @@ public final class Internals {
   }
 
   /**
-   * Runs an action after the event loop has polled for I/O, and finer than a millisecond, neither
-   * of which Vert.x's own calls do. Returns what cancels it.
+   * A timer finer than a millisecond, which undeploying does not cancel. Returns what cancels it.
    */
   static Runnable schedule(Context context, long nanos, Runnable action) {
     ContextInternal internal = (ContextInternal) context;

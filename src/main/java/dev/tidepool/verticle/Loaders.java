@@ -28,16 +28,15 @@ final class Loaders {
     Promise<Void> ended = Promise.promise();
     loaders.put(loader, ended.future());
     ended.future().onComplete(done -> loaders.remove(loader));
-    loader
-        .launch("loader")
-        .onComplete(
-            launched -> {
-              if (launched.succeeded()) {
-                loader.requestTurn();
-              } else {
-                loader.summary.tryFail(launched.cause());
-              }
-            });
+    loader.launch(
+        "loader",
+        launched -> {
+          if (launched.succeeded()) {
+            loader.requestTurn();
+          } else {
+            loader.summary.tryFail(launched.cause());
+          }
+        });
     loader
         .summary
         .future()

@@ -2,6 +2,7 @@ package dev.tidepool.verticle;
 
 import static java.util.Objects.requireNonNull;
 
+import io.vertx.core.AsyncResult;
 import io.vertx.core.Context;
 import io.vertx.core.DeploymentOptions;
 import io.vertx.core.Future;
@@ -12,6 +13,7 @@ import io.vertx.core.VerticleBase;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -25,13 +27,17 @@ abstract class OwnThreadVerticle extends VerticleBase {
 
   private final Promise<Void> launched = Promise.promise();
   private final Promise<Void> dismissed = Promise.promise();
-  private final Runnable turn = this::turnAtHome;
-  private final Handler<Void> turnOnContext = ignored -> turn.run();
 
-  /** Set by the first of the launch and {@link #stop()}, which may race when Vert.x undeploys. */
+  /**
+   * Counts down on {@link #start()} and when the call that deploys has returned, in either order.
+   */
+  private final AtomicInteger deploySteps = new AtomicInteger(2);
+
+  /** Set by the first of the launch's success, its failure and {@link #stop()}. */
   private final AtomicBoolean claimed = new AtomicBoolean();
 
-  // Written on the supervisor's context before the first turn is asked for.
+  // Written before the launch completes.
+  private String poolName = "";
   private @Nullable ExecutorService standIn;
   private Supplier<Future<Void>> undeploy = Future::succeededFuture;
 
@@ -44,60 +50,79 @@ abstract class OwnThreadVerticle extends VerticleBase {
   /** Runs on the verticle's thread, and returns when there is nothing to do. */
   protected abstract void turn();
 
-  /** Gets the verticle its thread. Call it on the supervisor's context, where it also completes. */
-  final Future<Void> launch(String role) {
+  /**
+   * Gets the verticle its thread. Call it, and expect the answer, on any thread that has entered
+   * the supervisor's context: success comes on the new thread, so a surge need not queue for an
+   * event loop.
+   */
+  final void launch(String role, Handler<AsyncResult<Void>> answer) {
+    launched.future().onComplete(answer);
     String prefix = pool.options.getName() + "-" + role + "-";
     Slots slots = Slots.of(pool.vertx, prefix);
     int slot = slots.take();
+    poolName = prefix + slot;
     DeploymentOptions options =
         new DeploymentOptions()
             .setThreadingModel(ThreadingModel.WORKER)
-            .setWorkerPoolName(prefix + slot)
+            .setWorkerPoolName(poolName)
             .setWorkerPoolSize(1)
             // A turn runs many tasks, so its length means nothing. The pool reports stuck tasks
             // itself.
             .setMaxWorkerExecuteTime(Long.MAX_VALUE);
+    Future<String> deployed;
     try {
-      pool.vertx
-          .deployVerticle(this, options)
-          .onComplete(
-              deployed -> {
-                if (deployed.succeeded() && claimed.compareAndSet(false, true)) {
-                  Internals.detach(context, pool.home());
-                  undeploy =
-                      () ->
-                          pool.vertx
-                              .undeploy(deployed.result())
-                              .onComplete(gone -> slots.free(slot));
-                  launched.complete();
-                } else {
-                  slots.free(slot);
-                  launchFailed(
-                      prefix + slot,
-                      deployed.failed()
-                          ? deployed.cause()
-                          : new IllegalStateException("undeployed"));
-                }
-              });
+      deployed = pool.vertx.deployVerticle(this, options);
     } catch (Throwable noThread) {
       // The slot stays taken: Vert.x still holds a pool of that name.
-      launchFailed(prefix + slot, noThread);
+      launchFailed(noThread);
+      return;
     }
-    return launched.future();
+    undeploy =
+        () -> deployed.compose(id -> pool.vertx.undeploy(id).onComplete(gone -> slots.free(slot)));
+    deployed.onFailure(
+        cause -> {
+          slots.free(slot);
+          if (claimed.compareAndSet(false, true)) {
+            launchFailed(cause);
+          }
+        });
+    stepDeploy();
+  }
+
+  @Override
+  public final Future<?> start() {
+    stepDeploy();
+    return Future.succeededFuture();
+  }
+
+  /**
+   * After both steps, what Vert.x has left to do on this thread is queued ahead of the first turn.
+   */
+  private void stepDeploy() {
+    if (deploySteps.decrementAndGet() == 0) {
+      context.runOnContext(
+          ignored ->
+              runAtHome(
+                  () -> {
+                    if (claimed.compareAndSet(false, true)) {
+                      Internals.detach(context, pool.home());
+                      launched.complete();
+                    }
+                  }));
+    }
   }
 
   /** A closing Vert.x deploys nothing, yet accepted work must finish: a plain thread stands in. */
-  private void launchFailed(String name, Throwable cause) {
+  private void launchFailed(Throwable cause) {
     if (pool.core.isOpen()) {
       launched.fail(cause);
       return;
     }
     ExecutorService plain =
-        Executors.newSingleThreadExecutor(work -> new Thread(work, name + "-drain"));
+        Executors.newSingleThreadExecutor(work -> new Thread(work, poolName + "-drain"));
     standIn = plain;
     try {
-      plain.execute(() -> {});
-      launched.complete();
+      plain.execute(() -> runAtHome(launched::complete));
     } catch (Throwable noThread) {
       launched.fail(noThread);
     }
@@ -105,26 +130,26 @@ abstract class OwnThreadVerticle extends VerticleBase {
 
   final void requestTurn() {
     if (standIn != null) {
-      standIn.execute(turn);
+      standIn.execute(() -> runAtHome(this::turn));
     } else {
-      context.runOnContext(turnOnContext);
+      context.runOnContext(ignored -> runAtHome(this::turn));
     }
   }
 
   /**
    * Whatever a callback starts during the turn belongs to the pool, not to this passing verticle.
    */
-  private void turnAtHome() {
+  private void runAtHome(Runnable action) {
     thread = Thread.currentThread();
     Context previous = Internals.enter(pool.home());
     try {
-      turn();
+      action.run();
     } finally {
       Internals.leave(pool.home(), previous);
     }
   }
 
-  /** Only known once a turn has begun. */
+  /** Only known once launched. */
   final Thread ownThread() {
     return requireNonNull(thread);
   }
@@ -156,12 +181,13 @@ abstract class OwnThreadVerticle extends VerticleBase {
    */
   @Override
   public final Future<?> stop() {
-    if (claimed.compareAndSet(false, true)) {
-      return Future.succeededFuture();
-    }
     if (!dismissed.future().isComplete()) {
       pool.close();
     }
-    return dismissed.future();
+    if (claimed.compareAndSet(false, true)) {
+      runAtHome(() -> launchFailed(new IllegalStateException("undeployed while starting")));
+      return Future.succeededFuture();
+    }
+    return standIn == null ? dismissed.future() : Future.succeededFuture();
   }
 }

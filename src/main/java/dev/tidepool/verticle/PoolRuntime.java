@@ -74,12 +74,14 @@ public final class PoolRuntime implements Host {
     home = supervisor;
     statsTimer = vertx.setPeriodic(options.getStatsIntervalMs(), id -> publishStats());
     core.open();
+    // The first one loads the JSON classes, which takes long enough to delay the first burst.
+    publishStats();
     return settled();
   }
 
   /** Completes once the workers that were asked for, or told to go, have started or ended. */
   public Future<Void> settled() {
-    return fromHome(() -> Future.future(quiet -> workers.whenQuiet(quiet::complete)));
+    return fromHome(() -> Future.future(quiet -> workers.whenSettled(quiet::complete)));
   }
 
   public void setHook(TaskHook hook) {
@@ -115,7 +117,11 @@ public final class PoolRuntime implements Host {
 
   @Override
   public void startWorkers() {
-    atHome(workers::launchRequested);
+    atHome(
+        () -> {
+          workers.launchRequested();
+          workers.tellIfSettled();
+        });
   }
 
   @Override
@@ -128,6 +134,13 @@ public final class PoolRuntime implements Host {
             cancelTick = Internals.schedule(home(), delay, () -> core.tick(workers.computing()));
           }
         });
+  }
+
+  /** A surge of threads that compute can keep the timer from its turn just when it is needed. */
+  void tickIfOverdue() {
+    if (core.nanosUntilTick() <= 0) {
+      core.tick(workers.computing());
+    }
   }
 
   @Override

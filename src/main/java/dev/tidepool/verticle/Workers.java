@@ -6,87 +6,73 @@ import java.lang.management.ThreadMXBean;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
-import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
+import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ThreadLocalRandom;
 
-/**
- * Deploys and undeploys the worker verticles that the core asks for. Owned by the supervisor's
- * context.
- */
+/** Deploys and undeploys the worker verticles that the core asks for. Safe on any thread. */
 final class Workers {
-  /** Deploys in one turn of the event loop, which has other work too. */
-  private static final int BATCH = 4;
 
   /** Asking the JVM whether a thread is in native code takes about a microsecond. */
   private static final int MOST_ASKED = 32;
 
   private final ThreadMXBean threads = ManagementFactory.getThreadMXBean();
   private final PoolRuntime pool;
-  private final Set<WorkerVerticle> deployed = new LinkedHashSet<>();
-  private final List<Runnable> awaitingQuiet = new ArrayList<>();
-  private int changing;
-  private boolean launching;
+  private final Set<WorkerVerticle> deployed = ConcurrentHashMap.newKeySet();
+  private final Queue<Runnable> awaitingSettled = new ConcurrentLinkedQueue<>();
 
   Workers(PoolRuntime pool) {
     this.pool = pool;
   }
 
+  /**
+   * Starts workers that the core wants; on any thread that has entered the supervisor's context.
+   * Each new worker does the same before its first task, so a surge spreads over the processors and
+   * never holds up the event loop.
+   */
   void launchRequested() {
-    for (int i = 0; i < BATCH; i++) {
-      launching = pool.core.beginWorkerStart();
-      if (!launching) {
-        tellIfQuiet();
-        return;
-      }
-      launch(new WorkerVerticle(pool));
+    for (int i = 0; i < 2 && pool.core.beginWorkerStart(); i++) {
+      WorkerVerticle verticle = new WorkerVerticle(pool);
+      verticle.launch(
+          "worker",
+          launched -> {
+            if (launched.succeeded()) {
+              deployed.add(verticle);
+              pool.core.workerStarted(verticle.worker);
+              pool.tickIfOverdue();
+              launchRequested();
+            } else {
+              pool.core.workerFailed(launched.cause());
+            }
+            tellIfSettled();
+          });
     }
-    Internals.schedule(pool.home(), 0, this::launchRequested);
-  }
-
-  private void launch(WorkerVerticle verticle) {
-    changing++;
-    verticle
-        .launch("worker")
-        .onComplete(
-            launched -> {
-              if (launched.succeeded()) {
-                deployed.add(verticle);
-                pool.core.workerStarted(verticle.worker);
-              } else {
-                pool.core.workerFailed(launched.cause());
-              }
-              changed();
-            });
   }
 
   void retire(WorkerVerticle verticle) {
     deployed.remove(verticle);
-    changing++;
     verticle
         .dismiss()
         .onComplete(
             ended -> {
               pool.core.workerEnded();
-              changed();
+              tellIfSettled();
             });
   }
 
   /** Runs the action once no worker is being started or ended. */
-  void whenQuiet(Runnable action) {
-    awaitingQuiet.add(action);
-    tellIfQuiet();
+  void whenSettled(Runnable action) {
+    awaitingSettled.add(action);
+    tellIfSettled();
   }
 
-  private void changed() {
-    changing--;
-    tellIfQuiet();
-  }
-
-  private void tellIfQuiet() {
-    while (changing == 0 && !launching && !awaitingQuiet.isEmpty()) {
-      awaitingQuiet.remove(0).run();
+  void tellIfSettled() {
+    while (!awaitingSettled.isEmpty() && pool.core.areWorkersSettled()) {
+      Optional.ofNullable(awaitingSettled.poll()).ifPresent(Runnable::run);
     }
   }
 
