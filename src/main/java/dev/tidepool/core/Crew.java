@@ -1,6 +1,7 @@
 package dev.tidepool.core;
 
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -81,7 +82,13 @@ final class Crew {
   }
 
   List<Worker> busyWorkers() {
-    return alive.stream().filter(worker -> worker.job != null).toList();
+    List<Worker> workers = new ArrayList<>(busy);
+    for (Worker worker : alive) {
+      if (worker.job != null) {
+        workers.add(worker);
+      }
+    }
+    return workers;
   }
 
   /** Sees that this many workers are on their way to the queue, and that {@code least} exist. */

@@ -254,9 +254,9 @@ public final class PoolCore {
     run(state.crew::ended);
   }
 
-  /** Moves the limit and retires sleepers. {@code computing} workers want a processor right now. */
-  public void tick(int computing) {
-    run(() -> state.tick(computing));
+  /** Moves the limit and retires sleepers. */
+  public void tick(Census census) {
+    run(() -> state.tick(census));
   }
 
   public long nanosUntilTick() {

@@ -91,7 +91,7 @@ final class PoolState {
     int runnable = runnable();
     crew.summon(
         pace.toWake(Math.min(runnable, free()), crew.busy()),
-        phase == Phase.OPEN ? crew.min : 0,
+        phase == Phase.OPEN ? Math.max(crew.min, regulator.standby()) : 0,
         now);
     if (!inbox.isOpen() && needsNoMoreWorkers() && queue.size() < capacity) {
       inbox.open(capacity - queue.size());
@@ -234,12 +234,12 @@ final class PoolState {
     }
   }
 
-  void tick(int computing) {
+  void tick(Census census) {
     tickedAt = now;
     nextTickAt = Controls.NEVER;
     List<Worker> busy = crew.busyWorkers();
     pace.tick(busy, now);
-    regulator.tick(busy, runnable(), computing, now);
+    regulator.tick(busy, runnable(), census, now);
     crew.retire(crew.min, now - idleTimeout, "idle for idleTimeoutMs");
     jobs.ledger.forgetExpired(now);
     if (phase == Phase.DRAINING) {

@@ -10,6 +10,7 @@ import dev.tidepool.api.RunningTask;
 import dev.tidepool.api.Sizing;
 import dev.tidepool.sizing.Observation;
 import dev.tidepool.sizing.Sizer;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -56,6 +57,10 @@ final class Regulator {
     return limit;
   }
 
+  int standby() {
+    return sizer == null ? 0 : sizer.standby();
+  }
+
   String reason() {
     return reason;
   }
@@ -99,13 +104,26 @@ final class Regulator {
         : sizer.nextTickAt(crew.busy() - stuck, runnable + refused);
   }
 
-  void tick(List<Worker> busy, int runnable, int computing, long now) {
-    busy.forEach(worker -> checkStuck(worker, now));
+  void tick(List<Worker> busy, int runnable, Census census, long now) {
+    long[] startedAt = new long[busy.size()];
+    int counted = 0;
+    for (Worker worker : busy) {
+      checkStuck(worker, now);
+      if (!worker.stuck) {
+        startedAt[counted++] = worker.since;
+      }
+    }
     checkStarvation(runnable, now);
     if (sizer != null) {
-      long[] startedAt =
-          busy.stream().filter(worker -> !worker.stuck).mapToLong(worker -> worker.since).toArray();
-      String why = sizer.tick(new Observation(now, startedAt, runnable + refused, computing));
+
+      String why =
+          sizer.tick(
+              new Observation(
+                  now,
+                  Arrays.copyOf(startedAt, counted),
+                  runnable + refused,
+                  census.computing(),
+                  census.parked()));
       if (why != null) {
         update(why);
       }

@@ -35,7 +35,6 @@ public abstract class Worker {
   private volatile @Nullable Job inBody;
 
   private final Object interrupts = new Object();
-  private volatile boolean inTurn;
 
   /** Arranges for {@link #turn} on this worker's thread. */
   protected abstract void wake();
@@ -50,7 +49,7 @@ public abstract class Worker {
 
   /** Runs jobs until the pool has none for this worker. */
   public final void turn(PoolCore pool) {
-    inTurn = true;
+
     Job next = pool.take(this);
     while (next != null) {
       Object result = null;
@@ -69,7 +68,6 @@ public abstract class Worker {
       Thread.interrupted();
       next = pool.finishAndTake(this, result, failure);
     }
-    inTurn = false;
   }
 
   /**
@@ -85,10 +83,6 @@ public abstract class Worker {
     } finally {
       sampledNanos = pool.clock.getAsLong() - start;
     }
-  }
-
-  public final boolean isInTurn() {
-    return inTurn;
   }
 
   public final boolean isInBody() {

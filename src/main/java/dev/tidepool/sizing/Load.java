@@ -30,6 +30,11 @@ final class Load {
     return waiting > 0 && ages.length >= limit;
   }
 
+  /** Whether nine in ten of the running tasks started after that time. */
+  boolean turnedOverSince(long time) {
+    return age(0.9) <= now - time;
+  }
+
   /** The age that this share of the running tasks is under. */
   long age(double share) {
     return ages.length == 0 ? 0 : ages[(int) (share * (ages.length - 1))];

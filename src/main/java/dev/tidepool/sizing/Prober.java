@@ -22,12 +22,17 @@ final class Prober {
   private static final double DOUBLING = Math.log(2);
 
   /** The share of throughput that lost trials may cost once the knee is found. */
-  private static final double BUDGET = 0.025;
+  private static final double BUDGET = 0.04;
 
   /** Shorter windows and delays than these are the scheduler's and the collector's doing. */
   private static final long LEAST_WINDOW = 20_000_000;
 
   private static final long LEAST_JUMP = 50_000_000;
+
+  /**
+   * Past this many runs of each worker, take a step big enough to judge rather than wait longer.
+   */
+  private static final int PATIENT_ROUNDS = 20;
 
   private enum Phase {
     HOME,
@@ -40,10 +45,21 @@ final class Prober {
   private Phase phase = Phase.HOME;
   private int home;
   private int direction = 1;
-  private double step = NOISY_STEP;
+  private double step;
   private Window base = new Window();
   private Window window = new Window();
-  private double usualRun = Double.POSITIVE_INFINITY;
+
+  /** The latest tasks at home, which show a change that a long window would average away. */
+  private Window round = new Window();
+
+  private boolean baseIsCurrent;
+  private double usualMean;
+  private double usualTypical;
+  private boolean kneeIsGone;
+
+  /** Whether concurrency is still on its way up to a much higher limit. */
+  private boolean rising;
+
   private long changedAt;
   private long restUntil;
 
@@ -55,17 +71,21 @@ final class Prober {
     this.rules = rules;
     home = limit.get();
     changedAt = now;
+    step = home == limit.max() ? LEAST_STEP : NOISY_STEP;
   }
 
   void finished(int level, long startedAt, long run, boolean succeeded) {
-    if (startedAt >= changedAt && openedAt >= 0) {
+    if (openedAt >= 0
+        && (startedAt >= changedAt || (phase != Phase.RETREAT && level < 1.5 * limit.get()))) {
       window.add(level, run, succeeded);
-    } else if (startedAt < changedAt && phase == Phase.RETREAT) {
+      round.add(level, run, succeeded);
+    } else if (startedAt < changedAt && phase == Phase.RETREAT && openedAt < 0) {
       base.add(level, run, succeeded);
     }
   }
 
-  void tick(Load load) {
+  /** Returns true when what was learnt no longer holds. */
+  boolean tick(Load load) {
     if (phase == Phase.HOME) {
       home = limit.get();
     }
@@ -74,60 +94,136 @@ final class Prober {
     }
     if (openedAt < 0) {
       // Until then the finishing tasks are the quick ones, which would flatter any change.
-      if (load.age(0.9) <= load.now - changedAt && load.running() <= limit.get()) {
+      if (rising) {
+        rising = load.running() < Math.min(limit.get(), load.demand());
+        changedAt = load.now;
+      } else if (load.turnedOverSince(changedAt) && load.running() <= limit.get()) {
         openedAt = load.now;
       }
-    } else if (isFullRound(load)) {
+    } else if (phase != Phase.HOME) {
+      if (isFullRound(window, load) && phase == Phase.TRIAL) {
+        judge(load);
+      } else if (isFullRound(window, load)) {
+        judgeRetreat(load);
+      }
+    } else if (isFullRound(round, load)) {
+      noticeChange(load);
       if (phase == Phase.HOME) {
         tryNeighbour(load);
-      } else {
-        judge(load);
       }
     }
+    return kneeIsGone;
   }
 
   /**
-   * JUMP: when nearly all running tasks are far overdue, cut the limit before they finish and are
-   * replaced. If fewer run no faster, the downstream is slower for everyone and the search turns
-   * up.
+   * JUMP: when run times jump, the downstream is overloaded or slower for everyone, and only trying
+   * far fewer tells which. Overdue tasks show it early, before they finish and are replaced.
    */
   private void retreatOnJump(Load load) {
+    if (phase == Phase.RETREAT) {
+      if (openedAt < 0) {
+        retreat(
+            Math.max(load.age(0.25), base.count() < 8 ? 0 : base.meanRun() / (1 + base.noise()))
+                / usualMean);
+      }
+      return;
+    }
     long age = load.age(0.25);
-    if (age < LEAST_JUMP || age < 4 * usualRun || (phase == Phase.RETREAT && openedAt >= 0)) {
+    if (!baseIsCurrent || age < LEAST_JUMP || age < 4 * usualTypical) {
       return;
     }
     if (phase == Phase.TRIAL && direction > 0 && step > NOISY_STEP) {
+      baseIsCurrent = false;
       lose(load, "tasks ran far slower at " + limit.get() + " than at " + home);
-      usualRun = Double.POSITIVE_INFINITY;
       return;
     }
-    if (phase != Phase.RETREAT) {
-      home = limit.get();
-      base = new Window();
-      enter(Phase.RETREAT, load);
-    }
-    int fewer = (int) Math.ceil(home / Math.sqrt(age / usualRun));
-    limit.set(Math.min(limit.get(), fewer), "tasks suddenly run far slower; trying fewer");
+    base = new Window();
+    enter(Phase.RETREAT, load);
+    retreat(age / usualMean);
   }
 
-  private boolean isFullRound(Load load) {
-    return window.count() >= Math.max(8, limit.get())
-        && load.now - openedAt >= Math.max(LEAST_WINDOW, 2 * load.age(0.5));
+  private void noticeChange(Load load) {
+    double change = baseIsCurrent ? Math.log(round.meanRun() / usualMean) : 0;
+    boolean clear =
+        Math.abs(change)
+            > Math.max(
+                DOUBLING,
+                3
+                    * Math.sqrt(
+                        Math.max(base.noise(), round.noise()) / round.count() + base.variance()));
+    Window latest = round;
+    round = new Window();
+    if (!clear || !rules.contains(Rule.JUMP)) {
+      return;
+    }
+    restUntil = 0;
+    if (change > 0) {
+      base = latest;
+      enter(Phase.RETREAT, load);
+      retreat(Math.exp(change));
+    } else {
+      window = latest;
+      direction = 1;
+      step = DOUBLING;
+    }
+  }
+
+  /** In a collapse, run time grows about as concurrency to the power of 1.5. */
+  private void retreat(double slowdown) {
+    long halvings = Math.max(1, Math.round(Math.log(Math.max(1, slowdown)) / 1.5 / DOUBLING));
+    limit.set(
+        Math.min(limit.get(), home >> Math.min(halvings, 4)),
+        "tasks suddenly run far slower; trying fewer");
+  }
+
+  private boolean isFullRound(Window measured, Load load) {
+    return measured.count() >= Math.max(8, limit.get())
+        && load.now - openedAt >= LEAST_WINDOW
+        && load.turnedOverSince(openedAt);
+  }
+
+  private void settleOn(Window measured) {
+    base = measured;
+    baseIsCurrent = true;
+    usualMean = measured.meanRun();
+    usualTypical = measured.typicalRun();
   }
 
   private void tryNeighbour(Load load) {
-    usualRun = window.typicalRun();
+    settleOn(window);
     step = Math.max(step, leastStep(window));
+    if (window.count() > PATIENT_ROUNDS * home && load.now >= restUntil) {
+      step = Math.max(step, Math.min(DOUBLING, 1.1 * Math.sqrt(2 * window.variance()) / PRECISION));
+    }
     if (neighbour(load) == home) {
       direction = -direction;
     }
     int next = neighbour(load);
     double allowed = PRECISION * Math.log((double) next / home);
     if (load.heldBy(home) && load.now >= restUntil && window.variance() < allowed * allowed / 2) {
-      base = window;
       limit.set(next, "trying " + (direction > 0 ? "more" : "fewer") + " than " + home);
       enter(Phase.TRIAL, load);
     }
+  }
+
+  /**
+   * Where few workers finish few tasks, a retreat is judged on little; a wrong verdict is soon
+   * undone.
+   */
+  private void judgeRetreat(Load load) {
+    double left = Math.log(window.meanRun() / usualMean);
+    double jumped = base.count() == 0 ? 0 : Math.log(base.meanRun() / usualMean);
+    if (left > jumped / 2
+        && left > DOUBLING / 2
+        && (jumped == 0 || window.score() < base.score())) {
+      kneeIsGone = true;
+      limit.set(3 * limit.get(), "fewer ran no faster, so the downstream is slower for everyone");
+      return;
+    }
+    boolean recovered = left < DOUBLING / 2;
+    direction = recovered ? 1 : -1;
+    step = recovered ? 2 * NOISY_STEP : DOUBLING;
+    win(load, home + " → " + limit.get() + " made tasks faster again");
   }
 
   private void judge(Load load) {
@@ -135,7 +231,6 @@ final class Prober {
     double intended = Math.log((double) tried / home);
     double moved = base.count() == 0 ? 0 : Math.log(window.level() / base.level());
     if (tried == home || moved / intended < 1.0 / 3) {
-      usualRun = Double.POSITIVE_INFINITY;
       lose(load, home + " → " + tried + " made no difference");
       return;
     }
@@ -148,11 +243,14 @@ final class Prober {
     direction = tried > home ? 1 : -1;
     String change = home + " → " + tried;
     if (direction * margin > error / 2) {
+      // Going up, a gain well short of proportion means that the knee is near or already passed.
+      step *= direction > 0 && margin + error < 0.6 ? 0.5 : Math.abs(margin) > 1.5 * error ? 2 : 1;
       win(load, change + (direction > 0 ? " gave more throughput" : " lost no throughput"));
       return;
     }
+
     // REST: at the knee every trial loses, so wait in proportion to what this one cost.
-    if (rules.contains(Rule.REST) && phase == Phase.TRIAL && step <= leastStep(base) * 1.5) {
+    if (rules.contains(Rule.REST) && step <= leastStep(base) * 1.5) {
       restUntil =
           load.now + (long) ((load.now - changedAt) * Math.max(0, -Math.expm1(gain)) / BUDGET);
     }
@@ -160,24 +258,17 @@ final class Prober {
   }
 
   private void win(Load load, String reason) {
-    step = phase == Phase.RETREAT ? DOUBLING : Math.min(DOUBLING, 2 * step);
+    step = Math.min(DOUBLING, Math.max(step, leastStep(window)));
     home = limit.get();
-    base = window;
-    usualRun = base.typicalRun();
+    settleOn(window);
     int next = load.heldBy(home) ? neighbour(load) : home;
     limit.set(next, reason + "; trying " + next);
     enter(next == home ? Phase.HOME : Phase.TRIAL, load);
   }
 
   private void lose(Load load, String reason) {
-    if (phase == Phase.RETREAT) {
-      usualRun = Double.POSITIVE_INFINITY;
-      direction = 1;
-      step = DOUBLING;
-    } else {
-      direction = -direction;
-      step /= 2;
-    }
+    direction = -direction;
+    step /= 2;
     limit.set(home, reason);
     enter(Phase.HOME, load);
   }
@@ -198,8 +289,10 @@ final class Prober {
 
   private void enter(Phase next, Load load) {
     phase = next;
+    rising = limit.get() > 1.3 * load.running();
     changedAt = load.now;
     openedAt = -1;
     window = new Window();
+    round = new Window();
   }
 }

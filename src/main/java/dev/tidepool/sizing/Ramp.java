@@ -10,12 +10,18 @@ final class Ramp {
   /** Run times that double when concurrency doubles mean no gain; this leaves room for noise. */
   private static final double RISE = 1.7;
 
+  /** The pool ticks when demand has grown by this much. Several times as much at once is a heap. */
+  static final int FLOW_STEP = 16;
+
+  private static final long SURVEY_EVERY = 5_000_000;
+
   private final Limit limit;
   private final Survey survey;
   private final Set<Rule> rules;
   private long periodStart;
   private int periodPeak;
-  private int peakDemand;
+  private int lastDemand;
+  private long surveyedAt;
   private boolean heldInPeriod;
 
   Ramp(Limit limit, Survey survey, Set<Rule> rules, long now) {
@@ -27,11 +33,21 @@ final class Ramp {
 
   /** Returns true once the limit is as near the knee as a ramp can tell. */
   boolean tick(Load load, long lull) {
-    boolean demandGrew = load.demand() > peakDemand;
-    peakDemand = Math.max(peakDemand, load.demand());
+    boolean flowed = lastDemand <= limit.get() && load.demand() - lastDemand <= 3 * FLOW_STEP;
+    lastDemand = load.demand();
     periodPeak = Math.max(periodPeak, load.demand());
     if (rules.contains(Rule.SUSTAINED_RISE) && stoppedAtSustainedRise(load)) {
       return true;
+    }
+    if (rules.contains(Rule.FLOW)
+        && flowed
+        && load.demand() > limit.get()
+        && limit.get() < limit.max()) {
+      // FLOW: demand that rises task by task is a burst or a slower downstream. Both need threads
+      // now.
+      limit.set(withHeadroom(load.demand()), "tasks arrive faster than they finish");
+      startPeriod(load, false);
+      return false;
     }
     boolean periodOver = load.now - periodStart > lull;
     if (!load.heldBy(limit.get())) {
@@ -40,7 +56,7 @@ final class Ramp {
         limit.set(
             Math.min(limit.get(), Math.max(FIRST_WAVE, withHeadroom(periodPeak))),
             "the limit was not needed");
-        peakDemand = periodPeak;
+
         startPeriod(load, false);
       }
       return false;
@@ -48,16 +64,6 @@ final class Ramp {
     if (!heldInPeriod) {
       startPeriod(load, true);
       periodOver = false;
-    }
-    if (rules.contains(Rule.FLOW)
-        && demandGrew
-        && load.waiting <= FIRST_WAVE
-        && limit.get() < limit.max()) {
-      // FLOW: a short queue of new arrivals is a burst or a slower downstream. Both need threads
-      // now.
-      limit.set(withHeadroom(load.demand()), "tasks arrive faster than they finish");
-      startPeriod(load, false);
-      return false;
     }
     return gate(load, periodOver);
   }
@@ -75,15 +81,18 @@ final class Ramp {
       if (!upper.isKnown()) {
         return undecidedForLong && lower.isKnown();
       }
+      if (load.age(0.5) > 8 * upper.atMost()) {
+        // The workers are held by a slow few among many quick tasks, of which a median knows
+        // nothing.
+        return true;
+      }
     }
     if (level == limit.max()) {
       return true;
     }
-    // LEAP: a batch that fits under the maximum would otherwise wait for several waves.
-    boolean leap = rules.contains(Rule.LEAP) && level >= FIRST_WAVE && load.demand() <= limit.max();
+
     limit.set(
-        leap ? Math.max(3 * level, load.demand()) : 3 * level,
-        "tasks wait, and run times held up to " + level + " at once");
+        Math.max(3 * level, leap()), "tasks wait, and run times held up to " + level + " at once");
     startPeriod(load, false);
     return false;
   }
@@ -93,13 +102,15 @@ final class Ramp {
    * got slower for everyone; two in a row, clear of the noise, is contention.
    */
   private boolean stoppedAtSustainedRise(Load load) {
+    if (load.now - surveyedAt < SURVEY_EVERY) {
+      return false;
+    }
+    surveyedAt = load.now;
     for (int level = load.running(); level >= 16; level = level * 3 / 4) {
       Survey.Band high = survey.band(level / 2, level, load.now);
       Survey.Band middle = survey.band(level / 4, level / 2, load.now);
       Survey.Band low = survey.band(level / 8, level / 4, load.now);
-      double rise =
-          RISE
-              * Math.exp(2 * Math.hypot(middle.error(), Math.min(low.error(), 2 * middle.error())));
+      double rise = RISE * Math.exp(2 * middle.error(low, middle.spread()));
       if (high.atLeast() > rise * middle.atMost() && middle.atLeast() > rise * low.atMost()) {
         stopBelow(level, load.now);
         return true;
@@ -108,14 +119,26 @@ final class Ramp {
     return false;
   }
 
+  /**
+   * LEAP: a batch that fits under the maximum goes in whole once the first wave has held, or it
+   * would wait for several. Returns its size, or 0.
+   */
+  int leap() {
+    return rules.contains(Rule.LEAP) && limit.get() >= FIRST_WAVE && lastDemand <= limit.max()
+        ? lastDemand
+        : 0;
+  }
+
   /** Goes to the middle of the highest octave that was not much worse than the one below it. */
   private void stopBelow(int level, long now) {
+    double spread = survey.band(0, level, now).spread();
     int good = level / 2;
     while (good >= 2) {
       Survey.Band upper = survey.band(good / 2, good, now);
       Survey.Band lower = survey.band(good / 4, good / 2, now);
+      double rise = Math.max(RISE, Math.exp(upper.error(lower, spread)));
       if (lower.samples() == 0
-          || !(upper.atLeast() > RISE * lower.atLeast() || upper.failedShare() > 0.5)) {
+          || !(upper.atLeast() > rise * lower.atLeast() || upper.failedShare() > 0.5)) {
         break;
       }
       good /= 2;

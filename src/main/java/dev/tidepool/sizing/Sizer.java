@@ -16,9 +16,10 @@ import org.jspecify.annotations.Nullable;
 public final class Sizer {
   private static final long MS = 1_000_000;
   private static final long SLOWEST_TICK = 20 * MS;
-  private static final long LEAST_HUNG = 1_000 * MS;
+  private static final long LEAST_HUNG = 200 * MS;
+  private static final long MERELY_SLOW = 1_000 * MS;
   private static final long LEAST_LULL = 1_000 * MS;
-  private static final long LEAST_STALL = 3_000 * MS;
+  private static final long LEAST_STALL = 2_500 * MS;
   private static final double FADE = 1 - 1.0 / 128;
 
   private final Set<Rule> rules;
@@ -41,6 +42,7 @@ public final class Sizer {
   private long tickedAt;
   private long stirredAt;
   private int runningAtTick;
+  private int demandAtTick;
   private boolean heldAtTick;
 
   public Sizer(int cores, int minWorkers, int maxWorkers) {
@@ -58,6 +60,13 @@ public final class Sizer {
 
   public int limit() {
     return limit;
+  }
+
+  /**
+   * How many threads to have ready for a rise that is likely, since starting them takes time too.
+   */
+  public int standby() {
+    return prober == null && cpu.ceiling() > limit && heldAtTick ? ramp.leap() : 0;
   }
 
   public void setBounds(int minWorkers, int maxWorkers) {
@@ -88,7 +97,7 @@ public final class Sizer {
     long run = Math.max(1, now - startedAt);
     movedAt = now;
     survey.finished(level, startedAt, run, succeeded);
-    if (hung > 0 && isHung(startedAt, now)) {
+    if (hung > 0 && run > MERELY_SLOW && isHung(startedAt, now)) {
       return;
     }
     latestFinishedStart = Math.max(latestFinishedStart, startedAt);
@@ -104,7 +113,12 @@ public final class Sizer {
    */
   public long nextTickAt(int running, int waiting) {
     boolean held = waiting > 0 && running >= limit;
-    if ((held && !heldAtTick) || running > Math.max(cores, 2 * runningAtTick)) {
+    boolean surges =
+        running > Math.max(cores, 2 * runningAtTick)
+            || (prober == null
+                && demandAtTick <= limit
+                && running + waiting > Math.min(limit, demandAtTick + Ramp.FLOW_STEP));
+    if (surges || (held && !heldAtTick)) {
       return tickedAt + MS;
     }
     if (!held && running <= cores) {
@@ -116,19 +130,21 @@ public final class Sizer {
   /** Moves the limit. Returns why, or null if it stays. */
   public @Nullable String tick(Observation seen) {
     long now = seen.now();
-    long[] ages =
-        Arrays.stream(seen.startedAt())
-            .filter(at -> !isHung(at, now))
-            .map(at -> now - at)
-            .toArray();
-    Load load = new Load(now, ages, seen.waiting());
+    long[] ages = new long[seen.startedAt().length];
+    int live = 0;
+    for (long startedAt : seen.startedAt()) {
+      if (!isHung(startedAt, now)) {
+        ages[live++] = now - startedAt;
+      }
+    }
+    Load load = new Load(now, Arrays.copyOf(ages, live), seen.waiting());
     int hungBefore = hung;
     int cappedBefore = Math.min(learnt.get(), cpu.ceiling());
     int ceilingBefore = cpu.ceiling();
     hung = seen.startedAt().length - load.running();
 
     if (rules.contains(Rule.CPU)) {
-      cpu.tick(load, seen.computing(), learnt.get());
+      cpu.tick(load, seen.computing(), learnt.get(), typicalRun());
     }
     learn(load);
     String reason = breakStall(load, seen);
@@ -139,7 +155,8 @@ public final class Sizer {
       stirredAt = now;
     }
     tickedAt = now;
-    runningAtTick = load.running();
+    runningAtTick = seen.startedAt().length;
+    demandAtTick = runningAtTick + seen.waiting();
     heldAtTick = seen.waiting() > 0 && seen.startedAt().length >= limit;
     if (limit == before) {
       return null;
@@ -168,23 +185,24 @@ public final class Sizer {
     } else if (load.now - heldAt > lull) {
       // LULL: the next load may be other work, which must not wait for probes to climb.
       reopen(load.now);
-    } else {
-      prober.tick(load);
+    } else if (prober.tick(load)) {
+      learnt.set(Math.max(learnt.get(), Ramp.FIRST_WAVE), learnt.reason());
+      reopen(load.now);
     }
   }
 
   /**
    * STALL: tasks may be waiting for others that are still queued, so double the limit. Slow tasks
-   * look the same at first, hence the patience, and ten times as much while the processors are
-   * busy.
+   * look the same and are harmed by that, hence the patience, which is far longer unless they wait
+   * on a latch, lock or future.
    */
   private @Nullable String breakStall(Load load, Observation seen) {
     int running = seen.startedAt().length;
     if (movedAt > tickedAt || running == 0) {
       stallFloor = 0;
     }
-    boolean saturated = seen.computing() >= cores;
-    long patience = Math.max(LEAST_STALL, 10 * typicalRun()) * (saturated ? 10 : 1);
+    boolean waitInJvm = 2 * seen.parked() > running;
+    long patience = Math.max(LEAST_STALL, 10 * typicalRun()) * (waitInJvm ? 1 : 12);
     long still = Math.min(load.now - movedAt, load.running() == 0 ? Long.MAX_VALUE : load.age(0));
     if (!rules.contains(Rule.STALL) || load.waiting == 0 || running < limit || still < patience) {
       return null;
@@ -193,7 +211,7 @@ public final class Sizer {
         "no task has finished for " + still / MS + " ms; they may be waiting for queued ones";
     movedAt = load.now;
     stallFloor = 2 * running;
-    if (!saturated) {
+    if (seen.computing() < cores) {
       learnt.set(Math.max(learnt.get(), stallFloor - hung), reason);
       reopen(load.now);
     }
@@ -212,7 +230,7 @@ public final class Sizer {
    */
   private boolean isHung(long startedAt, long now) {
     return startedAt < latestFinishedStart
-        && now - startedAt > Math.max(LEAST_HUNG, 10 * typicalRun())
+        && now - startedAt > Math.max(LEAST_HUNG, 20 * typicalRun())
         && rules.contains(Rule.HUNG);
   }
 

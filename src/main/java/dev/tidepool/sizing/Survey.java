@@ -17,11 +17,17 @@ final class Survey {
 
   /**
    * The levels above {@code from} up to {@code to}. Their median run time lies between {@code
-   * atLeast} and {@code atMost}, as some may still run. {@code error} is that of its logarithm.
+   * atLeast} and {@code atMost}, as some may still run. {@code spread} is the deviation of their
+   * logarithms.
    */
-  record Band(int samples, double atLeast, double atMost, double error, double failedShare) {
+  record Band(int samples, double atLeast, double atMost, double spread, double failedShare) {
     boolean isKnown() {
       return atMost < Double.POSITIVE_INFINITY;
+    }
+
+    /** The standard error of the logarithm of this median over another, at that spread. */
+    double error(Band other, double commonSpread) {
+      return 1.25 * commonSpread * Math.sqrt(1.0 / samples + 1.0 / other.samples);
     }
 
     boolean failsMoreThan(Band lower) {
@@ -84,9 +90,8 @@ final class Survey {
     }
     Arrays.sort(atLeast, 0, samples);
     Arrays.sort(atMost, 0, samples);
-    double error =
-        finished < 3 ? Double.POSITIVE_INFINITY : 1.1 * steps / (finished - 1) / Math.sqrt(samples);
+    double spread = finished < 3 ? Double.POSITIVE_INFINITY : 0.9 * steps / (finished - 1);
     int middle = (samples - 1) / 2;
-    return new Band(samples, atLeast[middle], atMost[middle], error, (double) failures / samples);
+    return new Band(samples, atLeast[middle], atMost[middle], spread, (double) failures / samples);
   }
 }

@@ -25,6 +25,10 @@ final class Window {
     return levels / count;
   }
 
+  double meanRun() {
+    return runs / count;
+  }
+
   /** The mean run time, weighted by time. */
   double typicalRun() {
     return squares / runs;
@@ -41,7 +45,7 @@ final class Window {
 
   /** The variance that one task adds to the score. */
   double noise() {
-    double mean = runs / count;
+    double mean = meanRun();
     return Math.max(0, squares / count / (mean * mean) - 1) + 4 * (1 / successShare() - 1);
   }
 

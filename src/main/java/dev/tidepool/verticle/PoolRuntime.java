@@ -131,7 +131,7 @@ public final class PoolRuntime implements Host {
           long delay = Math.max(SOONEST_TICK, core.nanosUntilTick());
           cancelTick.run();
           if (!stopped.future().isComplete()) {
-            cancelTick = Internals.schedule(home(), delay, () -> core.tick(workers.computing()));
+            cancelTick = Internals.schedule(home(), delay, () -> core.tick(workers.census()));
           }
         });
   }
@@ -139,7 +139,7 @@ public final class PoolRuntime implements Host {
   /** A surge of threads that compute can keep the timer from its turn just when it is needed. */
   void tickIfOverdue() {
     if (core.nanosUntilTick() <= 0) {
-      core.tick(workers.computing());
+      core.tick(workers.census());
     }
   }
 

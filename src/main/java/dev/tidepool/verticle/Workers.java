@@ -1,5 +1,6 @@
 package dev.tidepool.verticle;
 
+import dev.tidepool.core.Census;
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadInfo;
 import java.lang.management.ThreadMXBean;
@@ -13,6 +14,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.locks.LockSupport;
 
 /** Deploys and undeploys the worker verticles that the core asks for. Safe on any thread. */
 final class Workers {
@@ -80,23 +82,25 @@ final class Workers {
     deployed.forEach(WorkerVerticle::abandon);
   }
 
-  /**
-   * How many workers want a processor right now. A thread that waits on a socket or file is
-   * runnable too, but in native code. Time between two bodies is the pool's own computing.
-   */
-  int computing() {
-    int between = 0;
+  Census census() {
+    int parked = 0;
     List<Thread> runnable = new ArrayList<>();
     for (WorkerVerticle verticle : deployed) {
-      if (!verticle.worker.isInBody()) {
-        between += verticle.worker.isInTurn() ? 1 : 0;
-      } else if (verticle.ownThread().getState() == Thread.State.RUNNABLE) {
-        runnable.add(verticle.ownThread());
+      if (verticle.worker.isInBody()) {
+        Thread thread = verticle.ownThread();
+        Thread.State state = thread.getState();
+        if (state == Thread.State.RUNNABLE) {
+          runnable.add(thread);
+        } else if (state != Thread.State.TIMED_WAITING || LockSupport.getBlocker(thread) != null) {
+          parked++;
+        }
       }
     }
-    if (runnable.isEmpty()) {
-      return between;
-    }
+    return new Census(runnable.isEmpty() ? 0 : computing(runnable), parked);
+  }
+
+  /** A thread that waits on a socket or file is runnable too, but in native code. */
+  private int computing(List<Thread> runnable) {
     Collections.shuffle(runnable, ThreadLocalRandom.current());
     long[] asked = new long[Math.min(MOST_ASKED, runnable.size())];
     Arrays.setAll(asked, i -> runnable.get(i).getId());
@@ -104,6 +108,6 @@ final class Workers {
     for (ThreadInfo info : threads.getThreadInfo(asked, 0)) {
       inJava += info != null && !info.isInNative() ? 1 : 0;
     }
-    return between + inJava * runnable.size() / asked.length;
+    return inJava * runnable.size() / asked.length;
   }
 }
