@@ -29,10 +29,8 @@ final class Prober {
 
   private static final long LEAST_JUMP = 50_000_000;
 
-  /**
-   * Past this many runs of each worker, take a step big enough to judge rather than wait longer.
-   */
-  private static final int PATIENT_ROUNDS = 20;
+  /** Past this many typical runs, take a step big enough to judge rather than wait longer. */
+  private static final int PATIENT_RUNS = 8;
 
   private enum Phase {
     HOME,
@@ -123,13 +121,16 @@ final class Prober {
     if (phase == Phase.RETREAT) {
       if (openedAt < 0) {
         retreat(
-            Math.max(load.age(0.25), base.count() < 8 ? 0 : base.meanRun() / (1 + base.noise()))
+            Math.max(
+                    (double) load.age(0.25),
+                    base.count() < 8 ? 0 : base.meanRun() / (1 + base.noise()))
                 / usualMean);
       }
       return;
     }
     long age = load.age(0.25);
-    if (!baseIsCurrent || age < LEAST_JUMP || age < 4 * usualTypical) {
+    // Among a handful of tasks, all being slow is chance; noticeChange sees their jump.
+    if (!baseIsCurrent || load.running() < 8 || age < LEAST_JUMP || age < 4 * usualTypical) {
       return;
     }
     if (phase == Phase.TRIAL && direction > 0 && step > NOISY_STEP) {
@@ -192,7 +193,7 @@ final class Prober {
   private void tryNeighbour(Load load) {
     settleOn(window);
     step = Math.max(step, leastStep(window));
-    if (window.count() > PATIENT_ROUNDS * home && load.now >= restUntil) {
+    if (load.now - openedAt > PATIENT_RUNS * window.typicalRun() && load.now >= restUntil) {
       step = Math.max(step, Math.min(DOUBLING, 1.1 * Math.sqrt(2 * window.variance()) / PRECISION));
     }
     if (neighbour(load) == home) {
@@ -213,9 +214,7 @@ final class Prober {
   private void judgeRetreat(Load load) {
     double left = Math.log(window.meanRun() / usualMean);
     double jumped = base.count() == 0 ? 0 : Math.log(base.meanRun() / usualMean);
-    if (left > jumped / 2
-        && left > DOUBLING / 2
-        && (jumped == 0 || window.score() < base.score())) {
+    if (left > jumped / 2 && left > DOUBLING / 2 && (jumped == 0 || window.gainOver(base) < 0)) {
       kneeIsGone = true;
       limit.set(3 * limit.get(), "fewer ran no faster, so the downstream is slower for everyone");
       return;
@@ -234,7 +233,7 @@ final class Prober {
       lose(load, home + " → " + tried + " made no difference");
       return;
     }
-    double gain = window.score() - base.score();
+    double gain = window.gainOver(base);
     double margin = gain / moved - WORTHWHILE;
     double error = Math.sqrt(base.variance() + window.variance()) / Math.abs(moved);
     if (Math.abs(margin) < 3 * error && error > PRECISION && window.count() < 2 * base.count()) {

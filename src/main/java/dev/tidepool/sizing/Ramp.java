@@ -4,8 +4,8 @@ import java.util.Set;
 
 /** Raises the limit while no knee is known, and stops at the first sign of one. */
 final class Ramp {
-  /** How many tasks are let in on no evidence: a wrong guess this size is over in a dozen runs. */
-  static final int FIRST_WAVE = 64;
+  /** How many tasks are let in on no evidence: a wrong guess this size is soon over. */
+  static final int FIRST_WAVE = 32;
 
   /** Run times that double when concurrency doubles mean no gain; this leaves room for noise. */
   private static final double RISE = 1.7;
@@ -71,10 +71,15 @@ final class Ramp {
   /** GATE: a backlog gets more workers only when the last ones added ran as fast as the first. */
   private boolean gate(Load load, boolean undecidedForLong) {
     int level = limit.get();
+    if (level < 2 * FIRST_WAVE && leap() > 0) {
+      limit.set(2 * FIRST_WAVE, "a batch waits that fits under maxWorkers");
+      return false;
+    }
     Survey.Band upper = survey.band(level / 2, level, load.now);
     Survey.Band lower = survey.band(0, level / 2, load.now);
     if (rules.contains(Rule.GATE)) {
-      if (upper.atLeast() > 2 * lower.atMost() || upper.failsMoreThan(lower)) {
+      double rise = Math.min(3, Math.max(2, Math.exp(2 * upper.error(lower, lower.spread()))));
+      if (upper.atLeast() > rise * lower.atMost() || upper.failsMoreThan(lower)) {
         stopBelow(level, load.now);
         return true;
       }
@@ -91,8 +96,7 @@ final class Ramp {
       return true;
     }
 
-    limit.set(
-        Math.max(3 * level, leap()), "tasks wait, and run times held up to " + level + " at once");
+    limit.set(nextLevel(), "tasks wait, and run times held up to " + level + " at once");
     startPeriod(load, false);
     return false;
   }
@@ -120,13 +124,18 @@ final class Ramp {
   }
 
   /**
-   * LEAP: a batch that fits under the maximum goes in whole once the first wave has held, or it
-   * would wait for several. Returns its size, or 0.
+   * LEAP: a batch that fits under the maximum gets a double first wave and, if that holds, goes in
+   * whole rather than wait for several more. Returns its size, or 0.
    */
-  int leap() {
+  private int leap() {
     return rules.contains(Rule.LEAP) && limit.get() >= FIRST_WAVE && lastDemand <= limit.max()
         ? lastDemand
         : 0;
+  }
+
+  /** Where the limit goes if the gate opens. */
+  int nextLevel() {
+    return limit.clamp(Math.max(3 * limit.get(), leap()));
   }
 
   /** Goes to the middle of the highest octave that was not much worse than the one below it. */
@@ -153,6 +162,6 @@ final class Ramp {
   }
 
   private static int withHeadroom(int demand) {
-    return demand + demand / 4 + 1;
+    return demand + demand / 2 + 1;
   }
 }

@@ -66,7 +66,9 @@ public final class Sizer {
    * How many threads to have ready for a rise that is likely, since starting them takes time too.
    */
   public int standby() {
-    return prober == null && cpu.ceiling() > limit && heldAtTick ? ramp.leap() : 0;
+    return prober == null && cpu.ceiling() > limit && heldAtTick
+        ? Math.min(demandAtTick, ramp.nextLevel())
+        : 0;
   }
 
   public void setBounds(int minWorkers, int maxWorkers) {
@@ -124,20 +126,19 @@ public final class Sizer {
     if (!held && running <= cores) {
       return Long.MAX_VALUE;
     }
-    return tickedAt + Math.min(SLOWEST_TICK, Math.max(MS, (tickedAt - stirredAt) / 8));
+    // A tick looks at every running task, so the more there are, the less often it pays.
+    return tickedAt
+        + Math.min(
+            SLOWEST_TICK,
+            Math.max(
+                cpu.isSuspicious() ? MS : Math.min(4 * MS, MS + running * MS / 16),
+                (tickedAt - stirredAt) / 8));
   }
 
   /** Moves the limit. Returns why, or null if it stays. */
   public @Nullable String tick(Observation seen) {
     long now = seen.now();
-    long[] ages = new long[seen.startedAt().length];
-    int live = 0;
-    for (long startedAt : seen.startedAt()) {
-      if (!isHung(startedAt, now)) {
-        ages[live++] = now - startedAt;
-      }
-    }
-    Load load = new Load(now, Arrays.copyOf(ages, live), seen.waiting());
+    Load load = withoutHung(seen);
     int hungBefore = hung;
     int cappedBefore = Math.min(learnt.get(), cpu.ceiling());
     int ceilingBefore = cpu.ceiling();
@@ -169,6 +170,18 @@ public final class Sizer {
     return hung == hungBefore
         ? "tasks finish again"
         : hung + " tasks look hung and do not count against the limit";
+  }
+
+  /** Under a tenth are just the tail of ordinary run times. */
+  private Load withoutHung(Observation seen) {
+    long[] ages = new long[seen.startedAt().length];
+    int live = 0;
+    int end = ages.length;
+    for (long startedAt : seen.startedAt()) {
+      ages[isHung(startedAt, seen.now()) ? --end : live++] = seen.now() - startedAt;
+    }
+    return new Load(
+        seen.now(), 10 * live > 9 * ages.length ? ages : Arrays.copyOf(ages, live), seen.waiting());
   }
 
   private void learn(Load load) {

@@ -5,6 +5,7 @@ final class Window {
   private long count;
   private long failures;
   private double levels;
+  private double roots;
   private double runs;
   private double squares;
 
@@ -12,6 +13,7 @@ final class Window {
     count++;
     failures += succeeded ? 0 : 1;
     levels += level;
+    roots += Math.sqrt((double) run);
     runs += (double) run;
     squares += (double) run * run;
   }
@@ -25,8 +27,12 @@ final class Window {
     return levels / count;
   }
 
+  /**
+   * The square of the mean root. It scales as the mean does, but a rare long run sways it far less,
+   * so it takes fewer tasks to know.
+   */
   double meanRun() {
-    return runs / count;
+    return (roots / count) * (roots / count);
   }
 
   /** The mean run time, weighted by time. */
@@ -35,18 +41,29 @@ final class Window {
   }
 
   /**
-   * The logarithm of throughput, which by Little's law is concurrency over mean run time. FAILURES:
-   * the share of successes counts twice, once since failures are no throughput, and once so that a
-   * level which adds only failures loses.
+   * The logarithm of the gain in throughput, which by Little's law is concurrency over mean run
+   * time. FAILURES: the share of successes counts twice, once since failures are no throughput, and
+   * once so that a level which adds only failures loses.
    */
-  double score() {
-    return Math.log(levels / runs * successShare() * successShare());
+  double gainOver(Window base) {
+    boolean mix = isMix() || base.isMix();
+    return score(mix) - base.score(mix);
+  }
+
+  private double score(boolean mix) {
+    return Math.log(level() / (mix ? runs / count : meanRun()) * successShare() * successShare());
+  }
+
+  /** MIX: where a slow few take most of the time, only the plain mean gives them their weight. */
+  private boolean isMix() {
+    return meanRun() < runs / count / 2;
   }
 
   /** The variance that one task adds to the score. */
   double noise() {
-    double mean = meanRun();
-    return Math.max(0, squares / count / (mean * mean) - 1) + 4 * (1 / successShare() - 1);
+    double spread =
+        isMix() ? squares * count / (runs * runs) - 1 : 4 * (runs / count / meanRun() - 1);
+    return Math.max(0, spread) + 4 * (1 / successShare() - 1);
   }
 
   double variance() {
