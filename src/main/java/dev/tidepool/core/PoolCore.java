@@ -35,7 +35,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class PoolCore {
   private final ReentrantLock lock = new ReentrantLock();
-  private final PoolState state;
+  final PoolState state;
   private final Host host;
   private final Inbox inbox;
   final LongSupplier clock;
@@ -285,11 +285,6 @@ public final class PoolCore {
         .stream()
         .map(Supplier::get)
         .toList();
-  }
-
-  /** Timers and keys in use, for leak checks. */
-  int retained() {
-    return step(() -> state.jobs.timers.size() + state.queue.heldKeys());
   }
 
   private void run(Runnable operation) {

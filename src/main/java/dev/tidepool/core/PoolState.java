@@ -41,7 +41,7 @@ final class PoolState {
   final Regulator regulator;
   final Tally tally;
 
-  private final Pace pace = new Pace();
+  final Pace pace = new Pace();
   private final PoolOptions options;
   private final Host host;
   private final int capacity;
@@ -172,7 +172,7 @@ final class PoolState {
       crew.sleep(worker, now);
       return null;
     }
-    tally.waits.add(now - job.since);
+    tally.waits.add(Math.max(0, now - job.since));
     crew.assign(worker, job, now);
     jobs.start(job, worker, now);
     regulator.started(worker, now);

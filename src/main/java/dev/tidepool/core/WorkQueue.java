@@ -31,6 +31,7 @@ final class WorkQueue {
   private final Map<String, JobList> keys = new HashMap<>();
 
   private int size;
+  private long lastReadyAt = -1;
   private int startsSinceFairTurn;
 
   int size() {
@@ -111,7 +112,9 @@ final class WorkQueue {
       delayed.add(job);
     } else {
       job.state = Job.State.READY;
-      job.since = now;
+      // No two alike, so that the order across lanes is exact.
+      lastReadyAt = Math.max(now, lastReadyAt + 1);
+      job.since = lastReadyAt;
       laneOf(job).add(job);
     }
   }

@@ -52,7 +52,7 @@ final class CpuCeiling {
     long span = Math.min(Math.min(LONGEST_AVERAGE, 8 * typicalRun), averagingSince - cappedAt);
     if (looks >= LOOKS && load.now - averagingSince >= span) {
       // A task for each processor, and as many as would be blocked if those were all in use.
-      int fitting = cores + (int) (1.1 * blocked / Math.max(used, looks / 32.0));
+      int fitting = cores + (int) (0.7 + 1.1 * blocked / Math.max(used, looks / 32.0));
       reason =
           fitting < ceiling
               ? "all " + cores + " processors are busy"

@@ -42,7 +42,7 @@ final class Prober {
   private final Set<Rule> rules;
   private Phase phase = Phase.HOME;
   private int home;
-  private int direction = 1;
+  private int direction = -1;
   private double step;
   private Window base = new Window();
   private Window window = new Window();
@@ -53,6 +53,7 @@ final class Prober {
   private boolean baseIsCurrent;
   private double usualMean;
   private double usualTypical;
+  private boolean hasTried;
   private boolean kneeIsGone;
 
   /** Whether concurrency is still on its way up to a much higher limit. */
@@ -149,7 +150,7 @@ final class Prober {
         Math.abs(change)
             > Math.max(
                 DOUBLING,
-                3
+                4
                     * Math.sqrt(
                         Math.max(base.noise(), round.noise()) / round.count() + base.variance()));
     Window latest = round;
@@ -191,6 +192,10 @@ final class Prober {
   }
 
   private void tryNeighbour(Load load) {
+    if (!hasTried && home < limit.max()) {
+      // Noise hides from a ramp how far it overshot, and small steps would take long to find out.
+      step = Math.max(step, Math.min(DOUBLING, Math.sqrt(window.noise()) * 0.7));
+    }
     settleOn(window);
     step = Math.max(step, leastStep(window));
     if (load.now - openedAt > PATIENT_RUNS * window.typicalRun() && load.now >= restUntil) {
@@ -202,6 +207,7 @@ final class Prober {
     int next = neighbour(load);
     double allowed = PRECISION * Math.log((double) next / home);
     if (load.heldBy(home) && load.now >= restUntil && window.variance() < allowed * allowed / 2) {
+      hasTried = true;
       limit.set(next, "trying " + (direction > 0 ? "more" : "fewer") + " than " + home);
       enter(Phase.TRIAL, load);
     }

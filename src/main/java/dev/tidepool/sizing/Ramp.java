@@ -21,6 +21,13 @@ final class Ramp {
   private long periodStart;
   private int periodPeak;
   private int lastDemand;
+
+  /**
+   * The run time when the gate last opened. Where a crowd slows all, the survey's lower levels slow
+   * too.
+   */
+  private double heldRun = Double.POSITIVE_INFINITY;
+
   private long surveyedAt;
   private boolean heldInPeriod;
 
@@ -56,6 +63,7 @@ final class Ramp {
         limit.set(
             Math.min(limit.get(), Math.max(FIRST_WAVE, withHeadroom(periodPeak))),
             "the limit was not needed");
+        heldRun = Double.POSITIVE_INFINITY;
 
         startPeriod(load, false);
       }
@@ -78,8 +86,18 @@ final class Ramp {
     Survey.Band upper = survey.band(level / 2, level, load.now);
     Survey.Band lower = survey.band(0, level / 2, load.now);
     if (rules.contains(Rule.GATE)) {
-      double rise = Math.min(3, Math.max(2, Math.exp(2 * upper.error(lower, lower.spread()))));
-      if (upper.atLeast() > rise * lower.atMost() || upper.failsMoreThan(lower)) {
+      double rise =
+          Math.min(
+              3,
+              Math.max(
+                  2,
+                  Math.exp(
+                      3
+                          * upper.error(
+                              lower,
+                              Math.max(lower.spread(), upper.isKnown() ? upper.spread() : 0)))));
+      if (upper.atLeast() > rise * Math.min(lower.atMost(), heldRun)
+          || upper.failsMoreThan(lower)) {
         stopBelow(level, load.now);
         return true;
       }
@@ -96,6 +114,7 @@ final class Ramp {
       return true;
     }
 
+    heldRun = survey.band(0, level, load.now).atMost();
     limit.set(nextLevel(), "tasks wait, and run times held up to " + level + " at once");
     startPeriod(load, false);
     return false;

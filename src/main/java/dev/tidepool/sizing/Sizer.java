@@ -215,7 +215,9 @@ public final class Sizer {
       stallFloor = 0;
     }
     boolean waitInJvm = 2 * seen.parked() > running;
-    long patience = Math.max(LEAST_STALL, 10 * typicalRun()) * (waitInJvm ? 1 : 12);
+    long patience =
+        Math.max(LEAST_STALL, 10 * typicalRun())
+            * (waitInJvm ? 1 : 12 * Math.max(1, seen.computing() / cores));
     long still = Math.min(load.now - movedAt, load.running() == 0 ? Long.MAX_VALUE : load.age(0));
     if (!rules.contains(Rule.STALL) || load.waiting == 0 || running < limit || still < patience) {
       return null;

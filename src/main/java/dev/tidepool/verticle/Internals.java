@@ -9,7 +9,6 @@ import io.vertx.core.Vertx;
 import io.vertx.core.impl.future.FutureImpl;
 import io.vertx.core.internal.ContextInternal;
 import io.vertx.core.internal.VertxInternal;
-import io.vertx.core.internal.deployment.DeploymentContext;
 import io.vertx.core.spi.context.storage.ContextLocal;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Supplier;
@@ -82,15 +81,36 @@ public final class Internals {
   }
 
   /**
-   * Leaves undeploying a child to its parent's own code. Vert.x would stop it before the parent can
-   * drain, and would wait for ever for one whose task ignores interrupts.
+   * A context on the same event loop that belongs to no deployment, so what it deploys has no
+   * parent. Vert.x stops children before their parent could drain, waits for ever for one whose
+   * task ignores interrupts, and never finishes closing after one was deployed while its parent
+   * stopped.
    */
-  static void detach(Context child, Context parent) {
-    DeploymentContext deployment = ((ContextInternal) parent).deployment();
-    DeploymentContext detached = ((ContextInternal) child).deployment();
-    if (deployment != null && detached != null) {
-      deployment.removeChild(detached);
+  static Context withoutDeployment(Context context) {
+    ContextInternal internal = (ContextInternal) context;
+    return internal
+        .owner()
+        .contextBuilder()
+        .withEventLoop(internal.nettyEventLoop())
+        .withClassLoader(internal.classLoader())
+        .build();
+  }
+
+  /**
+   * Starts the thread of a private worker pool, or throws, and returns what lets go of the pool. A
+   * deployment that finds no thread is left half made, and keeps Vert.x from closing.
+   */
+  static Runnable reserveThread(Vertx vertx, String poolName) {
+    // A turn runs many tasks, so its length means nothing. The pool reports stuck tasks itself.
+    var workerPool =
+        ((VertxInternal) vertx).createSharedWorkerPool(poolName, 1, Long.MAX_VALUE, NANOSECONDS);
+    try {
+      workerPool.get().executor().execute(() -> {});
+    } catch (Throwable noThread) {
+      workerPool.close();
+      throw noThread;
     }
+    return workerPool::close;
   }
 
   /** Lets the thread of a private worker pool end once it has nothing left to run. */

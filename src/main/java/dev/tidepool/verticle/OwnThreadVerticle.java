@@ -61,19 +61,11 @@ abstract class OwnThreadVerticle extends VerticleBase {
     Slots slots = Slots.of(pool.vertx, prefix);
     int slot = slots.take();
     poolName = prefix + slot;
-    DeploymentOptions options =
-        new DeploymentOptions()
-            .setThreadingModel(ThreadingModel.WORKER)
-            .setWorkerPoolName(poolName)
-            .setWorkerPoolSize(1)
-            // A turn runs many tasks, so its length means nothing. The pool reports stuck tasks
-            // itself.
-            .setMaxWorkerExecuteTime(Long.MAX_VALUE);
     Future<String> deployed;
     try {
-      deployed = pool.vertx.deployVerticle(this, options);
+      deployed = deploy();
     } catch (Throwable noThread) {
-      // The slot stays taken: Vert.x still holds a pool of that name.
+      slots.free(slot);
       launchFailed(noThread);
       return;
     }
@@ -87,6 +79,22 @@ abstract class OwnThreadVerticle extends VerticleBase {
           }
         });
     stepDeploy();
+  }
+
+  private Future<String> deploy() {
+    Runnable release = Internals.reserveThread(pool.vertx, poolName);
+    Context previous = Internals.enter(pool.deployer());
+    try {
+      return pool.vertx.deployVerticle(
+          this,
+          new DeploymentOptions()
+              .setThreadingModel(ThreadingModel.WORKER)
+              .setWorkerPoolName(poolName)
+              .setWorkerPoolSize(1));
+    } finally {
+      Internals.leave(pool.deployer(), previous);
+      release.run();
+    }
   }
 
   @Override
@@ -105,7 +113,7 @@ abstract class OwnThreadVerticle extends VerticleBase {
               runAtHome(
                   () -> {
                     if (claimed.compareAndSet(false, true)) {
-                      Internals.detach(context, pool.home());
+
                       launched.complete();
                     }
                   }));

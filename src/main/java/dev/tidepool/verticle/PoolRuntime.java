@@ -53,6 +53,7 @@ public final class PoolRuntime implements Host {
   private final Promise<Void> stopped = Promise.promise();
   private final AtomicReference<@Nullable Long> closingSince = new AtomicReference<>();
   private volatile @Nullable Context home;
+  private volatile @Nullable Context deployer;
   private Runnable cancelTick = () -> {};
   private long statsTimer = -1;
 
@@ -71,6 +72,7 @@ public final class PoolRuntime implements Host {
 
   /** Opens the pool, on the supervisor's context. Completes when the minimum of workers is up. */
   public Future<Void> start(Context supervisor) {
+    deployer = Internals.withoutDeployment(supervisor);
     home = supervisor;
     statsTimer = vertx.setPeriodic(options.getStatsIntervalMs(), id -> publishStats());
     core.open();
@@ -109,9 +111,7 @@ public final class PoolRuntime implements Host {
   public Future<Void> close() {
     closingSince.compareAndSet(null, System.nanoTime());
     core.close();
-    if (home == null) {
-      stopped.tryComplete();
-    }
+
     return stopped.future();
   }
 
@@ -154,16 +154,20 @@ public final class PoolRuntime implements Host {
     long left =
         MILLISECONDS.toNanos(options.getDrainTimeoutMs())
             - (now - Objects.requireNonNullElse(closingSince.get(), now));
-    atHome(
+    if (!atHome(
         () ->
             loaders
                 .stop(Math.max(0, left) + LOADER_GRACE)
-                .onComplete(done -> loadersEnded.complete()));
+                .onComplete(done -> loadersEnded.complete()))) {
+      loadersEnded.complete();
+    }
   }
 
   @Override
   public void stopped(List<RunningTask> leftBehind) {
-    atHome(() -> loadersEnded.future().onComplete(done -> sayGoodbye(leftBehind)));
+    if (!atHome(() -> loadersEnded.future().onComplete(done -> sayGoodbye(leftBehind)))) {
+      stopped.tryComplete();
+    }
   }
 
   private void sayGoodbye(List<RunningTask> leftBehind) {
@@ -190,6 +194,11 @@ public final class PoolRuntime implements Host {
 
   private void publishStats() {
     vertx.eventBus().publish(options.getName() + ".stats", core.endInterval().toJson());
+  }
+
+  /** On the same event loop as home. */
+  Context deployer() {
+    return requireNonNull(deployer);
   }
 
   Context home() {

@@ -1,0 +1,243 @@
+package dev.tidepool.core;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.jetbrains.lincheck.datastructures.ManagedStrategyGuaranteeKt.forClasses;
+
+import dev.tidepool.api.PoolOptions;
+import dev.tidepool.api.RunningTask;
+import dev.tidepool.api.TaskOptions;
+import io.vertx.core.json.JsonObject;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
+import org.jetbrains.lincheck.datastructures.ModelCheckingOptions;
+import org.jetbrains.lincheck.datastructures.Operation;
+import org.jetbrains.lincheck.datastructures.Validate;
+import org.jetbrains.lincheck.datastructures.verifier.EpsilonVerifier;
+import org.junit.jupiter.api.Test;
+
+/**
+ * Lincheck interleaves operations on the real core. A woken worker takes its real turn on the
+ * thread that woke it, so takes and finishes race with everything else.
+ */
+public class ModelCheckTest {
+  @Test
+  void everyInterleavingKeepsBothInvariants() {
+    options().check(AnyOperations.class);
+  }
+
+  @Test
+  void noTaskIsStrandedInTheInbox() {
+    options().iterations(6).invocationsPerIteration(1_500).check(QuickTasks.class);
+  }
+
+  private static ModelCheckingOptions options() {
+    // Only the lock's holder enters these, so switching threads inside them shows nothing.
+    String[] underLock =
+        Stream.of(
+                Lifecycle.class,
+                WorkQueue.class,
+                Crew.class,
+                Regulator.class,
+                Tally.class,
+                Histogram.class,
+                Pace.class,
+                PoolOptions.class,
+                JsonObject.class)
+            .map(Class::getName)
+            .toArray(String[]::new);
+    return new ModelCheckingOptions()
+        .threads(2)
+        .actorsPerThread(2)
+        .actorsBefore(1)
+        .actorsAfter(0)
+        .iterations(40)
+        .invocationsPerIteration(150)
+        .verifier(EpsilonVerifier.class)
+        .addGuarantee(forClasses(underLock).allMethods().ignore());
+  }
+
+  public static class AnyOperations extends Subject {
+    @Operation
+    public void submitPlain() {
+      submit(null);
+    }
+
+    @Operation
+    public void submitKeyed() {
+      submit(new Controls(KEYED, null));
+    }
+
+    @Operation
+    public void cancel() {
+      Counted job = latest;
+      if (job != null) {
+        core.cancel(job, true);
+      }
+    }
+
+    @Operation
+    public void retireSleepers() {
+      now.addAndGet(SECONDS.toNanos(11));
+      core.tick(new Census(0, 0));
+    }
+
+    @Operation
+    public void shrink() {
+      core.resize(0, 1);
+    }
+
+    @Operation
+    public void close() {
+      core.close();
+    }
+
+    @Operation
+    public void closeNow() {
+      core.closeNow();
+    }
+  }
+
+  public static class QuickTasks extends Subject {
+    public QuickTasks() {
+      for (int i = 0; i < 40; i++) {
+        core.state.pace.sample(0);
+      }
+    }
+
+    @Operation
+    public void submitPlain() {
+      submit(null);
+    }
+
+    @Operation
+    public void submitTwo() {
+      submit(null);
+      submit(null);
+    }
+  }
+
+  public abstract static class Subject implements Host {
+    static final TaskOptions KEYED = new TaskOptions().setKey("k");
+    private static final PoolOptions OPTIONS = FakePool.demand(0, 2).setQueueCapacity(4);
+
+    final AtomicLong now = new AtomicLong();
+    final PoolCore core = new PoolCore(OPTIONS, "node", 2, now::get, () -> 0, this);
+    volatile Counted latest;
+
+    private final AtomicInteger accepted = new AtomicInteger();
+    private final AtomicInteger told = new AtomicInteger();
+    private final AtomicInteger threads = new AtomicInteger();
+    private final AtomicInteger keyHolders = new AtomicInteger();
+    private final AtomicInteger stops = new AtomicInteger();
+    private volatile String fault;
+
+    final class Counted extends Job {
+      private final AtomicInteger runs = new AtomicInteger();
+      private final AtomicInteger outcomes = new AtomicInteger();
+
+      Counted(Controls controls) {
+        super(controls);
+      }
+
+      @Override
+      public Object run() {
+        require(runs.incrementAndGet() == 1, "ran twice");
+        if (controls != null) {
+          require(keyHolders.incrementAndGet() == 1, "two of one key at once");
+          keyHolders.decrementAndGet();
+        }
+        return null;
+      }
+
+      @Override
+      protected void onOutcome(Object result, Throwable failure) {
+        require(outcomes.incrementAndGet() == 1, "two outcomes");
+        require(failure != null || runs.get() == 1, "succeeded without running");
+        told.incrementAndGet();
+      }
+
+      @Override
+      public Object body() {
+        return this;
+      }
+    }
+
+    private final class InlineWorker extends Worker {
+      @Override
+      protected void wake() {
+        turn(core);
+      }
+
+      @Override
+      protected void retire() {
+        threads.decrementAndGet();
+        core.workerEnded();
+      }
+
+      @Override
+      protected Thread thread() {
+        return NOBODY;
+      }
+
+      @Override
+      protected Object run(Job job) throws Throwable {
+        return job.run();
+      }
+    }
+
+    /** Takes the interrupts that would upset Lincheck's own threads. */
+    private static final Thread NOBODY = new Thread(() -> {});
+
+    Subject() {
+      core.open();
+    }
+
+    final void submit(Controls controls) {
+      Counted job = new Counted(controls);
+      latest = job;
+      if (core.submit(job) == null) {
+        accepted.incrementAndGet();
+      }
+    }
+
+    private void require(boolean condition, String otherwise) {
+      if (!condition) {
+        fault = otherwise;
+      }
+    }
+
+    @Validate
+    public void invariantsHold() {
+      require(told.get() == accepted.get(), "a task has no outcome");
+      require(core.isOpen() || (threads.get() == 0 && stops.get() == 1), "the close did not end");
+      if (fault != null) {
+        throw new IllegalStateException(fault);
+      }
+    }
+
+    @Override
+    public void startWorkers() {
+      while (core.beginWorkerStart()) {
+        require(
+            threads.incrementAndGet() <= OPTIONS.getMaxWorkers(), "more workers than the maximum");
+        core.workerStarted(new InlineWorker());
+      }
+    }
+
+    @Override
+    public void rearmTimer() {}
+
+    @Override
+    public void report(PoolEvent event) {}
+
+    @Override
+    public void drained() {}
+
+    @Override
+    public void stopped(List<RunningTask> leftBehind) {
+      stops.incrementAndGet();
+    }
+  }
+}

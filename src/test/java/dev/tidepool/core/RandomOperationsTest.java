@@ -1,0 +1,226 @@
+package dev.tidepool.core;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tidepool.api.PoolException.Reason;
+import dev.tidepool.api.PoolStats;
+import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.TypeOptions;
+import dev.tidepool.core.FakePool.Task;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.IntStream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/**
+ * Drives the core with seeded random operations, beside a plain list that says what must happen.
+ */
+class RandomOperationsTest {
+  private final Exception boom = new IOException("boom");
+  private static final int CAPACITY = 12;
+  private static final int CAP = 2;
+  private static final long NEVER = Long.MAX_VALUE;
+
+  /** The reference's view of a task that is waiting or on a worker. */
+  private static final class Entry {
+    Task task;
+    TaskOptions options;
+    boolean capped;
+    long notBefore;
+    long deadline = NEVER;
+    long timeout = NEVER;
+    int attempts;
+    boolean running;
+    boolean timedOut;
+    Object outcome;
+  }
+
+  private final List<Entry> live = new ArrayList<>();
+  private final List<Entry> all = new ArrayList<>();
+  private FakePool pool;
+  private Lane lane;
+  private Random random;
+  private int max = 3;
+  private boolean paused;
+
+  static IntStream seeds() {
+    return IntStream.range(0, 150);
+  }
+
+  @ParameterizedTest
+  @MethodSource("seeds")
+  void theCoreAgreesWithTheReference(int seed) {
+    random = new Random(seed);
+    pool = new FakePool(FakePool.demand(0, max).setQueueCapacity(CAPACITY).setIdleTimeoutMs(20));
+    lane = pool.core.addLane("capped", new TypeOptions().setMaxConcurrency(CAP));
+    for (int step = 0; step < 400; step++) {
+      int threadsBefore = pool.threads.size();
+      act();
+      pool.settle();
+      check();
+      assertThat(pool.threads.size()).isLessThanOrEqualTo(Math.max(max, threadsBefore));
+    }
+    pool.core.closeNow();
+    pool.settle();
+    pool.finishAll();
+    assertThat(all)
+        .allSatisfy(
+            entry ->
+                assertThat(entry.task.outcomes)
+                    .containsExactly(entry.outcome == null ? Reason.CLOSED : entry.outcome));
+    assertThat(pool.threads).isEmpty();
+    assertThat(pool.retained()).isZero();
+  }
+
+  private void act() {
+    int dice = random.nextInt(100);
+    List<Entry> running = live.stream().filter(entry -> entry.running).toList();
+    if (dice < 35) {
+      submit();
+    } else if (dice < 62 && !running.isEmpty()) {
+      finish(pick(running), random.nextInt(3) == 0 ? boom : null);
+    } else if (dice < 68 && !all.isEmpty()) {
+      Entry entry = pick(live.isEmpty() || random.nextBoolean() ? all : live);
+      assertThat(pool.core.cancel(entry.task, true)).isEqualTo(entry.outcome == null);
+      end(entry, Reason.CANCELLED);
+    } else if (dice == 68) {
+      pool.core.clear();
+      List.copyOf(live).stream()
+          .filter(entry -> !entry.running)
+          .forEach(entry -> end(entry, Reason.CANCELLED));
+    } else if (dice == 69 || dice == 70) {
+      max = 1 + random.nextInt(5);
+      pool.core.resize(random.nextInt(max + 1), max);
+    } else if (dice == 71 || (paused && dice < 80)) {
+      paused = !paused;
+      pool.core.setPaused(paused);
+    } else {
+      pool.advance(1);
+      expire();
+    }
+  }
+
+  private void submit() {
+    Entry entry = new Entry();
+    TaskOptions options =
+        new TaskOptions()
+            .setMaxAttempts(1 + random.nextInt(3))
+            .setBackoffMs(2)
+            .setMaxBackoffMs(2)
+            .setPriority(random.nextInt(3) - 1)
+            .setDelayMs(random.nextInt(4) == 0 ? random.nextInt(6) : 0);
+    if (random.nextBoolean()) {
+      options.setKey("k" + random.nextInt(3));
+    }
+    if (random.nextInt(3) == 0) {
+      options.setTimeoutMs(1 + random.nextInt(4));
+    }
+    if (random.nextInt(3) == 0) {
+      options.setDeadlineMs(1 + random.nextInt(12));
+      entry.deadline = pool.nowMs + options.getDeadlineMs();
+    }
+    entry.options = options;
+    entry.capped = random.nextInt(3) == 0;
+    entry.notBefore = pool.nowMs + options.getDelayMs();
+    boolean hasRoom = live.stream().filter(other -> !other.running).count() < CAPACITY;
+    live.add(entry);
+    boolean accepted = hasRoom || (mayStart(entry) && hasFreeWorker());
+    entry.task = pool.submit(options, entry.capped ? lane : null);
+    assertThat(entry.task.refusal == null).isEqualTo(accepted);
+    if (accepted) {
+      all.add(entry);
+    } else {
+      live.remove(entry);
+    }
+  }
+
+  private void finish(Entry entry, Exception failure) {
+    entry.running = false;
+    if (entry.outcome == null
+        && (failure != null || entry.timedOut)
+        && entry.attempts < entry.options.getMaxAttempts()) {
+      entry.notBefore = pool.nowMs + 2;
+    } else {
+      end(entry, failure == null ? "done" : failure);
+    }
+    pool.finish(entry.task, failure);
+  }
+
+  private void expire() {
+    for (Entry entry : List.copyOf(live)) {
+      entry.timedOut = entry.running && entry.timeout <= pool.nowMs;
+      if (entry.deadline <= pool.nowMs) {
+        end(entry, Reason.DEADLINE);
+      } else if (entry.timedOut && entry.attempts == entry.options.getMaxAttempts()) {
+        end(entry, Reason.TIMEOUT);
+      }
+    }
+  }
+
+  private void end(Entry entry, Object outcome) {
+    entry.outcome = entry.outcome == null ? outcome : entry.outcome;
+    if (!entry.running) {
+      live.remove(entry);
+    }
+  }
+
+  private boolean mayStart(Entry entry) {
+    String key = entry.options.getKey();
+    boolean firstOfKey =
+        key == null
+            || live.subList(0, live.indexOf(entry)).stream()
+                .noneMatch(other -> key.equals(other.options.getKey()));
+    boolean underCap =
+        !entry.capped || live.stream().filter(other -> other.capped && other.running).count() < CAP;
+    return !entry.running && entry.notBefore <= pool.nowMs && firstOfKey && underCap;
+  }
+
+  private boolean hasFreeWorker() {
+    return !paused && live.stream().filter(entry -> entry.running).count() < max;
+  }
+
+  private void check() {
+    for (Task task : pool.started.subList(checkedStarts, pool.started.size())) {
+      Entry entry =
+          live.stream().filter(candidate -> candidate.task == task).findAny().orElseThrow();
+      assertThat(mayStart(entry) && hasFreeWorker()).as("allowed to start").isTrue();
+      assertThat(live)
+          .as("more urgent")
+          .noneMatch(
+              other ->
+                  mayStart(other) && other.options.getPriority() > entry.options.getPriority());
+      entry.running = true;
+      entry.timedOut = false;
+      entry.attempts++;
+      entry.timeout =
+          entry.options.getTimeoutMs() == null ? NEVER : pool.nowMs + entry.options.getTimeoutMs();
+    }
+    checkedStarts = pool.started.size();
+    assertThat(hasFreeWorker() && live.stream().anyMatch(this::mayStart)).as("stranded").isFalse();
+    assertThat(all)
+        .allMatch(
+            entry ->
+                entry.task.outcomes.equals(
+                    entry.outcome == null ? List.of() : List.of(entry.outcome)));
+    PoolStats stats = pool.core.stats();
+    assertThat(stats.queued()).isEqualTo(live.stream().filter(entry -> !entry.running).count());
+    assertThat(stats.running())
+        .isEqualTo(live.stream().filter(entry -> entry.running && entry.outcome == null).count());
+    assertThat(
+            stats.succeeded()
+                + stats.failed()
+                + stats.cancelled()
+                + stats.queued()
+                + stats.running())
+        .isEqualTo(all.size());
+  }
+
+  private int checkedStarts;
+
+  private Entry pick(List<Entry> entries) {
+    return entries.get(random.nextInt(entries.size()));
+  }
+}
