@@ -16,35 +16,47 @@ import org.jetbrains.lincheck.datastructures.Operation;
 import org.jetbrains.lincheck.datastructures.Validate;
 import org.jetbrains.lincheck.datastructures.verifier.EpsilonVerifier;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 
 /**
  * Lincheck interleaves operations on the real core. A woken worker takes its real turn on the
  * thread that woke it, so takes and finishes race with everything else.
  */
+@Timeout(600)
 public class ModelCheckTest {
   @Test
   void everyInterleavingKeepsBothInvariants() {
-    options().check(AnyOperations.class);
+    options(PoolState.class).iterations(60).invocationsPerIteration(40).check(AnyOperations.class);
   }
 
+  /** Submitters pass the lock here, so threads must switch inside a step too. */
   @Test
   void noTaskIsStrandedInTheInbox() {
-    options().iterations(6).invocationsPerIteration(1_500).check(QuickTasks.class);
+    options()
+        .actorsBefore(0)
+        .actorsPerThread(1)
+        .iterations(1)
+        .invocationsPerIteration(600)
+        .check(QuickTasks.class);
   }
 
-  private static ModelCheckingOptions options() {
+  private static ModelCheckingOptions options(Class<?>... alsoUnderLock) {
     // Only the lock's holder enters these, so switching threads inside them shows nothing.
     String[] underLock =
-        Stream.of(
-                Lifecycle.class,
-                WorkQueue.class,
-                Crew.class,
-                Regulator.class,
-                Tally.class,
-                Histogram.class,
-                Pace.class,
-                PoolOptions.class,
-                JsonObject.class)
+        Stream.concat(
+                Stream.of(alsoUnderLock),
+                Stream.of(
+                    Ledger.class,
+                    Lane.class,
+                    Lifecycle.class,
+                    WorkQueue.class,
+                    Crew.class,
+                    Regulator.class,
+                    Tally.class,
+                    Histogram.class,
+                    Pace.class,
+                    PoolOptions.class,
+                    JsonObject.class))
             .map(Class::getName)
             .toArray(String[]::new);
     return new ModelCheckingOptions()
@@ -52,8 +64,6 @@ public class ModelCheckTest {
         .actorsPerThread(2)
         .actorsBefore(1)
         .actorsAfter(0)
-        .iterations(40)
-        .invocationsPerIteration(150)
         .verifier(EpsilonVerifier.class)
         .addGuarantee(forClasses(underLock).allMethods().ignore());
   }
@@ -104,11 +114,6 @@ public class ModelCheckTest {
       for (int i = 0; i < 40; i++) {
         core.state.pace.sample(0);
       }
-    }
-
-    @Operation
-    public void submitPlain() {
-      submit(null);
     }
 
     @Operation

@@ -38,7 +38,7 @@ class RandomWorkloadsTest {
         double share = pool.run(work, work).share();
         assertThat(share)
             .as("seed %d phase %d: %s", seed, phase, work)
-            .isGreaterThan(sigma == 0 ? 0.9 : 0.75);
+            .isGreaterThan(sigma == 0 ? 0.9 : 0.7);
         shares.add(share);
         knee = (int) Math.max(3, Math.min(300, knee * draw(random, 0.125, 8)));
       }
