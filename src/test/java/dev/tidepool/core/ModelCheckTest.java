@@ -10,11 +10,13 @@ import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.stream.Stream;
+import org.jetbrains.kotlinx.lincheck.execution.ExecutionResult;
+import org.jetbrains.kotlinx.lincheck.execution.ExecutionScenario;
+import org.jetbrains.kotlinx.lincheck.util.ExceptionResult;
 import org.jetbrains.lincheck.datastructures.ModelCheckingOptions;
 import org.jetbrains.lincheck.datastructures.Operation;
 import org.jetbrains.lincheck.datastructures.Validate;
-import org.jetbrains.lincheck.datastructures.verifier.EpsilonVerifier;
+import org.jetbrains.lincheck.datastructures.verifier.Verifier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
@@ -24,48 +26,70 @@ import org.junit.jupiter.api.Timeout;
  */
 @Timeout(600)
 public class ModelCheckTest {
+  /** Only the lock's holder enters these, so switching threads inside them shows nothing. */
+  private static final List<Class<?>> UNDER_LOCK =
+      List.of(
+          Lifecycle.class,
+          WorkQueue.class,
+          Lane.class,
+          Ledger.class,
+          Crew.class,
+          Regulator.class,
+          Tally.class,
+          Histogram.class,
+          Pace.class,
+          PoolOptions.class,
+          JsonObject.class);
+
   @Test
   void everyInterleavingKeepsBothInvariants() {
-    options(PoolState.class).iterations(60).invocationsPerIteration(40).check(AnyOperations.class);
+    options()
+        .addGuarantee(forClasses(PoolState.class.getName()).allMethods().ignore())
+        .iterations(50)
+        .invocationsPerIteration(200)
+        .check(AnyOperations.class);
   }
 
-  /** Submitters pass the lock here, so threads must switch inside a step too. */
+  /**
+   * Submitters pass the lock here, so threads must switch inside a step too, where it meets the
+   * inbox.
+   */
   @Test
   void noTaskIsStrandedInTheInbox() {
     options()
-        .actorsBefore(0)
-        .actorsPerThread(1)
+        .addGuarantee(forClasses(PoolState.class.getName()).allMethods().mute$lincheck())
         .iterations(1)
-        .invocationsPerIteration(600)
+        .invocationsPerIteration(1_000)
         .check(QuickTasks.class);
   }
 
-  private static ModelCheckingOptions options(Class<?>... alsoUnderLock) {
-    // Only the lock's holder enters these, so switching threads inside them shows nothing.
-    String[] underLock =
-        Stream.concat(
-                Stream.of(alsoUnderLock),
-                Stream.of(
-                    Ledger.class,
-                    Lane.class,
-                    Lifecycle.class,
-                    WorkQueue.class,
-                    Crew.class,
-                    Regulator.class,
-                    Tally.class,
-                    Histogram.class,
-                    Pace.class,
-                    PoolOptions.class,
-                    JsonObject.class))
-            .map(Class::getName)
-            .toArray(String[]::new);
+  private static ModelCheckingOptions options() {
     return new ModelCheckingOptions()
         .threads(2)
-        .actorsPerThread(2)
+        .actorsPerThread(1)
         .actorsBefore(1)
         .actorsAfter(0)
-        .verifier(EpsilonVerifier.class)
-        .addGuarantee(forClasses(underLock).allMethods().ignore());
+        .verifier(NothingThrew.class)
+        .addGuarantee(
+            forClasses(UNDER_LOCK.stream().map(Class::getName).toArray(String[]::new))
+                .allMethods()
+                .ignore())
+        .addGuarantee(
+            forClasses(Effects.class.getName(), Job.class.getName(), Worker.class.getName())
+                .allMethods()
+                .mute$lincheck());
+  }
+
+  /** The invariants are checked on the final state; results need not match a sequential order. */
+  public static final class NothingThrew implements Verifier {
+    public NothingThrew(Class<?> unusedSpecification) {}
+
+    @Override
+    public boolean verifyResults(ExecutionScenario scenario, ExecutionResult results) {
+      return !results.getParallelResultsWithClock().stream()
+          .flatMap(List::stream)
+          .anyMatch(timed -> timed.getResult() instanceof ExceptionResult);
+    }
   }
 
   public static class AnyOperations extends Subject {
@@ -114,11 +138,12 @@ public class ModelCheckTest {
       for (int i = 0; i < 40; i++) {
         core.state.pace.sample(0);
       }
+      // As after a backlog of instant tasks, so that the inbox opens.
+      core.state.pace.toWake(2, 0);
     }
 
     @Operation
-    public void submitTwo() {
-      submit(null);
+    public void submitPlain() {
       submit(null);
     }
   }

@@ -1,0 +1,71 @@
+package dev.tidepool.bench;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * Runs one benchmark or proof: {@code mvn -q -Pbench test-compile exec:exec -Dbench="NAME ..."}.
+ */
+public final class Bench {
+  private Bench() {}
+
+  public static void main(String[] args) throws Exception {
+    List<String> rest = List.of(args).subList(Math.min(1, args.length), args.length);
+    switch (args.length == 0 ? "" : args[0]) {
+      case "sizing" -> SizingBench.run(rest);
+      case "chart" -> KneeChart.write(Path.of("docs/moving-knee.svg"));
+      case "scaling" -> QueueScaling.run();
+      case "soak" -> System.out.print(fork(Soak.class, "-Xmx128m"));
+      case "flood" -> System.out.print(fork(Flood.class, "-Xmx128m"));
+      default ->
+          throw new IllegalArgumentException(
+              "-Dbench must be one of sizing, chart, scaling, soak, flood");
+    }
+  }
+
+  /** Runs a class in a fresh JVM, and returns what it printed. */
+  static String fork(Class<?> main, String heap, String... args) throws IOException {
+    List<String> command =
+        new ArrayList<>(
+            List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                heap,
+                "-XX:+ExitOnOutOfMemoryError",
+                "-cp",
+                System.getProperty("java.class.path"),
+                main.getName()));
+    command.addAll(List.of(args));
+    Process process =
+        new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT).start();
+    String output = new String(process.getInputStream().readAllBytes(), UTF_8);
+    if (process.onExit().join().exitValue() != 0) {
+      throw new IOException(main.getSimpleName() + " failed: " + output);
+    }
+    return output;
+  }
+
+  static void require(boolean condition, String otherwise) {
+    if (!condition) {
+      System.out.println("FAILED: " + otherwise);
+      Runtime.getRuntime().halt(1);
+    }
+  }
+
+  /** Waits without a monitor or latch, as a call to another machine does. */
+  static void block(double millis) {
+    long until = System.nanoTime() + (long) (millis * 1e6);
+    while (until - System.nanoTime() > 0) {
+      LockSupport.parkNanos(until - System.nanoTime());
+    }
+  }
+
+  static double median(double... values) {
+    return Arrays.stream(values).sorted().toArray()[values.length / 2];
+  }
+}

@@ -1,0 +1,100 @@
+package dev.tidepool;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.File;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** A PostgreSQL server of our own, on loopback and in a temporary folder, from Debian's package. */
+public final class Postgres implements AutoCloseable {
+  private static final Path INSTALLED = Path.of("/usr/lib/postgresql");
+
+  /** PostgreSQL refuses to run as root. */
+  private static final boolean ROOT = System.getProperty("user.name").equals("root");
+
+  private final Path bin =
+      binaries().orElseThrow(() -> new IllegalStateException("install the package postgresql"));
+  private final Path folder = Files.createTempDirectory("tidepool-pg");
+  private final int port = freePort();
+
+  public Postgres() throws IOException {
+    if (ROOT) {
+      Files.setOwner(
+          folder,
+          folder.getFileSystem().getUserPrincipalLookupService().lookupPrincipalByName("postgres"));
+    }
+    run("initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync");
+    start();
+  }
+
+  public static Optional<Path> binaries() {
+    File[] versions = INSTALLED.toFile().listFiles();
+    return Arrays.stream(versions == null ? new File[0] : versions)
+        .map(version -> version.toPath().resolve("bin"))
+        .filter(bin -> Files.exists(bin.resolve("initdb")))
+        .max(Comparator.naturalOrder());
+  }
+
+  public static int freePort() throws IOException {
+    try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      return socket.getLocalPort();
+    }
+  }
+
+  public int port() {
+    return port;
+  }
+
+  public String jdbcUrl() {
+    return "jdbc:postgresql://127.0.0.1:" + port + "/postgres?user=postgres";
+  }
+
+  public void start() throws IOException {
+    run(
+        "pg_ctl",
+        "-D",
+        "data",
+        "-l",
+        "log",
+        "-w",
+        "start",
+        "-o",
+        "-h 127.0.0.1 -k '' -N 300 -p " + port);
+  }
+
+  /** Stops as a crash would. */
+  public void crash() throws IOException {
+    run("pg_ctl", "-D", "data", "-m", "immediate", "-w", "stop");
+  }
+
+  @Override
+  public void close() throws IOException {
+    crash();
+    try (Stream<Path> files = Files.walk(folder)) {
+      files.sorted(Comparator.reverseOrder()).map(Path::toFile).forEach(File::delete);
+    }
+  }
+
+  private void run(String program, String... arguments) throws IOException {
+    List<String> command =
+        new ArrayList<>(ROOT ? List.of("runuser", "-u", "postgres", "--") : List.of());
+    command.add(bin.resolve(program).toString());
+    command.addAll(List.of(arguments));
+    Process process =
+        new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true).start();
+    String output = new String(process.getInputStream().readAllBytes(), UTF_8);
+    if (process.onExit().join().exitValue() != 0) {
+      throw new IOException(program + " failed: " + output);
+    }
+  }
+}
