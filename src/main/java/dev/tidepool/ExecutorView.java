@@ -1,7 +1,6 @@
 package dev.tidepool;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolStats;
@@ -11,23 +10,16 @@ import dev.tidepool.verticle.ContextJob;
 import dev.tidepool.verticle.PoolRuntime;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
-import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.AbstractExecutorService;
-import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.Callable;
-import java.util.concurrent.CancellationException;
 import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.FutureTask;
-import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.RunnableFuture;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
-import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -37,8 +29,11 @@ final class ExecutorView extends AbstractExecutorService {
   private final Runnable closePool;
   private final CountDownLatch terminated = new CountDownLatch(1);
 
-  private final class RunnableJob extends ContextJob {
-    private final Runnable command;
+  /** A completion service wraps the future that it has just asked for, and executes the wrapper. */
+  private static final ThreadLocal<@Nullable PoolFuture<?>> JUST_MADE = new ThreadLocal<>();
+
+  private class RunnableJob extends ContextJob {
+    final Runnable command;
 
     RunnableJob(Runnable command) {
       super(null, Vertx.currentContext());
@@ -53,7 +48,38 @@ final class ExecutorView extends AbstractExecutorService {
     @Override
     public @Nullable Object run() throws Throwable {
       command.run();
-      if (command instanceof PoolFuture<?> future && future.thrown != null) {
+      return null;
+    }
+
+    @Override
+    protected void onOutcome(@Nullable Object result, @Nullable Throwable failure) {
+      if (failure != null) {
+        cancelCommand();
+        runtime.logUnheard(PoolEvent.failure(PoolEvent.Kind.TASK_FAILED, this, failure));
+      }
+    }
+
+    final void cancelCommand() {
+      if (command instanceof java.util.concurrent.Future<?> future) {
+        future.cancel(false);
+      }
+    }
+  }
+
+  /** Its command is one of our futures, or wraps one. */
+  private final class FutureRunnableJob extends RunnableJob {
+    private final PoolFuture<?> future;
+
+    FutureRunnableJob(Runnable command, PoolFuture<?> future) {
+      super(command);
+      this.future = future;
+      future.job = this;
+    }
+
+    @Override
+    public @Nullable Object run() throws Throwable {
+      command.run();
+      if (future.thrown != null) {
         throw future.thrown;
       }
       return null;
@@ -61,29 +87,21 @@ final class ExecutorView extends AbstractExecutorService {
 
     @Override
     protected void onOutcome(@Nullable Object result, @Nullable Throwable failure) {
-      if (failure == null) {
-        return;
-      }
-      if (command instanceof PoolFuture<?> future) {
+      if (failure != null) {
         future.fail(failure);
-        return;
+        cancelCommand();
       }
-      if (command instanceof java.util.concurrent.Future<?> foreign) {
-        foreign.cancel(false);
-      }
-      runtime.logUnheard(PoolEvent.failure(PoolEvent.Kind.TASK_FAILED, this, failure));
     }
   }
 
   /** Lets the pool count what its task throws, and frees its place in the queue when cancelled. */
   private final class PoolFuture<T> extends FutureTask<T> {
-    private final Consumer<PoolFuture<T>> whenDone;
+
     private volatile @Nullable Job job;
     private volatile @Nullable Throwable thrown;
 
-    PoolFuture(Callable<T> task, Consumer<PoolFuture<T>> whenDone) {
+    PoolFuture(Callable<T> task) {
       super(task);
-      this.whenDone = whenDone;
     }
 
     @Override
@@ -110,11 +128,6 @@ final class ExecutorView extends AbstractExecutorService {
       }
       return cancelled;
     }
-
-    @Override
-    protected void done() {
-      whenDone.accept(this);
-    }
   }
 
   ExecutorView(PoolRuntime runtime, Runnable closePool, Future<Void> closed) {
@@ -125,10 +138,12 @@ final class ExecutorView extends AbstractExecutorService {
 
   @Override
   public void execute(Runnable command) {
-    Job job = new RunnableJob(requireNonNull(command, "command"));
-    if (command instanceof PoolFuture<?> future) {
-      future.job = job;
+    PoolFuture<?> future = null;
+    if (requireNonNull(command, "command") instanceof FutureTask<?>) {
+      future = command instanceof PoolFuture<?> own ? own : JUST_MADE.get();
+      JUST_MADE.remove();
     }
+    Job job = future == null ? new RunnableJob(command) : new FutureRunnableJob(command, future);
     PoolException refusal = runtime.core.submit(job);
     if (refusal != null) {
       throw new RejectedExecutionException(refusal.getMessage(), refusal);
@@ -137,56 +152,14 @@ final class ExecutorView extends AbstractExecutorService {
 
   @Override
   protected <T> RunnableFuture<T> newTaskFor(Callable<T> task) {
-    return new PoolFuture<>(task, done -> {});
+    PoolFuture<T> future = new PoolFuture<>(task);
+    JUST_MADE.set(future);
+    return future;
   }
 
   @Override
   protected <T> RunnableFuture<T> newTaskFor(Runnable task, T result) {
     return newTaskFor(Executors.callable(task, result));
-  }
-
-  @Override
-  public <T> T invokeAny(Collection<? extends Callable<T>> tasks)
-      throws InterruptedException, ExecutionException {
-    try {
-      return invokeAny(tasks, Long.MAX_VALUE, NANOSECONDS);
-    } catch (TimeoutException afterCenturies) {
-      throw new ExecutionException(afterCenturies);
-    }
-  }
-
-  /** The inherited one wraps its tasks, and would wait for ever for those that the pool drops. */
-  @Override
-  public <T> T invokeAny(Collection<? extends Callable<T>> tasks, long timeout, TimeUnit unit)
-      throws InterruptedException, ExecutionException, TimeoutException {
-    long start = System.nanoTime();
-    BlockingQueue<PoolFuture<T>> done = new LinkedBlockingQueue<>();
-    List<PoolFuture<T>> futures =
-        tasks.stream().map(task -> new PoolFuture<T>(task, done::add)).toList();
-    if (futures.isEmpty()) {
-      throw new IllegalArgumentException("tasks is empty");
-    }
-    try {
-      futures.forEach(this::execute);
-      for (int left = futures.size() - 1; ; left--) {
-        PoolFuture<T> next =
-            done.poll(unit.toNanos(timeout) - (System.nanoTime() - start), NANOSECONDS);
-        if (next == null) {
-          throw new TimeoutException();
-        }
-        try {
-          return next.get();
-        } catch (ExecutionException | CancellationException failure) {
-          if (left == 0) {
-            throw failure instanceof ExecutionException thrown
-                ? thrown
-                : new ExecutionException(failure);
-          }
-        }
-      }
-    } finally {
-      futures.forEach(future -> future.cancel(true));
-    }
   }
 
   @Override

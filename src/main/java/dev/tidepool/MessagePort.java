@@ -3,15 +3,19 @@ package dev.tidepool;
 import dev.tidepool.api.ITask;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolStats;
+import dev.tidepool.api.RunningTask;
 import dev.tidepool.api.TaskHandler;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.bus.PoolPort;
+import dev.tidepool.bus.Submission;
 import dev.tidepool.core.Job;
 import dev.tidepool.core.PoolCore;
 import dev.tidepool.core.PoolEvent;
 import dev.tidepool.verticle.PoolRuntime;
+import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -26,18 +30,19 @@ final class MessagePort implements PoolPort {
 
   /** Tells its listener from the worker's thread, which spares a reply one hop. */
   private final class MessageJob extends BodyJob {
-    private final @Nullable Listener listener;
+    private final boolean awaited;
+    private final Listener listener;
 
-    MessageJob(Kind kind, Object body, TaskOptions options, @Nullable Listener listener) {
+    MessageJob(Kind kind, Object body, TaskOptions options, boolean awaited, Listener listener) {
       super(kind, body, types.controls(options));
+      this.awaited = awaited;
       this.listener = listener;
     }
 
     @Override
     protected void onOutcome(@Nullable Object result, @Nullable Throwable failure) {
-      if (listener != null) {
-        listener.onOutcome(finalStatus());
-      } else if (failure != null && finalStatus().state() == TaskStatus.State.FAILED) {
+      listener.onOutcome(finalStatus());
+      if (!awaited && failure != null && finalStatus().state() == TaskStatus.State.FAILED) {
         runtime.logUnheard(PoolEvent.failure(PoolEvent.Kind.TASK_FAILED, this, failure));
       }
     }
@@ -50,30 +55,43 @@ final class MessagePort implements PoolPort {
   }
 
   @Override
-  public String submit(JsonObject payload, TaskOptions options, @Nullable Listener listener) {
+  public Future<Receipt> submit(Submission task, Listener listener) {
     TaskHandler handler;
     try {
-      handler = types.handler(options.getType());
+      handler = types.handler(task.options().getType());
     } catch (PoolException unknown) {
       reject(String.valueOf(unknown.getMessage()));
-      throw unknown;
+      return Future.failedFuture(unknown);
     }
     return submit(
         new MessageJob(
-            BodyJob.Kind.HANDLER, new BodyJob.Call(handler, payload), options, listener));
+            BodyJob.Kind.HANDLER,
+            new BodyJob.Call(handler, task.payload()),
+            task.options(),
+            task.awaitsResult(),
+            listener));
   }
 
   @Override
-  public String submit(ITask task, @Nullable Listener listener) {
-    return submit(new MessageJob(BodyJob.Kind.TASK, task, NO_OPTIONS, listener));
+  public Future<Receipt> submit(ITask task, boolean awaitsResult, Listener listener) {
+    return submit(new MessageJob(BodyJob.Kind.TASK, task, NO_OPTIONS, awaitsResult, listener));
   }
 
-  private String submit(Job job) {
+  private Future<Receipt> submit(Job job) {
     PoolException refusal = core.submit(job);
-    if (refusal != null) {
-      throw refusal;
-    }
-    return job.id();
+    return refusal == null
+        ? Future.succeededFuture(new Receipt(job.id(), false))
+        : Future.failedFuture(refusal);
+  }
+
+  @Override
+  public List<RunningTask> running() {
+    return core.running();
+  }
+
+  @Override
+  public List<JsonObject> failures() {
+    return runtime.recentFailures();
   }
 
   @Override
@@ -87,13 +105,13 @@ final class MessagePort implements PoolPort {
   }
 
   @Override
-  public boolean cancel(String id) {
-    return core.cancel(id);
+  public Future<Boolean> cancel(String id) {
+    return Future.succeededFuture(core.cancel(id));
   }
 
   @Override
-  public Optional<TaskStatus> status(String id) {
-    return core.status(id);
+  public Future<Optional<TaskStatus>> status(String id) {
+    return Future.succeededFuture(core.status(id));
   }
 
   @Override

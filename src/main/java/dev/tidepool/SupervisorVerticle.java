@@ -49,7 +49,7 @@ public final class SupervisorVerticle extends VerticleBase {
     pool.startedAs(deploymentID());
     return Future.all(
             pool.runtime.start(context),
-            BusEndpoint.listen(vertx.eventBus(), pool.name(), pool.port))
+            BusEndpoint.listen(vertx.eventBus(), pool.name(), pool.port()))
         .recover(failure -> stop.get().transform(stopped -> Future.failedFuture(failure)));
   }
 

@@ -6,6 +6,7 @@ import dev.tidepool.api.ITask;
 import dev.tidepool.api.IWorkQueue;
 import dev.tidepool.api.LoadSummary;
 import dev.tidepool.api.PoolException;
+import dev.tidepool.api.PoolObserver;
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.RunningTask;
@@ -16,6 +17,7 @@ import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskSource;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.TypeOptions;
+import dev.tidepool.bus.PoolPort;
 import dev.tidepool.bus.TaskCodec;
 import dev.tidepool.core.PoolCore;
 import dev.tidepool.verticle.Internals;
@@ -42,12 +44,12 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ThreadPoolManager {
   final PoolRuntime runtime;
-  final MessagePort port;
 
   private final Vertx vertx;
   private final String name;
   private final PoolCore core;
   private final TaskTypes types;
+  private final MessagePort port;
   private final QueueView queue;
   private final ExecutorView executor;
   private final Promise<String> deployed = Promise.promise();
@@ -126,6 +128,23 @@ public final class ThreadPoolManager {
   public ThreadPoolManager around(TaskHook hook) {
     runtime.setHook(requireNonNull(hook, "hook"));
     return this;
+  }
+
+  /** Adds an observer, which hears the present stats at once. */
+  public ThreadPoolManager observe(PoolObserver observer) {
+    observer.stats(stats());
+    runtime.observers.add(observer);
+    return this;
+  }
+
+  /** The Vert.x that this pool runs on. */
+  public Vertx vertx() {
+    return vertx;
+  }
+
+  /** For Tidepool's own adapters, which speak the bus's format. Not for users. */
+  public PoolPort port() {
+    return port;
   }
 
   /** Runs a task without a result. */
@@ -237,7 +256,7 @@ public final class ThreadPoolManager {
     } catch (IllegalArgumentException badPair) {
       return Future.failedFuture(badPair);
     }
-    return runtime.settled();
+    return runtime.settled().otherwiseEmpty();
   }
 
   /** Lets running tasks finish and starts no more. Tasks are still accepted. */

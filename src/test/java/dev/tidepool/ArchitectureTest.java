@@ -26,6 +26,10 @@ class ArchitectureTest {
         .definedBy("dev.tidepool.bus")
         .layer("root")
         .definedBy("dev.tidepool")
+        .layer("web")
+        .definedBy("dev.tidepool.web")
+        .layer("metrics")
+        .definedBy("dev.tidepool.metrics")
         .layer("app")
         .definedBy("dev.tidepool.app", "dev.tidepool.examples")
         .whereLayer("api")
@@ -40,6 +44,10 @@ class ArchitectureTest {
         .mayOnlyAccessLayers("api")
         .whereLayer("root")
         .mayOnlyAccessLayers("api", "core", "verticle", "bus")
+        .whereLayer("web")
+        .mayOnlyAccessLayers("api", "bus", "root")
+        .whereLayer("metrics")
+        .mayOnlyAccessLayers("api", "bus", "root")
         .ensureAllClassesAreContainedInArchitecture()
         .check(CLASSES);
   }

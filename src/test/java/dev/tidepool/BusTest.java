@@ -8,7 +8,9 @@ import dev.tidepool.api.TaskContext;
 import io.vertx.core.Future;
 import io.vertx.core.eventbus.ReplyException;
 import io.vertx.core.json.JsonObject;
+import java.io.IOException;
 import java.io.Serializable;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
@@ -198,5 +200,23 @@ class BusTest extends PoolFixture {
 
   private static int code(Future<?> reply) {
     return ((ReplyException) failureOf(reply)).failureCode();
+  }
+
+  @Test
+  void aBrokenExceptionOrAResultThatContainsItselfStillGetsAReply() {
+    pool.register(
+        "broken",
+        task -> {
+          throw new IOException() {
+            @Override
+            public String getMessage() {
+              throw new IllegalStateException();
+            }
+          };
+        });
+    pool.register("cycle", task -> task.payload().put("self", task.payload()));
+    for (String type : List.of("broken", "broken", "cycle")) {
+      assertThat(code(request("pool.submit", JsonObject.of("type", type)))).isEqualTo(500);
+    }
   }
 }

@@ -84,4 +84,13 @@ class ExecutorViewTest extends PoolFixture {
         });
     assertThat(logged.take()).contains("nobody listens");
   }
+
+  @Test
+  void aCompletionServiceHearsOfADroppedTask() throws Exception {
+    pool.pause();
+    var service = new java.util.concurrent.ExecutorCompletionService<Integer>(executor);
+    service.submit(() -> 1);
+    pool.queue().clearAllTask();
+    assertThat(service.take().isCancelled()).isTrue();
+  }
 }

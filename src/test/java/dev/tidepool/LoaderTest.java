@@ -227,4 +227,46 @@ class LoaderTest extends PoolFixture {
     assertThat(pool.load(source).await()).isEqualTo(new LoadSummary(199, 1, 0));
     assertThat(order).isSorted();
   }
+
+  @Test
+  void aSourceThatWasGivenUpStillHearsItsOutcomesWhenItReturns() throws Exception {
+    deploy(options(1, 1).setDrainTimeoutMs(1));
+    CountDownLatch telling = new CountDownLatch(1);
+    Numbers source =
+        new Numbers(2) {
+          @Override
+          void work(int number) throws InterruptedException {
+            if (number == 1) {
+              telling.await();
+            }
+          }
+
+          @Override
+          public void finished(Task task, Throwable failure) {
+            telling.countDown();
+            waitForGateIgnoringInterrupts();
+            super.finished(task, failure);
+          }
+        };
+    pool.load(source);
+    telling.await();
+    pool.close().await();
+    gate.countDown();
+    assertThreadsEnd();
+    assertThat(source.heard).hasSize(2);
+    assertThat(source.closed).isTrue();
+  }
+
+  @Test
+  void withoutAQueueAKeyedTaskWaitsInTheLoaderAndADelayedOneFails() {
+    deploy(withoutPolling(4).setQueueCapacity(0));
+    Numbers source =
+        new Numbers(10) {
+          @Override
+          public TaskOptions options(Task task) {
+            return new TaskOptions().setKey("k").setDelayMs(task.number == 3 ? 5 : 0);
+          }
+        };
+    assertThat(pool.load(source).await()).isEqualTo(new LoadSummary(9, 1, 0));
+  }
 }

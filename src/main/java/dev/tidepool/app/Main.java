@@ -11,7 +11,7 @@ import picocli.CommandLine.Command;
     mixinStandardHelpOptions = true,
     versionProvider = Main.Version.class,
     scope = CommandLine.ScopeType.INHERIT,
-    subcommands = {DemoCommand.class, ChecksumCommand.class})
+    subcommands = {DemoCommand.class, ChecksumCommand.class, ServeCommand.class})
 public final class Main {
   private Main() {}
 
@@ -22,7 +22,15 @@ public final class Main {
     }
   }
 
+  /** The JDK's own closes its handlers at a signal, and would lose what a drain has to say. */
+  public static final class LastingLogManager extends java.util.logging.LogManager {
+    @Override
+    public void reset() {}
+  }
+
   public static void main(String[] args) {
+    System.getProperties()
+        .putIfAbsent("java.util.logging.manager", LastingLogManager.class.getName());
     System.getProperties()
         .putIfAbsent("java.util.logging.SimpleFormatter.format", "%1$tFT%1$tT %4$s %5$s%6$s%n");
     System.exit(

@@ -1,14 +1,13 @@
 package dev.tidepool.bus;
 
 import dev.tidepool.api.ITask;
-import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.internal.Check;
 import io.vertx.core.Future;
 import io.vertx.core.eventbus.EventBus;
 import io.vertx.core.eventbus.Message;
 import io.vertx.core.json.JsonObject;
-import java.util.function.UnaryOperator;
+import java.util.function.Function;
 
 /**
  * A pool's addresses. Consumers are never paused, since a paused one drops messages silently: each
@@ -37,53 +36,53 @@ public final class BusEndpoint {
   }
 
   private void submit(Message<Object> message) {
-    PoolPort.Listener listener =
-        message.replyAddress() == null ? null : status -> reply(message, status);
     try {
-      Object body = message.body();
-      if (body instanceof TaskCodec.Original original) {
-        pool.submit(original.task(), listener);
-      } else if (body instanceof ITask) {
-        // Without the codec, Vert.x silently delivers a copy of a Serializable task.
-        throw new IllegalArgumentException("send an ITask with ThreadPoolManager.taskDelivery()");
-      } else {
-        Submission task = Submission.parse(json(message));
-        String id =
-            pool.submit(task.payload(), task.options(), task.awaitsResult() ? listener : null);
-        if (!task.awaitsResult()) {
-          message.reply(Replies.accepted(id));
-        }
-      }
-    } catch (RuntimeException refusal) {
-      if (!(refusal instanceof PoolException)) {
-        pool.reject(String.valueOf(refusal.getMessage()));
-      }
-      refuse(message, refusal);
+      admit(message).onFailure(refusal -> refuse(message, refusal));
+    } catch (IllegalArgumentException malformed) {
+      pool.reject(String.valueOf(malformed.getMessage()));
+      refuse(message, malformed);
     }
+  }
+
+  private Future<PoolPort.Receipt> admit(Message<Object> message) {
+    boolean canReply = message.replyAddress() != null;
+    if (message.body() instanceof TaskCodec.Original original) {
+      return pool.submit(original.task(), canReply, status -> reply(message, status));
+    } else if (message.body() instanceof ITask) {
+      // Without the codec, Vert.x silently delivers a copy of a Serializable task.
+      throw new IllegalArgumentException("send an ITask with ThreadPoolManager.taskDelivery()");
+    }
+    Submission task = Submission.parse(json(message), canReply);
+    return task.awaitsResult()
+        ? pool.submit(task, status -> reply(message, status))
+        : pool.submit(task, status -> {})
+            .onSuccess(receipt -> message.reply(Replies.accepted(receipt)));
   }
 
   private static void reply(Message<Object> message, TaskStatus status) {
     if (status.failure() != null) {
       message.fail(Replies.code(status), Replies.error(status));
-      return;
-    }
-    try {
-      message.reply(Replies.status(status));
-    } catch (RuntimeException notJson) {
-      message.fail(
-          500, "the task succeeded, but its result is not a JSON value: " + notJson.getMessage());
+    } else {
+      reply(message, Replies.status(status));
     }
   }
 
-  private void answer(Message<Object> message, UnaryOperator<JsonObject> command) {
+  private static void reply(Message<Object> message, JsonObject body) {
     try {
-      message.reply(command.apply(json(message)));
-    } catch (RuntimeException refusal) {
-      refuse(message, refusal);
+      message.reply(body);
+    } catch (RuntimeException | StackOverflowError notJson) {
+      message.fail(500, Replies.notJson(notJson));
     }
   }
 
-  private void refuse(Message<Object> message, RuntimeException refusal) {
+  private void answer(Message<Object> message, Function<JsonObject, Future<JsonObject>> command) {
+    Future.succeededFuture(message)
+        .map(BusEndpoint::json)
+        .compose(command)
+        .onComplete(body -> reply(message, body), refusal -> refuse(message, refusal));
+  }
+
+  private void refuse(Message<Object> message, Throwable refusal) {
     if (message.replyAddress() == null) {
       pool.logUnheard(message.address() + ": " + refusal.getMessage());
     } else {

@@ -1,7 +1,10 @@
 package dev.tidepool.bus;
 
 import dev.tidepool.api.PoolException;
+import dev.tidepool.api.RunningTask;
 import dev.tidepool.api.internal.Check;
+import io.vertx.core.Future;
+import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -11,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Commands {
   private static final List<String> ACTIONS =
-      List.of("resize", "pause", "resume", "clear", "stats");
+      List.of("resize", "pause", "resume", "clear", "stats", "running", "failures");
 
   private final PoolPort pool;
 
@@ -19,41 +22,59 @@ public final class Commands {
     this.pool = pool;
   }
 
-  public JsonObject cancel(JsonObject body) {
+  public Future<JsonObject> cancel(JsonObject body) {
     String id = idOf(body);
-    if (pool.cancel(id)) {
-      return new JsonObject().put("id", id).put("state", "cancelled").put("cancelled", true);
-    }
-    return status(body).put("cancelled", false);
+    return pool.cancel(id)
+        .compose(
+            cancelled ->
+                cancelled
+                    ? Future.succeededFuture(
+                        JsonObject.of("id", id, "state", "cancelled", "cancelled", true))
+                    : status(body).map(status -> status.put("cancelled", false)));
   }
 
-  public JsonObject status(JsonObject body) {
+  public Future<JsonObject> status(JsonObject body) {
     String id = idOf(body);
-    return Replies.status(
-        pool.status(id)
-            .orElseThrow(
-                () ->
-                    new PoolException(
-                        PoolException.Reason.UNKNOWN_ID,
-                        "no task with id " + Check.show(id) + " is known")));
+    return pool.status(id)
+        .map(
+            known ->
+                Replies.status(
+                    known.orElseThrow(
+                        () ->
+                            new PoolException(
+                                PoolException.Reason.UNKNOWN_ID,
+                                "no task with id " + Check.show(id) + " is known"))));
   }
 
-  /** Answers with the pool's stats after the action. */
-  public JsonObject control(JsonObject body) {
+  /**
+   * Answers with a list of tasks if one is asked for, and otherwise with the stats after the
+   * action.
+   */
+  public Future<JsonObject> control(JsonObject body) {
     String action = Check.oneOf("action", body.getValue("action"), ACTIONS);
-    allowOnly(
+    Check.onlyKeys(
         body,
         action.equals("resize")
             ? List.of("action", "minWorkers", "maxWorkers")
             : List.of("action"));
     JsonObject reply = new JsonObject();
     switch (action) {
+      case "running" -> {
+        return tasks(pool.running().stream().map(RunningTask::toJson).toList());
+      }
+      case "failures" -> {
+        return tasks(pool.failures());
+      }
       case "resize" -> resize(body.getValue("minWorkers"), body.getValue("maxWorkers"));
       case "pause", "resume" -> pool.setPaused(action.equals("pause"));
       case "clear" -> reply.put("cleared", pool.clear());
       default -> {}
     }
-    return reply.mergeIn(pool.stats().toJson());
+    return Future.succeededFuture(reply.mergeIn(pool.stats().toJson()));
+  }
+
+  private static Future<JsonObject> tasks(List<JsonObject> tasks) {
+    return Future.succeededFuture(JsonObject.of("tasks", new JsonArray(tasks)));
   }
 
   private void resize(@Nullable Object minWorkers, @Nullable Object maxWorkers) {
@@ -64,15 +85,7 @@ public final class Commands {
   }
 
   private static String idOf(JsonObject body) {
-    allowOnly(body, List.of("id"));
+    Check.onlyKeys(body, List.of("id"));
     return Check.text("id", body.getValue("id"));
-  }
-
-  private static void allowOnly(JsonObject body, List<String> keys) {
-    for (String key : body.fieldNames()) {
-      if (!keys.contains(key)) {
-        throw Check.unknownKey(key, keys);
-      }
-    }
   }
 }

@@ -2,9 +2,11 @@ package dev.tidepool.bus;
 
 import dev.tidepool.api.ITask;
 import dev.tidepool.api.PoolStats;
-import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.RunningTask;
 import dev.tidepool.api.TaskStatus;
+import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -16,16 +18,18 @@ public interface PoolPort {
     void onOutcome(TaskStatus status);
   }
 
+  /** An accepted task. */
+  record Receipt(String id, boolean durable) {}
+
   /**
-   * Submits a task of a registered type, and returns its id.
+   * Submits a task of a registered type. A refusal fails the future, and has been counted.
    *
-   * @param listener null if nobody waits for the outcome
-   * @throws PoolException if the task is refused, which the pool has then counted
+   * @param listener hears the outcome, unless the task is durable and its result is not awaited
    */
-  String submit(JsonObject payload, TaskOptions options, @Nullable Listener listener);
+  Future<Receipt> submit(Submission submission, Listener listener);
 
   /** The same for an object. */
-  String submit(ITask task, @Nullable Listener listener);
+  Future<Receipt> submit(ITask task, boolean awaitsResult, Listener listener);
 
   /** Counts and publishes a submission that was malformed. */
   void reject(String reason);
@@ -33,9 +37,14 @@ public interface PoolPort {
   /** Logs a refusal that has nobody to tell. */
   void logUnheard(String reason);
 
-  boolean cancel(String id);
+  Future<Boolean> cancel(String id);
 
-  Optional<TaskStatus> status(String id);
+  Future<Optional<TaskStatus>> status(String id);
+
+  List<RunningTask> running();
+
+  /** The latest {@code task failed} events, newest first and not coalesced. */
+  List<JsonObject> failures();
 
   /** Null keeps a bound. */
   void resize(@Nullable Object minWorkers, @Nullable Object maxWorkers);

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskStatus;
+import dev.tidepool.api.internal.Check;
 import io.vertx.core.json.JsonObject;
 import java.util.Locale;
 
@@ -11,8 +12,11 @@ import java.util.Locale;
 public final class Replies {
   private Replies() {}
 
-  public static JsonObject accepted(String id) {
-    return new JsonObject().put("id", id).put("state", "accepted").put("durable", false);
+  public static JsonObject accepted(PoolPort.Receipt receipt) {
+    return new JsonObject()
+        .put("id", receipt.id())
+        .put("state", "accepted")
+        .put("durable", receipt.durable());
   }
 
   public static JsonObject status(TaskStatus status) {
@@ -37,11 +41,16 @@ public final class Replies {
 
   public static String error(TaskStatus failed) {
     Throwable failure = requireNonNull(failed.failure());
-    return failed.reason() == null ? failure.toString() : String.valueOf(failure.getMessage());
+    return failed.reason() == null ? Check.describe(failure) : String.valueOf(failure.getMessage());
+  }
+
+  public static String notJson(Throwable cause) {
+    return "the task succeeded, but its result is not a JSON value: "
+        + (cause instanceof StackOverflowError ? "it contains itself" : cause.getMessage());
   }
 
   /** The code for a request that threw. */
-  public static int code(RuntimeException refusal) {
+  public static int code(Throwable refusal) {
     if (refusal instanceof PoolException pool) {
       return pool.reason().code();
     }

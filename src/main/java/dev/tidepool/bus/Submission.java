@@ -11,7 +11,7 @@ public record Submission(JsonObject payload, TaskOptions options, boolean awaits
   private static final List<String> OWN_KEYS = List.of("payload", "reply", "durable");
 
   /** Throws an {@link IllegalArgumentException} that names the field at fault. */
-  public static Submission parse(JsonObject body) {
+  public static Submission parse(JsonObject body, boolean canReply) {
     JsonObject options = new JsonObject();
     for (String key : body.fieldNames()) {
       if (TaskOptions.KEYS.contains(key)) {
@@ -36,7 +36,8 @@ public record Submission(JsonObject payload, TaskOptions options, boolean awaits
     return new Submission(
         payload == null ? new JsonObject() : (JsonObject) payload,
         new TaskOptions(options),
-        reply == null
-            || Check.oneOf("reply", reply, List.of("result", "accepted")).equals("result"));
+        (reply == null
+                || Check.oneOf("reply", reply, List.of("result", "accepted")).equals("result"))
+            && canReply);
   }
 }

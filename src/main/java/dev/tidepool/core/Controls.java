@@ -66,6 +66,10 @@ public final class Controls {
             options.getMaxBackoffMs(), Math.max(backoffMs, TaskOptions.DEFAULT_MAX_BACKOFF_MS));
   }
 
+  public boolean isDelayed() {
+    return delayMs > 0;
+  }
+
   /** The time that many milliseconds from now; for 0, never. */
   static long after(long now, long millis) {
     return millis == 0 ? NEVER : now + MILLISECONDS.toNanos(millis);

@@ -1,5 +1,6 @@
 package dev.tidepool.core;
 
+import dev.tidepool.api.internal.Check;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -40,10 +41,13 @@ public record PoolEvent(Kind kind, Supplier<String> reason, Supplier<Map<String,
   }
 
   public static PoolEvent failure(Kind kind, Job job, Throwable cause) {
+    // Not the job itself: recent failures are kept, and its payload must not be.
+    String id = job.id();
+    String type = job.type();
     return new PoolEvent(
         kind,
-        cause::toString,
-        () -> Map.of("id", job.id(), "type", job.type(), "stack", frames(cause.getStackTrace())));
+        () -> Check.describe(cause),
+        () -> Map.of("id", id, "type", type, "stack", frames(cause.getStackTrace())));
   }
 
   /** The top of a stack, as text. */

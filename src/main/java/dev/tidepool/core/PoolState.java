@@ -172,7 +172,8 @@ final class PoolState {
       crew.sleep(worker, now);
       return null;
     }
-    tally.waits.add(Math.max(0, now - job.since));
+    worker.waitedNanos = Math.max(0, now - job.since);
+    tally.waits.add(worker.waitedNanos);
     crew.assign(worker, job, now);
     jobs.start(job, worker, now);
     regulator.started(worker, now);
@@ -182,6 +183,7 @@ final class PoolState {
   void finish(Worker worker, @Nullable Object result, @Nullable Throwable failure) {
     Job job = requireNonNull(worker.job);
     long run = now - worker.since;
+    worker.ranNanos = run;
     tally.runs.add(run);
     if (worker.sampledNanos >= 0) {
       pace.sample(worker.sampledNanos);

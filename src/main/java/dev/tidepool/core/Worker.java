@@ -18,6 +18,11 @@ public abstract class Worker {
   long sampledNanos = -1;
 
   private int bodies;
+
+  /** How long the present job waited, and the last one ran. Set in this worker's own steps. */
+  long waitedNanos;
+
+  long ranNanos;
   // Owned by the pool's lock.
   @Nullable Job job;
 
@@ -47,6 +52,9 @@ public abstract class Worker {
   /** Runs one attempt in whatever surroundings it needs. */
   protected abstract @Nullable Object run(Job job) throws Throwable;
 
+  /** Hears the times of each attempt, on this worker's thread. */
+  protected void attempted(Job job, long waitNanos, long runNanos) {}
+
   /** Runs jobs until the pool has none for this worker. */
   public final void turn(PoolCore pool) {
 
@@ -66,7 +74,10 @@ public abstract class Worker {
         inBody = null;
       }
       Thread.interrupted();
+      Job done = next;
+      long waited = waitedNanos;
       next = pool.finishAndTake(this, result, failure);
+      attempted(done, waited, ranNanos);
     }
   }
 

@@ -114,7 +114,8 @@ final class Ramp {
       return true;
     }
 
-    heldRun = survey.band(0, level, load.now).atMost();
+    Survey.Band all = survey.band(0, level, load.now);
+    heldRun = all.isKnown() ? all.atMost() : Math.max(all.atLeast(), upper.atMost());
     limit.set(nextLevel(), "tasks wait, and run times held up to " + level + " at once");
     startPeriod(load, false);
     return false;

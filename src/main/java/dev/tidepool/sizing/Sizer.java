@@ -189,7 +189,7 @@ public final class Sizer {
       heldAt = load.now;
     }
     long lull =
-        rules.contains(Rule.LULL) ? Math.max(LEAST_LULL, 20 * typicalRun()) : Long.MAX_VALUE;
+        rules.contains(Rule.LULL) ? Math.max(LEAST_LULL, 10 * typicalRun()) : Long.MAX_VALUE;
     if (prober == null) {
       if (ramp.tick(load, lull) && rules.contains(Rule.PROBE)) {
         prober = new Prober(learnt, rules, load.now);
@@ -197,7 +197,8 @@ public final class Sizer {
       }
     } else if (load.now - heldAt > lull) {
       // LULL: the next load may be other work, which must not wait for probes to climb.
-      reopen(load.now);
+      reopen(heldAt);
+      ramp.tick(load, lull);
     } else if (prober.tick(load)) {
       learnt.set(Math.max(learnt.get(), Ramp.FIRST_WAVE), learnt.reason());
       reopen(load.now);

@@ -4,12 +4,23 @@ import static java.util.Objects.requireNonNull;
 
 import dev.tidepool.core.PoolEvent;
 import io.vertx.core.json.JsonObject;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.EnumMap;
+import java.util.List;
 import java.util.Map;
 
 /** Publishes {@code pool.events}, and logs what nobody else is told. Safe on any thread. */
 final class EventFeed {
   private static final System.Logger LOG = System.getLogger("dev.tidepool");
+
+  private static final int FAILURES_KEPT = 50;
+  private static final int LONGEST_REASON = 2_000;
+
+  private record Failure(PoolEvent event, long time) {}
+
+  /** Newest first. Owned by its own monitor. */
+  private final Deque<Failure> failures = new ArrayDeque<>();
 
   private final PoolRuntime pool;
   private final Map<PoolEvent.Kind, Coalescer<PoolEvent>> published =
@@ -25,7 +36,25 @@ final class EventFeed {
     }
   }
 
+  List<JsonObject> recentFailures() {
+    List<Failure> latest;
+    synchronized (failures) {
+      latest = List.copyOf(failures);
+    }
+    return latest.stream()
+        .map(failure -> toJson(failure.event, 1).put("time", failure.time))
+        .toList();
+  }
+
   void publish(PoolEvent event) {
+    if (event.kind() == PoolEvent.Kind.TASK_FAILED) {
+      synchronized (failures) {
+        failures.addFirst(new Failure(event, System.currentTimeMillis()));
+        if (failures.size() > FAILURES_KEPT) {
+          failures.removeLast();
+        }
+      }
+    }
     if (event.kind().floods) {
       requireNonNull(published.get(event.kind())).offer(event);
     } else {
@@ -46,6 +75,7 @@ final class EventFeed {
   }
 
   void publishNow(PoolEvent event, long count) {
+    pool.observers.event(event.kind().label, count);
     pool.vertx.eventBus().publish(pool.options.getName() + ".events", toJson(event, count));
   }
 
@@ -55,13 +85,14 @@ final class EventFeed {
   }
 
   private JsonObject toJson(PoolEvent event, long count) {
+    String reason = event.reason().get();
     JsonObject json =
         new JsonObject()
             .put("event", event.kind().label)
             .put("pool", pool.options.getName())
             .put("node", pool.node)
             .put("time", System.currentTimeMillis())
-            .put("reason", event.reason().get())
+            .put("reason", reason.substring(0, Math.min(reason.length(), LONGEST_REASON)))
             .put("count", count);
     event.details().get().forEach(json::put);
     return json;

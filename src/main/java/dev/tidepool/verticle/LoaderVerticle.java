@@ -7,6 +7,7 @@ import dev.tidepool.api.LoadSummary;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskSource;
+import dev.tidepool.api.internal.Check;
 import dev.tidepool.core.Backoff;
 import dev.tidepool.core.Controls;
 import dev.tidepool.core.PoolEvent;
@@ -29,6 +30,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
   private static final long LEAST_BACKOFF_CAP_MS = 30_000;
+  private static final long HELD_RETRY_MS = 10;
 
   final Promise<LoadSummary> summary = Promise.promise();
 
@@ -55,6 +57,7 @@ final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
   private long failed;
   private long returned;
   private boolean cutShort;
+  private boolean over;
 
   private final class Loaded extends ContextJob {
     final T task;
@@ -95,6 +98,7 @@ final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
     super(pool);
     this.source = source;
     this.controls = controls;
+    summary.future().onComplete(ended -> topUps.forEach(added -> added.tryComplete(0)));
   }
 
   /**
@@ -109,7 +113,9 @@ final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
   Future<Integer> topUp() {
     Promise<Integer> added = Promise.promise();
     topUps.add(added);
-    summary.future().onComplete(over -> added.tryComplete(0));
+    if (summary.future().isComplete()) {
+      added.tryComplete(0);
+    }
     nudge();
     return added.future();
   }
@@ -124,7 +130,7 @@ final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
   @Override
   protected void turn() {
     turnRequested.set(false);
-    if (summary.future().isComplete()) {
+    if (over) {
       return;
     }
     boolean heard = hearOutcomes();
@@ -146,6 +152,9 @@ final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
       finish();
     } else if (!open && !held.isEmpty()) {
       nudge();
+    } else if (!held.isEmpty() && pool.core.roomToLoad(false) > 0) {
+      // There is room, but not for this task: without a queue, its key or cap must be free too.
+      pollIn(HELD_RETRY_MS);
     } else if (!held.isEmpty() || (!exhausted && !empty && failedLoads == 0)) {
       pool.core.whenHungry(nudge);
     }
@@ -158,7 +167,9 @@ final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
       Loaded job = outcomes.remove();
       inPool--;
       cutShort |=
-          job.failure instanceof PoolException why && why.reason() == PoolException.Reason.CLOSED;
+          job.failure instanceof PoolException why
+              && why.reason() == PoolException.Reason.CLOSED
+              && !pool.core.isOpen();
       tell(job.task, job.failure, job.neverRan);
     }
     return count > 0;
@@ -201,6 +212,10 @@ final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
               Math.max(waitMs, LEAST_BACKOFF_CAP_MS),
               ThreadLocalRandom.current().nextDouble());
     }
+    pollIn(waitMs);
+  }
+
+  private void pollIn(long waitMs) {
     pool.vertx.cancelTimer(timer);
     timer =
         pool.vertx.setTimer(
@@ -228,7 +243,12 @@ final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
   private void hold(T task) {
     try {
       TaskOptions options = source.options(requireNonNull(task, "the source returned a null task"));
-      held.add(new Loaded(task, options == null ? null : controls.apply(options)));
+      Controls fixed = options == null ? null : controls.apply(options);
+      if (fixed != null && fixed.isDelayed() && pool.options.getQueueCapacity() == 0) {
+        throw new PoolException(
+            PoolException.Reason.QUEUE_FULL, "a delayed task needs a queueCapacity above 0");
+      }
+      held.add(new Loaded(task, fixed));
     } catch (Throwable failure) {
       tell(task, failure, false);
     }
@@ -254,6 +274,7 @@ final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
   }
 
   private void finish() {
+    over = true;
     pool.vertx.cancelTimer(timer);
     guarded(source::close);
     if (exhausted && !cutShort) {
@@ -277,7 +298,7 @@ final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
     pool.report(
         new PoolEvent(
             PoolEvent.Kind.LOAD_FAILED,
-            failure.toString(),
+            Check.describe(failure),
             Map.of("stack", PoolEvent.frames(failure.getStackTrace()))));
   }
 }

@@ -7,6 +7,7 @@ import dev.tidepool.api.ITask;
 import dev.tidepool.api.LoadSummary;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolOptions;
+import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.RunningTask;
 import dev.tidepool.api.TaskHook;
 import dev.tidepool.api.TaskOptions;
@@ -19,6 +20,7 @@ import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
+import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -40,6 +42,7 @@ public final class PoolRuntime implements Host {
   private static final String PROCESS = UUID.randomUUID().toString().substring(0, 8);
 
   public final PoolCore core;
+  public final Observers observers = new Observers();
 
   final Vertx vertx;
   final PoolOptions options;
@@ -97,6 +100,10 @@ public final class PoolRuntime implements Host {
 
   public Future<Integer> topUp() {
     return fromHome(loaders::topUp);
+  }
+
+  public List<JsonObject> recentFailures() {
+    return events.recentFailures();
   }
 
   /** Logs, at a limited rate, a refusal or failure that has no sender to hear of it. */
@@ -193,7 +200,9 @@ public final class PoolRuntime implements Host {
   }
 
   private void publishStats() {
-    vertx.eventBus().publish(options.getName() + ".stats", core.endInterval().toJson());
+    PoolStats stats = core.endInterval();
+    observers.stats(stats);
+    vertx.eventBus().publish(options.getName() + ".stats", stats.toJson());
   }
 
   /** On the same event loop as home. */

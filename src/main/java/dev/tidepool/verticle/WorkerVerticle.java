@@ -30,6 +30,11 @@ final class WorkerVerticle extends OwnThreadVerticle {
         protected @Nullable Object run(Job job) throws Throwable {
           return runInContext((ContextJob) job);
         }
+
+        @Override
+        protected void attempted(Job job, long waitNanos, long runNanos) {
+          pool.observers.attempted(job.type(), waitNanos, runNanos);
+        }
       };
 
   WorkerVerticle(PoolRuntime pool) {

@@ -1,14 +1,15 @@
 package dev.tidepool.app;
 
-import java.nio.file.Files;
-import java.io.IOException;
-import java.nio.file.Path;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.Timeout;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
 
 /** The packaged jars, run from another folder. */
 @Timeout(120)
@@ -17,7 +18,11 @@ class CommandsIT {
 
   @Test
   void checksumsPassSha256sumWhateverTheNames() throws IOException {
-    Program.run(folder, "bash", "-c", """
+    Program.run(
+        folder,
+        "bash",
+        "-c",
+        """
         mkdir -p 'my tree/a/b' 'my tree/empty' && cd 'my tree' && ln -s .. a/loop && mkfifo pipe && : > nothing
         for name in 'a/b/two  spaces ' $'new\\nline' 'back\\slash' $'caf\\xc3\\xa9' $'cr\\r' '*star' {1..3000}; do echo "$name" > "$name"; done
         """);
@@ -26,13 +31,18 @@ class CommandsIT {
     assertThat(checksum.out().lines()).hasSize(3_007);
     assertThat(checksum.err()).contains("3007 files hashed");
     Files.writeString(folder.resolve("sums"), checksum.out());
-    assertThat(Program.run(folder, "sha256sum", "--strict", "--quiet", "-c", "sums")).isEqualTo(new Program(0, "", ""));
+    assertThat(Program.run(folder, "sha256sum", "--strict", "--quiet", "-c", "sums"))
+        .isEqualTo(new Program(0, "", ""));
   }
 
   @Test
   void whatCannotBeReadIsReportedAndTheRestIsHashed() throws IOException {
     // Even root cannot open a path that is longer than the system allows.
-    Program.run(folder, "bash", "-c", "echo a > fine; echo b > $'not\\xffutf8'; d=$(printf %0250d 0); for i in {1..17}; do mkdir $d && cd $d; done");
+    Program.run(
+        folder,
+        "bash",
+        "-c",
+        "echo a > fine; echo b > $'not\\xffutf8'; d=$(printf %0250d 0); for i in {1..17}; do mkdir $d && cd $d; done");
     Program checksum = Program.app(folder, "checksum", ".");
     Program.run(folder, "bash", "-c", "rm -r 0* not*");
     assertThat(checksum.exit()).isOne();
@@ -42,9 +52,11 @@ class CommandsIT {
 
   @Test
   void badUsageExitsWithTwo() throws IOException {
-    assertThat(Program.app(folder, "checksum", "missing")).matches(run -> run.exit() == 2 && run.err().startsWith("DIR is not a folder: missing"));
+    assertThat(Program.app(folder, "checksum", "missing"))
+        .matches(run -> run.exit() == 2 && run.err().startsWith("DIR is not a folder: missing"));
     assertThat(Program.app(folder).exit()).isEqualTo(2);
-    assertThat(Program.app(folder, "demo", "--help")).matches(run -> run.exit() == 0 && run.out().contains("20 seconds"));
+    assertThat(Program.app(folder, "demo", "--help"))
+        .matches(run -> run.exit() == 0 && run.out().contains("20 seconds"));
   }
 
   @Test
@@ -58,7 +70,8 @@ class CommandsIT {
   void theLibraryJarHoldsOnlyTheLibrary() throws IOException {
     try (ZipFile jar = new ZipFile("target/tidepool.jar")) {
       assertThat(jar.stream().filter(entry -> !entry.isDirectory()).map(ZipEntry::getName))
-          .contains("dev/tidepool/ThreadPoolManager.class").allMatch(name -> name.matches("META-INF/.*|dev/tidepool/(?!app/|examples/).*"));
+          .contains("dev/tidepool/ThreadPoolManager.class")
+          .allMatch(name -> name.matches("META-INF/.*|dev/tidepool/(?!app/|examples/).*"));
     }
   }
 }

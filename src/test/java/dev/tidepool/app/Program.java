@@ -1,10 +1,12 @@
 package dev.tidepool.app;
 
-import java.nio.file.Files;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.stream.Stream;
-import static java.nio.charset.StandardCharsets.UTF_8;
+
 /** A program that a test runs to its end. */
 record Program(int exit, String out, String err) {
   static final String JAVA = Path.of(System.getProperty("java.home"), "bin", "java").toString();
@@ -12,13 +14,15 @@ record Program(int exit, String out, String err) {
 
   static Program run(Path folder, String... command) throws IOException {
     Path err = Files.createTempFile("tidepool", ".err");
-    ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile()).redirectError(err.toFile());
+    ProcessBuilder builder =
+        new ProcessBuilder(command).directory(folder.toFile()).redirectError(err.toFile());
     builder.environment().put("LC_ALL", "C.UTF-8");
     builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
     Process process = builder.start();
     try {
       String out = new String(process.getInputStream().readAllBytes(), UTF_8);
-      return new Program(process.onExit().join().exitValue(), out, new String(Files.readAllBytes(err), UTF_8));
+      return new Program(
+          process.onExit().join().exitValue(), out, new String(Files.readAllBytes(err), UTF_8));
     } finally {
       process.destroyForcibly();
       Files.delete(err);
@@ -26,6 +30,9 @@ record Program(int exit, String out, String err) {
   }
 
   static Program app(Path folder, String... arguments) throws IOException {
-    return run(folder, Stream.concat(Stream.of(JAVA, "-Xmx64m", "-jar", JAR), Stream.of(arguments)).toArray(String[]::new));
+    return run(
+        folder,
+        Stream.concat(Stream.of(JAVA, "-Xmx64m", "-jar", JAR), Stream.of(arguments))
+            .toArray(String[]::new));
   }
 }

@@ -1,6 +1,7 @@
 package dev.tidepool.api.internal;
 
 import io.vertx.core.json.Json;
+import io.vertx.core.json.JsonObject;
 import java.math.BigDecimal;
 import java.util.Collection;
 import java.util.List;
@@ -14,7 +15,7 @@ public final class Check {
 
   private static final int MAX_TEXT = 256;
   private static final int MAX_SHOWN = 80;
-  private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._:/-]{0,63}");
+  private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._:-]{0,63}");
   private static final Pattern WHOLE = Pattern.compile("[+-]?[0-9]{1,18}(\\.0{1,9})?");
 
   private Check() {}
@@ -47,7 +48,7 @@ public final class Check {
       return text;
     }
     throw invalid(
-        field, "1 to 64 letters, digits or . _ : / - that start with a letter or digit", value);
+        field, "1 to 64 letters, digits or . _ : - that start with a letter or digit", value);
   }
 
   /** An id or key. */
@@ -65,6 +66,15 @@ public final class Check {
     throw invalid(field, "one of " + String.join(", ", allowed), value);
   }
 
+  public static JsonObject onlyKeys(JsonObject json, Collection<String> allowed) {
+    for (String key : json.fieldNames()) {
+      if (!allowed.contains(key)) {
+        throw unknownKey(key, allowed);
+      }
+    }
+    return json;
+  }
+
   public static IllegalArgumentException unknownKey(String key, Collection<String> allowed) {
     return new IllegalArgumentException(
         "unknown key " + show(key) + "; allowed: " + String.join(", ", allowed));
@@ -73,6 +83,15 @@ public final class Check {
   public static IllegalArgumentException invalid(
       String field, String allowed, @Nullable Object value) {
     return new IllegalArgumentException(field + " must be " + allowed + ", but is " + show(value));
+  }
+
+  /** A user's exception as text, even if its own methods throw. */
+  public static String describe(Throwable failure) {
+    try {
+      return String.valueOf(failure.toString());
+    } catch (RuntimeException broken) {
+      return failure.getClass().getName();
+    }
   }
 
   /** A user's value for an error message: short, quoted and on one line. */

@@ -1,0 +1,34 @@
+# Prometheus alert rules. The thresholds are starting points.
+groups:
+  - name: tidepool
+    rules:
+      - alert: TidepoolTasksWaitLong
+        expr: tidepool_oldest_wait_seconds > 30
+        for: 5m
+        annotations:
+          summary: 'A task in {{ $labels.pool }} has waited over 30 s for a worker'
+      - alert: TidepoolRefusesTasks
+        expr: rate(tidepool_rejected_total[5m]) > 0
+        for: 10m
+        annotations:
+          summary: '{{ $labels.pool }} keeps refusing tasks'
+      - alert: TidepoolStuckTasks
+        expr: tidepool_stuck > 0
+        for: 5m
+        annotations:
+          summary: '{{ $labels.pool }} has stuck tasks; their stacks are in the log'
+      - alert: TidepoolAtMaximum
+        expr: tidepool_workers{state="active"} >= ignoring (state) tidepool_max_workers
+        for: 15m
+        annotations:
+          summary: 'Every worker that {{ $labels.pool }} may have is busy'
+      - alert: TidepoolTasksFail
+        expr: sum by (pool, type) (rate(tidepool_tasks_total{outcome="failed"}[5m])) > 0.1 * sum by (pool, type) (rate(tidepool_tasks_total[5m]))
+        for: 10m
+        annotations:
+          summary: 'Over a tenth of the {{ $labels.type }} tasks in {{ $labels.pool }} fail'
+      - alert: TidepoolSourceFails
+        expr: rate(tidepool_loads_total{outcome="failed"}[5m]) > 0
+        for: 10m
+        annotations:
+          summary: 'A source or the store of {{ $labels.pool }} keeps failing'

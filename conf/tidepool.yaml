@@ -1,0 +1,21 @@
+# The defaults of `serve --conf`. An unknown key is an error, and ${NAME} in a value is taken from
+# the environment. Each entry of `pools` is also what `new PoolOptions(json)` reads.
+
+http:
+  host: 127.0.0.1           # any address but loopback requires a token
+  port: 8080
+  # token: ${TIDEPOOL_TOKEN}
+
+# Edits to minWorkers and maxWorkers apply live; the rest needs a restart.
+pools:
+  - name: pool              # the prefix of bus addresses and thread names
+    minWorkers: 1           # workers that stay when idle, and the lowest the limit goes; may be 0
+    maxWorkers: 256         # the most workers there ever are
+    sizing: adaptive        # adaptive learns the limit; demand grows to maxWorkers whenever tasks wait
+    idleTimeoutMs: 10000    # a worker asleep this long retires
+    queueCapacity: 10000    # tasks that may wait; the next one is refused
+    loadSize: 1000          # a loader fills the queue to this when a quarter of it or less is left
+    pollIntervalMs: 1000    # how soon a loader asks an empty source again
+    statsIntervalMs: 1000   # the period of pool.stats
+    drainTimeoutMs: 30000   # how long closing lets accepted work finish
+    stuckAfterMs: 60000     # an attempt that runs this long is reported with its stack

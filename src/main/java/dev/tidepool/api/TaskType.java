@@ -1,0 +1,16 @@
+package dev.tidepool.api;
+
+/** A task type that {@code serve} finds with {@link java.util.ServiceLoader} in the user's jars. */
+public interface TaskType extends TaskHandler {
+  /** What senders give as {@code type}. */
+  String name();
+
+  default TypeOptions options() {
+    return new TypeOptions();
+  }
+
+  /** Whether the pool of that name gets this type. */
+  default boolean runsIn(String pool) {
+    return true;
+  }
+}

@@ -1,0 +1,121 @@
+package dev.tidepool.app;
+
+import dev.tidepool.api.PoolOptions;
+import dev.tidepool.api.internal.Check;
+import dev.tidepool.web.Access;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What {@code serve} is to run. A mistake throws an {@link IllegalArgumentException} that names it.
+ */
+record ServeConfig(
+    String host, int port, Access access, List<PoolOptions> pools, JsonObject fixed) {
+  private static final Pattern VARIABLE = Pattern.compile("\\$\\{(\\w+)}");
+
+  static ServeConfig parse(JsonObject file, Map<String, String> environment) {
+    JsonObject json = section("the file", expand(file, environment), List.of("http", "pools"));
+    JsonObject http =
+        section("http", json.getValue("http", new JsonObject()), List.of("host", "port", "token"));
+    String host = Check.text("http.host", http.getValue("host", "127.0.0.1"));
+    int port = Check.count("http.port", http.getValue("port", 8080), 0, 65_535);
+    List<PoolOptions> pools = pools(json.getValue("pools", JsonArray.of(new JsonObject())));
+
+    JsonObject fixed =
+        json.copy()
+            .put("http", http.copy().put("host", host).put("port", port))
+            .put(
+                "pools",
+                new JsonArray(
+                    pools.stream()
+                        .map(pool -> pool.toJson().putNull("minWorkers").putNull("maxWorkers"))
+                        .toList()));
+    return new ServeConfig(host, port, access(host, http), pools, fixed);
+  }
+
+  /**
+   * {@code fixed} is all that only a restart can change. It holds the token, so it is never shown.
+   */
+  @Override
+  public String toString() {
+    return host + ":" + port;
+  }
+
+  private static Access access(String host, JsonObject http) {
+    if (http.getValue("token") instanceof String token) {
+      return Access.token(token);
+    } else if (http.containsKey("token")) {
+      throw new IllegalArgumentException("http.token must be a string; put it in quotes");
+    } else if (!Access.isLoopback(host)) {
+      throw new IllegalArgumentException(
+          "http.token is required, as http.host " + Check.show(host) + " is not loopback");
+    }
+    return Access.loopbackOnly();
+  }
+
+  private static List<PoolOptions> pools(@Nullable Object value) {
+    if (!(value instanceof JsonArray list) || list.isEmpty()) {
+      throw Check.invalid("pools", "a list of one or more pools", value);
+    }
+    Map<String, PoolOptions> pools = new LinkedHashMap<>();
+    for (int i = 0; i < list.size(); i++) {
+      JsonObject json =
+          section("pools[" + i + "]", list.getValue(i), new PoolOptions().toJson().fieldNames());
+      PoolOptions pool = within("pools[" + i + "]", () -> new PoolOptions(json));
+      if (pools.put(pool.getName(), pool) != null) {
+        throw new IllegalArgumentException("two pools are named " + pool.getName());
+      }
+    }
+    return List.copyOf(pools.values());
+  }
+
+  private static JsonObject section(String name, @Nullable Object value, Collection<String> keys) {
+    if (!(value instanceof JsonObject section)) {
+      // Not Check.invalid, which would show a misplaced secret.
+      throw new IllegalArgumentException(
+          name + " must be a map with the keys " + String.join(", ", keys));
+    }
+    return within(name, () -> Check.onlyKeys(section, keys));
+  }
+
+  private static <T> T within(String name, Supplier<T> reading) {
+    try {
+      return reading.get();
+    } catch (IllegalArgumentException mistake) {
+      throw new IllegalArgumentException("in " + name + ", " + mistake.getMessage(), mistake);
+    }
+  }
+
+  private static @Nullable Object expand(@Nullable Object value, Map<String, String> environment) {
+    if (value instanceof JsonObject object) {
+      JsonObject expanded = new JsonObject();
+      object.forEach(entry -> expanded.put(entry.getKey(), expand(entry.getValue(), environment)));
+      return expanded;
+    } else if (value instanceof JsonArray array) {
+      return new JsonArray(array.stream().map(item -> expand(item, environment)).toList());
+    } else if (value instanceof String text) {
+      return VARIABLE
+          .matcher(text)
+          .replaceAll(
+              use ->
+                  Matcher.quoteReplacement(
+                      Optional.ofNullable(environment.get(use.group(1)))
+                          .orElseThrow(
+                              () ->
+                                  new IllegalArgumentException(
+                                      "the environment variable "
+                                          + use.group(1)
+                                          + " is not set"))));
+    }
+    return value;
+  }
+}

@@ -1,0 +1,213 @@
+package dev.tidepool.metrics;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import dev.tidepool.ThreadPoolManager;
+import dev.tidepool.api.PoolObserver;
+import dev.tidepool.api.PoolStats;
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.FunctionCounter;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.Meter;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tags;
+import io.micrometer.core.instrument.Timer;
+import io.micrometer.core.instrument.config.MeterFilter;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.WeakHashMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import java.util.function.ToLongFunction;
+import java.util.regex.Pattern;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
+
+/** A pool's meters, named {@code tidepool.*} and tagged by pool and registered type. */
+public final class PoolMetrics {
+  private static final Duration[] BUCKETS =
+      LongStream.of(1, 5, 10, 25, 50, 100, 250, 500, 1_000, 2_500, 10_000, 60_000)
+          .mapToObj(Duration::ofMillis)
+          .toArray(Duration[]::new);
+  private static final Pattern PRIVATE_POOL = Pattern.compile(".+-(worker|loader)-[0-9]+");
+  private static final Set<MeterRegistry> PREPARED = Collections.newSetFromMap(new WeakHashMap<>());
+
+  private record Timers(Timer waits, Timer runs) {}
+
+  private final ThreadPoolManager pool;
+  private final MeterRegistry registry;
+  private final Tags poolTag;
+  private final Map<String, Timers> timers = new ConcurrentHashMap<>();
+  private final Map<String, Counter> loads;
+
+  // Owned by this object's monitor.
+  private final List<Meter> meters = new ArrayList<>();
+  private boolean closed;
+
+  private PoolMetrics(ThreadPoolManager pool, MeterRegistry registry) {
+    this.pool = pool;
+    this.registry = registry;
+    poolTag = Tags.of("pool", pool.name());
+    gauge("workers", "Workers by state", Tags.of("state", "active"), PoolStats::active);
+    gauge("workers", "Workers by state", Tags.of("state", "sleeping"), PoolStats::sleeping);
+    gauge("stuck", "Active workers whose task is stuck", Tags.empty(), PoolStats::stuck);
+    gauge("limit", "Tasks that may run at once", Tags.empty(), PoolStats::limit);
+    gauge("max.workers", "The most workers allowed", Tags.empty(), PoolStats::maxWorkers);
+    gauge(
+        "oldest.wait.seconds",
+        "How long the oldest ready task has waited",
+        Tags.empty(),
+        stats -> stats.oldestWaitMs() / 1e3);
+    counter(
+        "rejected", "Tasks refused, malformed ones included", Tags.empty(), PoolStats::rejected);
+    counter("retries", "Attempts that led to another", Tags.empty(), PoolStats::retried);
+    loads = Map.of("loaded", loadCounter("succeeded"), "load failed", loadCounter("failed"));
+  }
+
+  /** Registers the pool's meters until it closes. */
+  public static void bind(ThreadPoolManager pool, MeterRegistry registry) {
+    prepare(registry);
+    PoolMetrics metrics = new PoolMetrics(pool, registry);
+    pool.observe(
+        new PoolObserver() {
+          @Override
+          public void attempted(String type, long waitNanos, long runNanos) {
+            Timers ofType = metrics.timersOf(type);
+            if (ofType != null) {
+              ofType.waits.record(waitNanos, NANOSECONDS);
+              ofType.runs.record(runNanos, NANOSECONDS);
+            }
+          }
+
+          @Override
+          public void stats(PoolStats stats) {
+            stats.types().keySet().forEach(metrics::timersOf);
+            if (stats.state() == PoolStats.State.CLOSED) {
+              metrics.close();
+            }
+          }
+
+          @Override
+          public void event(String name, long count) {
+            Optional.ofNullable(metrics.loads.get(name))
+                .ifPresent(counter -> counter.increment((double) count));
+          }
+        });
+  }
+
+  /**
+   * Keeps out the meters that Vert.x would make, and keep for ever, for each worker's private pool.
+   * {@link #bind} does this too, but Micrometer warns unless it is done before the first meter.
+   */
+  public static <R extends MeterRegistry> R prepare(R registry) {
+    synchronized (PREPARED) {
+      if (PREPARED.add(registry)) {
+        registry.config().meterFilter(MeterFilter.deny(PoolMetrics::isOfPrivatePool));
+        registry.getMeters().stream()
+            .filter(meter -> isOfPrivatePool(meter.getId()))
+            .forEach(registry::remove);
+      }
+    }
+    return registry;
+  }
+
+  private static boolean isOfPrivatePool(Meter.Id id) {
+    String name = id.getTag("pool_name");
+    return name != null
+        && id.getName().startsWith("vertx.")
+        && PRIVATE_POOL.matcher(name).matches();
+  }
+
+  private @Nullable Timers timersOf(String type) {
+    Timers known = timers.get(type);
+    return known != null ? known : addType(type);
+  }
+
+  private synchronized @Nullable Timers addType(String type) {
+    return closed
+        ? null
+        : timers.computeIfAbsent(
+            type,
+            unused -> {
+              Tags tags = Tags.of("type", type);
+              Function<PoolStats, PoolStats.Type> ofType =
+                  stats -> requireNonNull(stats.types().get(type));
+              gauge("queued", "Tasks that wait", tags, stats -> ofType.apply(stats).queued());
+              gauge("running", "Tasks on a worker", tags, stats -> ofType.apply(stats).active());
+              counter(
+                  "tasks",
+                  "Outcomes",
+                  tags.and("outcome", "succeeded"),
+                  stats -> ofType.apply(stats).succeeded());
+              counter(
+                  "tasks",
+                  "Outcomes",
+                  tags.and("outcome", "failed"),
+                  stats -> ofType.apply(stats).failed());
+              counter(
+                  "tasks",
+                  "Outcomes",
+                  tags.and("outcome", "cancelled"),
+                  stats -> ofType.apply(stats).cancelled());
+              counter(
+                  "tasks",
+                  "Outcomes",
+                  tags.and("outcome", "rejected"),
+                  stats -> ofType.apply(stats).rejected());
+              return new Timers(
+                  timer("wait", "From ready to started", tags),
+                  timer("run", "The length of an attempt", tags));
+            });
+  }
+
+  private void gauge(String name, String help, Tags tags, Function<PoolStats, Number> value) {
+    meters.add(
+        Gauge.builder("tidepool." + name, () -> value.apply(pool.stats()))
+            .description(help)
+            .tags(poolTag.and(tags))
+            .register(registry));
+  }
+
+  private void counter(String name, String help, Tags tags, ToLongFunction<PoolStats> value) {
+    meters.add(
+        FunctionCounter.builder(
+                "tidepool." + name, pool, watched -> (double) value.applyAsLong(watched.stats()))
+            .description(help)
+            .tags(poolTag.and(tags))
+            .register(registry));
+  }
+
+  private Counter loadCounter(String outcome) {
+    return keep(
+        Counter.builder("tidepool.loads")
+            .description("Calls to task sources")
+            .tags(poolTag.and("outcome", outcome))
+            .register(registry));
+  }
+
+  private Timer timer(String name, String help, Tags tags) {
+    return keep(
+        Timer.builder("tidepool." + name)
+            .description(help)
+            .tags(poolTag.and(tags))
+            .serviceLevelObjectives(BUCKETS)
+            .register(registry));
+  }
+
+  private <M extends Meter> M keep(M meter) {
+    meters.add(meter);
+    return meter;
+  }
+
+  private synchronized void close() {
+    closed = true;
+    meters.forEach(registry::remove);
+    meters.clear();
+  }
+}

@@ -1,0 +1,45 @@
+package dev.tidepool.verticle;
+
+import dev.tidepool.api.PoolObserver;
+import dev.tidepool.api.PoolStats;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
+
+/** All observers of a pool as one, which does not let their exceptions into the pool. */
+public final class Observers implements PoolObserver {
+  private static final System.Logger LOG = System.getLogger("dev.tidepool");
+
+  private final CopyOnWriteArrayList<PoolObserver> observers = new CopyOnWriteArrayList<>();
+
+  public void add(PoolObserver observer) {
+    observers.add(observer);
+  }
+
+  @Override
+  public void attempted(String type, long waitNanos, long runNanos) {
+    if (!observers.isEmpty()) {
+      tell(observer -> observer.attempted(type, waitNanos, runNanos));
+    }
+  }
+
+  @Override
+  public void stats(PoolStats stats) {
+    tell(observer -> observer.stats(stats));
+  }
+
+  @Override
+  public void event(String name, long count) {
+    tell(observer -> observer.event(name, count));
+  }
+
+  private void tell(Consumer<PoolObserver> news) {
+    for (PoolObserver observer : observers) {
+      try {
+        news.accept(observer);
+      } catch (Throwable failure) {
+        observers.remove(observer);
+        LOG.log(System.Logger.Level.ERROR, "An observer threw, and is removed", failure);
+      }
+    }
+  }
+}

@@ -1,0 +1,120 @@
+package dev.tidepool.web;
+
+import dev.tidepool.ThreadPoolManager;
+import dev.tidepool.api.TaskStatus;
+import dev.tidepool.api.internal.Check;
+import dev.tidepool.bus.Commands;
+import dev.tidepool.bus.PoolPort;
+import dev.tidepool.bus.Replies;
+import dev.tidepool.bus.Submission;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import io.vertx.core.json.JsonObject;
+import io.vertx.ext.web.Router;
+import io.vertx.ext.web.RoutingContext;
+import io.vertx.ext.web.handler.HttpException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** The routes under {@code /api/pools/:name}. */
+final class PoolRoutes {
+  private static final String POOL = "/api/pools/:name/";
+
+  private record Served(PoolPort port, Commands commands, Feed feed) {}
+
+  private final Map<String, Served> pools = new LinkedHashMap<>();
+
+  PoolRoutes(List<ThreadPoolManager> served) {
+    served.forEach(
+        pool ->
+            pools.put(
+                pool.name(), new Served(pool.port(), new Commands(pool.port()), new Feed(pool))));
+  }
+
+  void addTo(Router router) {
+    router.post(POOL + "tasks").handler(this::submit);
+    router
+        .get(POOL + "tasks/:id")
+        .handler(context -> answer(context, served(context).commands.status(id(context))));
+    router
+        .delete(POOL + "tasks/:id")
+        .handler(context -> answer(context, served(context).commands.cancel(id(context))));
+    for (String action : List.of("stats", "running", "failures")) {
+      router.get(POOL + action).handler(context -> control(context, action, new JsonObject()));
+    }
+    for (String action : List.of("resize", "pause", "resume")) {
+      router.post(POOL + action).handler(context -> control(context, action, Bodies.json(context)));
+    }
+    router
+        .get(POOL + "stream")
+        .handler(
+            context -> {
+              if (!served(context).feed.subscribe(context.response())) {
+                throw new HttpException(429, "too many event streams are open");
+              }
+            });
+  }
+
+  private void submit(RoutingContext context) {
+    PoolPort port = served(context).port;
+    Submission task;
+    try {
+      task = Submission.parse(Bodies.json(context), true);
+    } catch (IllegalArgumentException malformed) {
+      port.reject(String.valueOf(malformed.getMessage()));
+      throw malformed;
+    }
+    Runnable release = Bodies.hold(context);
+    Context eventLoop = context.vertx().getOrCreateContext();
+    PoolPort.Listener listener =
+        !task.awaitsResult()
+            ? status -> release.run()
+            : status -> {
+              release.run();
+              eventLoop.runOnContext(ignored -> sendOutcome(context, status));
+            };
+    port.submit(task, listener)
+        .onComplete(
+            receipt -> {
+              if (receipt.failed() || receipt.result().durable()) {
+                release.run();
+              }
+              if (receipt.failed()) {
+                context.fail(receipt.cause());
+              } else if (!task.awaitsResult()) {
+                Responses.send(context, 202, Replies.accepted(receipt.result()));
+              }
+            });
+  }
+
+  private static void sendOutcome(RoutingContext context, TaskStatus status) {
+    if (status.failure() == null) {
+      Responses.send(context, 200, Replies.status(status));
+    } else {
+      Responses.error(context, Replies.code(status), Replies.error(status), Replies.status(status));
+    }
+  }
+
+  private void control(RoutingContext context, String action, JsonObject body) {
+    answer(context, served(context).commands.control(body.put("action", action)));
+  }
+
+  private static void answer(RoutingContext context, Future<JsonObject> answer) {
+    answer.onComplete(body -> Responses.send(context, 200, body), context::fail);
+  }
+
+  private static JsonObject id(RoutingContext context) {
+    return JsonObject.of("id", context.pathParam("id"));
+  }
+
+  private Served served(RoutingContext context) {
+    Served served = pools.get(context.pathParam("name"));
+    if (served == null) {
+      throw new HttpException(
+          404,
+          "unknown pool " + Check.show(context.pathParam("name")) + "; served: " + pools.keySet());
+    }
+    return served;
+  }
+}

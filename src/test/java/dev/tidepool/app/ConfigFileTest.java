@@ -1,0 +1,77 @@
+package dev.tidepool.app;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import dev.tidepool.api.PoolOptions;
+import io.vertx.core.json.JsonObject;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ConfigFileTest {
+  @TempDir Path folder;
+
+  @Test
+  void theCommentedFileHoldsTheDefaults() {
+    ServeConfig file = read(Path.of("conf/tidepool.yaml"));
+    assertThat(file.fixed()).isEqualTo(ServeConfig.parse(new JsonObject(), Map.of()).fixed());
+    assertThat(file.pools().get(0).toJson()).isEqualTo(new PoolOptions().toJson());
+  }
+
+  @Test
+  void aFileSavedOnWindowsReadsLikeACleanOne() throws IOException {
+    ServeConfig clean = read("a.yaml", "http:\n  port: 81\npools:\n  - maxWorkers: 9\n");
+    for (ServeConfig saved :
+        List.of(
+            read("b.YML", "\uFEFFhttp:\r\n  port: \"81\"\r\npools:\r\n  - maxWorkers: '9'\r\n"),
+            read(
+                "c.json",
+                "\uFEFF{\r\n\t\"http\": {\"port\": \"81\"},\r\n\t\"pools\": [{\"maxWorkers\": 9}]}"))) {
+      assertThat(saved.fixed()).isEqualTo(clean.fixed());
+      assertThat(saved.pools().get(0).getMaxWorkers()).isEqualTo(9);
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '`',
+      textBlock =
+          """
+      htp: {}                          | unknown key "htp"; allowed: http,
+      http: { port: 99999 }            | http.port must be a whole number from 0 to 65535
+      http: { host: 0.0.0.0 }          | http.token is required
+      http: { token: 0123 }            | put it in quotes
+      http: { token: 's3cret x' }      | visible ASCII
+      http: { token: '${UNSET_HERE}' } | UNSET_HERE is not set
+      http: { token: s3cret            | not valid YAML at line 1
+      http: s3cret                     | http must be a map
+      pools: [ { maxWorker: 1 } ]      | in pools[0], unknown key "maxWorker"
+      pools: [ {}, {} ]                | two pools are named pool
+      pools: []                        | one or more
+      - 1                              | must be a map of settings
+      """)
+  void aMistakeIsNamedInOneLineWithoutTheToken(String text, String message) {
+    assertThat(catchThrowable(() -> read("bad.yaml", text)).getMessage())
+        .hasLineCount(1)
+        .contains("bad.yaml", message)
+        .doesNotContain("s3cret");
+  }
+
+  private ServeConfig read(String name, String text) throws IOException {
+    return read(Files.writeString(folder.resolve(name), text));
+  }
+
+  private static ServeConfig read(Path path) {
+    try (ConfigFile file = new ConfigFile(path)) {
+      return file.read();
+    }
+  }
+}

@@ -1,0 +1,105 @@
+package dev.tidepool.app;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.vertx.core.json.JsonObject;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.stream.Stream;
+
+/** {@code serve} in a process of its own. */
+public final class Server implements AutoCloseable {
+  private static final HttpClient CLIENT =
+      HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+
+  public final Process process;
+
+  private final BlockingQueue<String> lines = new LinkedBlockingQueue<>();
+  private final List<String> log = new CopyOnWriteArrayList<>();
+  private String url;
+
+  /** Its environment has {@code TOKEN=s3cret}, which every request carries. */
+  public Server(Path folder, String... arguments) throws IOException {
+    ProcessBuilder builder =
+        new ProcessBuilder(
+            Stream.concat(
+                    Stream.of(
+                        Program.JAVA,
+                        "-Xmx256m",
+                        "-Dvertx.disableDnsResolver=true",
+                        "-jar",
+                        Program.JAR,
+                        "serve"),
+                    Stream.of(arguments))
+                .toList());
+    builder.environment().put("TOKEN", "s3cret");
+    process = builder.directory(folder.toFile()).redirectErrorStream(true).start();
+    BufferedReader output = process.inputReader(UTF_8);
+    new Thread(
+            () -> {
+              try {
+                output.lines().filter(log::add).forEach(lines::add);
+              } catch (UncheckedIOException killed) {
+                // Its output is closed with it.
+              }
+              lines.add("");
+            })
+        .start();
+  }
+
+  public String awaitLine(String part) throws InterruptedException {
+    String line = lines.take();
+    while (!line.contains(part)) {
+      assertThat(process.isAlive() || !lines.isEmpty()).as(log()).isTrue();
+      line = lines.take();
+    }
+    return line;
+  }
+
+  public String log() {
+    return String.join("\n", log);
+  }
+
+  public Server awaitStart() throws InterruptedException {
+    url = awaitLine("Serving on ").substring("Serving on ".length());
+    return this;
+  }
+
+  public CompletableFuture<HttpResponse<String>> send(
+      String method, String path, String singleQuotedJson) {
+    return CLIENT.sendAsync(
+        HttpRequest.newBuilder(URI.create(url + path))
+            .header("Content-Type", "application/json")
+            .header("Authorization", "Bearer s3cret")
+            .method(
+                method, HttpRequest.BodyPublishers.ofString(singleQuotedJson.replace('\'', '"')))
+            .build(),
+        HttpResponse.BodyHandlers.ofString());
+  }
+
+  public JsonObject call(String method, String poolPath, String singleQuotedJson) {
+    return new JsonObject(
+        send(method, "api/pools/pool/" + poolPath, singleQuotedJson).join().body());
+  }
+
+  public void signal(String name) throws IOException {
+    new ProcessBuilder("bash", "-c", "kill -" + name + " " + process.pid()).start().onExit().join();
+  }
+
+  @Override
+  public void close() {
+    process.destroyForcibly().onExit().join();
+  }
+}

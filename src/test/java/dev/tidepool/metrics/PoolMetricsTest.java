@@ -1,0 +1,112 @@
+package dev.tidepool.metrics;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tidepool.PoolFixture;
+import dev.tidepool.Tools;
+import dev.tidepool.api.TaskContext;
+import dev.tidepool.api.TaskOptions;
+import io.micrometer.prometheusmetrics.PrometheusConfig;
+import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
+import io.vertx.core.Vertx;
+import io.vertx.core.VertxOptions;
+import io.vertx.core.json.JsonObject;
+import io.vertx.micrometer.Label;
+import io.vertx.micrometer.MicrometerMetricsFactory;
+import io.vertx.micrometer.MicrometerMetricsOptions;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class PoolMetricsTest extends PoolFixture {
+  private final PrometheusMeterRegistry registry =
+      new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
+
+  @BeforeEach
+  void bind() {
+    use(
+        Vertx.builder()
+            .with(
+                new VertxOptions()
+                    .setMetricsOptions(
+                        new MicrometerMetricsOptions().setEnabled(true).addLabels(Label.POOL_NAME)))
+            .withMetrics(new MicrometerMetricsFactory(registry))
+            .build());
+    deploy(options(1, 2));
+    PoolMetrics.bind(pool, registry);
+  }
+
+  @Test
+  void outcomesAndTimesAreTaggedByRegisteredTypeOnly() {
+    pool.register("echo", TaskContext::id);
+    pool.submit("echo", new JsonObject(), new TaskOptions().setId("some-id").setKey("some-key"))
+        .await();
+    failureOf(pool.submit("some-typo", new JsonObject()));
+    // The only worker that has run anything records its times before it takes this.
+    pool.resize(1, 1).await();
+    pool.submit(() -> 1).await();
+    assertThat(registry.scrape())
+        .contains(
+            "tidepool_tasks_total{outcome=\"succeeded\",pool=\"pool\",type=\"echo\"} 1",
+            "tidepool_run_seconds_bucket{pool=\"pool\",type=\"echo\",le=\"+Inf\"} 1",
+            "tidepool_rejected_total{pool=\"pool\"} 1")
+        .doesNotContain("some-");
+  }
+
+  @Test
+  void growingAndShrinkingAddsNoMeterAndClosingRemovesThePools() {
+    awaitStats(stats -> true);
+    int before = registry.getMeters().size();
+    for (int i = 0; i < 1_000; i++) {
+      pool.resize(2 + i % 5, 8).await();
+      pool.resize(1, 1).await();
+    }
+    assertThat(registry.getMeters()).hasSize(before);
+    pool.close().await();
+    assertThat(registry.scrape()).doesNotContain("tidepool", "pool-worker");
+  }
+
+  @Test
+  void promtoolAcceptsTheScrapeAndTheAlerts() throws Exception {
+    String promtool = Tools.onPath("promtool", "prometheus").toString();
+    String own =
+        registry
+            .scrape()
+            .lines()
+            .filter(line -> line.contains("tidepool_"))
+            .collect(Collectors.joining("\n", "", "\n"));
+    for (List<String> command :
+        List.of(
+            List.of(promtool, "check", "metrics"),
+            List.of(promtool, "check", "rules", "conf/alerts.yaml"))) {
+      Process check = new ProcessBuilder(command).redirectErrorStream(true).start();
+      try (OutputStream in = check.getOutputStream()) {
+        in.write(command.contains("metrics") ? own.getBytes(UTF_8) : new byte[0]);
+      }
+      String output = new String(check.getInputStream().readAllBytes(), UTF_8);
+      assertThat(check.waitFor()).as(output).isZero();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"conf/alerts.yaml", "conf/grafana-dashboard.json", "docs/metrics.md"})
+  void everyMetricThatIsNamedExists(Path file) throws IOException {
+    String scrape = registry.scrape();
+    assertThat(
+            Pattern.compile("tidepool_\\w+")
+                .matcher(Files.readString(file))
+                .results()
+                .map(name -> name.group()))
+        .isNotEmpty()
+        .allMatch(name -> scrape.contains("\n" + name + "{"));
+  }
+}

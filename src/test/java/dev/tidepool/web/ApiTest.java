@@ -1,0 +1,177 @@
+package dev.tidepool.web;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tidepool.api.TaskOptions;
+import io.vertx.core.json.JsonObject;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.net.Socket;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.yaml.snakeyaml.Yaml;
+
+class ApiTest extends WebFixture {
+  @BeforeEach
+  void start() {
+    serve(Access.loopbackOnly(), options(1, 1).setQueueCapacity(100));
+  }
+
+  @Test
+  void aTaskIsSubmittedLookedUpListedAndCancelled() throws IOException {
+    assertThat(post("tasks", "{'type':'echo','payload':{'a':'é'}}").json().getJsonObject("result"))
+        .isEqualTo(JsonObject.of("a", "é"));
+    assertThat(post("tasks", "{'type':'wait','id':'a/b c','reply':'accepted'}").code())
+        .isEqualTo(202);
+    awaitStats(stats -> !pool.running().isEmpty());
+    assertThat(send("GET /api/pools/pool/tasks/a%2Fb%20c", "").json().getString("state"))
+        .isEqualTo("running");
+    assertThat(send("GET /api/pools/pool/running", "").body()).contains("a/b c");
+    assertThat(send("DELETE /api/pools/pool/tasks/a%2Fb%20c", "").json().getBoolean("cancelled"))
+        .isTrue();
+  }
+
+  @Test
+  void everyFailureIsListedAndErrorsAreJsonWithTheCause() throws IOException {
+    for (int i = 0; i < 3; i++) {
+      assertThat(post("tasks", "{'type':'throw','payload':{'message':'boom'}}").json().getMap())
+          .containsEntry("code", 500)
+          .containsEntry("error", "java.io.IOException: boom");
+    }
+    assertThat(send("GET /api/pools/pool/failures", "").json().getJsonArray("tasks")).hasSize(3);
+    assertThat(post("tasks", "{'type':'echo','priority':'high'}").json().getMap())
+        .containsEntry("code", 400);
+    assertThat(post("tasks", "{'type':").json().getString("error")).contains("not JSON");
+    assertThat(post("tasks", "{'type':'echo','type':'wait'}").json().getString("error"))
+        .contains("Duplicate");
+    assertThat(post("tasks", "{'type':'echo'}{}").code()).isEqualTo(400);
+    assertThat(post("tasks", "[]").code()).isEqualTo(400);
+    assertThat(send("GET /api/pools/other/stats", "").json().getString("error"))
+        .contains("unknown pool");
+    assertThat(send("GET /nothing", "").json().getInteger("code")).isEqualTo(404);
+  }
+
+  @Test
+  void aFullPoolSaysWhenToTryAgain() throws IOException {
+    assertThat(post("pause", "").json().getString("state")).isEqualTo("paused");
+    IntStream.range(0, 100).forEach(i -> pool.submit(() -> i));
+    assertThat(post("tasks", "{'type':'echo'}"))
+        .matches(answer -> answer.code() == 429 && answer.head().contains("Retry-After: 1"));
+    assertThat(post("resize", "{'maxWorkers':7}").json().getInteger("maxWorkers")).isEqualTo(7);
+    assertThat(post("resume", "{}").json().getString("state")).isEqualTo("running");
+  }
+
+  @Test
+  void healthTurnsDuringADrain() throws Exception {
+    assertThat(send("GET /health", "").code()).isEqualTo(200);
+    block(1);
+    pool.close();
+    assertThat(send("GET /health", "").code()).isEqualTo(503);
+  }
+
+  @Test
+  void bodiesThatAreTooBigOrTooDeepAreRefused() throws IOException {
+    assertThat(statusLine("", "Content-Length: " + (Bodies.MAX_BYTES + 1))).contains("413");
+    assertThat(
+            statusLine(
+                "100001\r\n" + "x".repeat(Bodies.MAX_BYTES + 1) + "\r\n",
+                "Transfer-Encoding: chunked"))
+        .contains("413");
+    IntFunction<String> nested =
+        depth -> "{'type':'echo','payload':" + "{'a':".repeat(depth - 1) + "1" + "}".repeat(depth);
+    assertThat(post("tasks", nested.apply(Bodies.MAX_DEPTH)).code()).isEqualTo(200);
+    assertThat(post("tasks", nested.apply(Bodies.MAX_DEPTH + 1)).json().getString("error"))
+        .contains("deeper than 64");
+  }
+
+  @Test
+  void queuedBytesAreBoundedAndGivenBack() throws IOException {
+    String megabyte =
+        "{'type':'echo','reply':'accepted','payload':{'a':'" + "x".repeat(1_040_000) + "'}}";
+    pool.pause();
+    for (int round = 0; round < 2; round++) {
+      for (int i = 0; i < 32; i++) {
+        assertThat(post("tasks", megabyte).code()).isEqualTo(202);
+      }
+      assertThat(statusLine("", "Content-Length: 1040000")).contains("429");
+      pool.queue().clearAllTask();
+    }
+  }
+
+  @Test
+  void aStreamStartsWithHistoryAndASlowClientIsDropped() throws IOException {
+    List<Socket> clients = new ArrayList<>();
+
+    for (int i = 0; i < 64; i++) {
+      clients.add(open("GET /api/pools/pool/stream", ""));
+      assertThat(
+              lines(clients.get(i))
+                  .filter(line -> line.startsWith("data: "))
+                  .findFirst()
+                  .orElseThrow())
+          .contains("\"limit\"");
+    }
+    assertThat(send("GET /api/pools/pool/stream", "").code()).isEqualTo(429);
+    for (Socket client : clients.subList(1, 64)) {
+      client.close();
+    }
+    // Far more than the socket's buffers hold, while the last client reads nothing.
+    for (int i = 0; i < 300; i++) {
+      vertx
+          .eventBus()
+          .publish("pool.events", JsonObject.of("event", "grew", "reason", "x".repeat(100_000)));
+    }
+    awaitStats(stats -> true);
+    assertThat(clients.get(0).getInputStream().readAllBytes().length).isLessThan(20_000_000);
+  }
+
+  @Test
+  void theOpenApiFileDescribesExactlyTheRoutesAndTheMessage() throws IOException {
+    JsonObject spec =
+        new JsonObject(new Yaml().<Map<String, Object>>load(send("GET /openapi.yaml", "").body()));
+    JsonObject paths = spec.getJsonObject("paths");
+    assertThat(
+            paths.fieldNames().stream()
+                .flatMap(
+                    path ->
+                        paths.getJsonObject(path).fieldNames().stream()
+                            .map(
+                                method ->
+                                    method.toUpperCase(Locale.ROOT)
+                                        + " "
+                                        + path.replaceAll("\\{(\\w+)}", ":$1"))))
+        .containsExactlyInAnyOrderElementsOf(
+            mounted.getRoutes().stream()
+                .filter(route -> route.getPath() != null && !route.getPath().matches("/|.*\\..*"))
+                .map(route -> route.methods().iterator().next() + " " + route.getPath())
+                .toList());
+    assertThat(
+            spec.getJsonObject("components")
+                .getJsonObject("schemas")
+                .getJsonObject("Submission")
+                .getJsonObject("properties")
+                .fieldNames())
+        .containsExactlyInAnyOrderElementsOf(
+            Stream.concat(TaskOptions.KEYS.stream(), Stream.of("payload", "reply", "durable"))
+                .toList());
+  }
+
+  private String statusLine(String body, String header) throws IOException {
+    try (Socket socket = open("POST /api/pools/pool/tasks", body, JSON, header)) {
+      return lines(socket).findFirst().orElseThrow();
+    }
+  }
+
+  private static Stream<String> lines(Socket socket) throws IOException {
+    return new BufferedReader(new InputStreamReader(socket.getInputStream(), UTF_8)).lines();
+  }
+}
