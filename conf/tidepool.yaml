@@ -6,6 +6,18 @@ http:
   port: 8080
   # token: ${TIDEPOOL_TOKEN}
 
+store:                      # or `store: none`, which is the default in a cluster
+  url: sqlite:data/tidepool.db   # or postgresql://user@host:5432/database
+  # password: ${PGPASSWORD}
+  leaseMs: 20000            # a silent node's tasks run elsewhere after this long
+  retentionMs: 86400000     # how long a finished task can be looked up
+
+# cluster:                  # its ports have no authentication: use a private network
+#   host: 10.0.0.1          # this node's address
+#   port: 5701
+#   busPort: 0              # 0 takes any free port
+#   members: ["10.0.0.1:5701", "10.0.0.2:5701"]
+
 # Edits to minWorkers and maxWorkers apply live; the rest needs a restart.
 pools:
   - name: pool              # the prefix of bus addresses and thread names

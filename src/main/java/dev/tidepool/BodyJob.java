@@ -6,6 +6,7 @@ import dev.tidepool.api.ITask;
 import dev.tidepool.api.TaskHandler;
 import dev.tidepool.core.Controls;
 import dev.tidepool.verticle.ContextJob;
+import io.vertx.core.Context;
 import io.vertx.core.Vertx;
 import io.vertx.core.json.JsonObject;
 import java.util.concurrent.Callable;
@@ -27,7 +28,11 @@ abstract class BodyJob extends ContextJob {
   private final Object body;
 
   BodyJob(Kind kind, Object body, @Nullable Controls controls) {
-    super(controls, Vertx.currentContext());
+    this(kind, body, controls, Vertx.currentContext());
+  }
+
+  BodyJob(Kind kind, Object body, @Nullable Controls controls, @Nullable Context submitter) {
+    super(controls, submitter);
     this.kind = kind;
     this.body = requireNonNull(body, "task");
   }

@@ -4,6 +4,7 @@ import dev.tidepool.api.PoolOptions;
 import dev.tidepool.bus.BusEndpoint;
 import dev.tidepool.verticle.Internals;
 import io.vertx.core.Future;
+import io.vertx.core.Promise;
 import io.vertx.core.VerticleBase;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -46,10 +47,18 @@ public final class SupervisorVerticle extends VerticleBase {
                       PoolRegistry.release(vertx, pool);
                       pool.stopped();
                     });
+    pool.runtime.setHome(context);
     pool.startedAs(deploymentID());
-    return Future.all(
-            pool.runtime.start(context),
-            BusEndpoint.listen(vertx.eventBus(), pool.name(), pool.port()))
+    // In a cluster, other nodes take over at once. Alone, a 503 says more than no handler does.
+    Future<Void> leaving =
+        vertx.isClustered() ? pool.runtime.closing() : Promise.<Void>promise().future();
+    return pool.preparation
+        .get()
+        .compose(
+            ready ->
+                Future.all(
+                    pool.runtime.start(),
+                    BusEndpoint.listen(vertx.eventBus(), pool.name(), pool.port(), leaving)))
         .recover(failure -> stop.get().transform(stopped -> Future.failedFuture(failure)));
   }
 

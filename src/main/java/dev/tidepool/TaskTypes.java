@@ -1,5 +1,7 @@
 package dev.tidepool;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskHandler;
 import dev.tidepool.api.TaskOptions;
@@ -59,14 +61,27 @@ final class TaskTypes {
   }
 
   private PoolException unknown(@Nullable String name) {
-    List<String> known =
-        types.entrySet().stream()
-            .filter(entry -> entry.getValue().handler != null)
-            .map(Map.Entry::getKey)
-            .sorted()
-            .toList();
+
     return new PoolException(
         PoolException.Reason.UNKNOWN_TYPE,
-        "unknown type " + Check.show(name) + "; registered: " + known);
+        "unknown type " + Check.show(name) + "; registered: " + handled());
+  }
+
+  /** The options as they apply; those of an unknown type as they are. */
+  TaskOptions withDefaults(TaskOptions options) {
+    Type type = options.getType() == null ? null : types.get(options.getType());
+    return options.withDefaults(type == null ? NO_DEFAULTS : type.defaults);
+  }
+
+  Lane lane(String name) {
+    return requireNonNull(types.get(name)).lane;
+  }
+
+  List<String> handled() {
+    return types.entrySet().stream()
+        .filter(entry -> entry.getValue().handler != null)
+        .map(Map.Entry::getKey)
+        .sorted()
+        .toList();
   }
 }

@@ -48,8 +48,9 @@ public final class ThreadPoolManager {
   private final Vertx vertx;
   private final String name;
   private final PoolCore core;
-  private final TaskTypes types;
-  private final MessagePort port;
+  final TaskTypes types;
+  final MessagePort port;
+  volatile Supplier<Future<?>> preparation = Future::succeededFuture;
   private final QueueView queue;
   private final ExecutorView executor;
   private final Promise<String> deployed = Promise.promise();
@@ -285,6 +286,14 @@ public final class ThreadPoolManager {
     Internals.ContextFuture<Void> answer = new Internals.ContextFuture<>(Vertx.currentContext());
     closed.future().onComplete(answer::settle);
     return answer;
+  }
+
+  void beforeListening(Supplier<Future<?>> action) {
+    if (started.get()) {
+      throw new IllegalStateException(
+          "pool " + name + " has started; make it with create(), not deploy()");
+    }
+    preparation = action;
   }
 
   void startedAs(String deploymentId) {

@@ -30,6 +30,8 @@ class ArchitectureTest {
         .definedBy("dev.tidepool.web")
         .layer("metrics")
         .definedBy("dev.tidepool.metrics")
+        .layer("store")
+        .definedBy("dev.tidepool.store")
         .layer("app")
         .definedBy("dev.tidepool.app", "dev.tidepool.examples")
         .whereLayer("api")
@@ -47,6 +49,8 @@ class ArchitectureTest {
         .whereLayer("web")
         .mayOnlyAccessLayers("api", "bus", "root")
         .whereLayer("metrics")
+        .mayOnlyAccessLayers("api", "bus", "root")
+        .whereLayer("store")
         .mayOnlyAccessLayers("api", "bus", "root")
         .ensureAllClassesAreContainedInArchitecture()
         .check(CLASSES);

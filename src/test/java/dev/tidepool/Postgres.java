@@ -51,8 +51,14 @@ public final class Postgres implements AutoCloseable {
     }
   }
 
-  public int port() {
-    return port;
+  public String url(String database) {
+    return "postgresql://postgres@127.0.0.1:" + port + "/" + database;
+  }
+
+  /** Runs a script, and returns the bare values that it selects. */
+  public String psql(String database, String script) throws IOException {
+    Files.writeString(folder.resolve("script.sql"), script);
+    return run("psql", "-qAt", "-v", "ON_ERROR_STOP=1", "-f", "script.sql", url(database)).strip();
   }
 
   public String jdbcUrl() {
@@ -85,7 +91,7 @@ public final class Postgres implements AutoCloseable {
     }
   }
 
-  private void run(String program, String... arguments) throws IOException {
+  private String run(String program, String... arguments) throws IOException {
     List<String> command =
         new ArrayList<>(ROOT ? List.of("runuser", "-u", "postgres", "--") : List.of());
     command.add(bin.resolve(program).toString());
@@ -96,5 +102,6 @@ public final class Postgres implements AutoCloseable {
     if (process.onExit().join().exitValue() != 0) {
       throw new IOException(program + " failed: " + output);
     }
+    return output;
   }
 }

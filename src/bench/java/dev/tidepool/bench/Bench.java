@@ -2,7 +2,9 @@ package dev.tidepool.bench;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.tidepool.app.Chaos;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -21,11 +23,19 @@ public final class Bench {
       case "sizing" -> SizingBench.run(rest);
       case "chart" -> KneeChart.write(Path.of("docs/moving-knee.svg"));
       case "scaling" -> QueueScaling.run();
+      case "store" -> StoreBench.run();
+      case "chaos" ->
+          System.out.println(
+              Chaos.run(
+                  Files.createTempDirectory(Path.of("target"), "chaos"),
+                  100_000,
+                  1_000,
+                  () -> block(60_000)));
       case "soak" -> System.out.print(fork(Soak.class, "-Xmx128m"));
       case "flood" -> System.out.print(fork(Flood.class, "-Xmx128m"));
       default ->
           throw new IllegalArgumentException(
-              "-Dbench must be one of sizing, chart, scaling, soak, flood");
+              "-Dbench must be one of sizing, chart, scaling, store, chaos, soak, flood");
     }
   }
 

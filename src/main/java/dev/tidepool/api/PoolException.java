@@ -15,6 +15,10 @@ public final class PoolException extends RuntimeException {
     QUEUE_FULL(429),
     /** The pool is closing, closed or not started. */
     CLOSED(503),
+    /** The store could not be reached, so it is unknown whether it did what was asked. */
+    STORE_UNAVAILABLE(503),
+    /** A durable task was running each time its node died. */
+    CRASHED(500),
     /** The last attempt ran longer than {@code timeoutMs}. */
     TIMEOUT(504),
     /** The task was not done within {@code deadlineMs}. */

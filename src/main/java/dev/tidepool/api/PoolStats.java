@@ -3,14 +3,17 @@ package dev.tidepool.api;
 import io.vertx.core.json.JsonObject;
 import java.util.Locale;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One consistent view of a pool: {@code workers == active + sleeping}, and {@code accepted ==
- * succeeded + failed + cancelled + queued + running}. Rates and times cover the last full {@code
- * statsIntervalMs}.
+ * succeeded + failed + cancelled + released + queued + running}. Rates and times cover the last
+ * full {@code statsIntervalMs}.
  *
  * @param active workers that run a task or are on their way to one
  * @param running those of their tasks that have no outcome yet; a timed-out one has
+ * @param released stored tasks that went back to their store, to be claimed again
+ * @param stored null without a store
  * @param rate attempts finished a second
  * @param oldestWaitMs how long the oldest task that could run has waited
  */
@@ -34,11 +37,16 @@ public record PoolStats(
     long cancelled,
     long rejected,
     long retried,
+    long released,
     double rate,
     Times waitMs,
     Times runMs,
     double oldestWaitMs,
-    Map<String, Type> types) {
+    Map<String, Type> types,
+    @Nullable Stored stored) {
+
+  /** The unclaimed and the dead tasks in the store, of all nodes. */
+  public record Stored(long waiting, long dead) {}
 
   /** Only a running or paused pool accepts tasks. */
   public enum State {
@@ -74,30 +82,35 @@ public record PoolStats(
   public JsonObject toJson() {
     JsonObject byType = new JsonObject();
     types.forEach((name, type) -> byType.put(name, type.toJson()));
-    return new JsonObject()
-        .put("pool", pool)
-        .put("node", node)
-        .put("state", state.name().toLowerCase(Locale.ROOT))
-        .put("workers", workers)
-        .put("active", active)
-        .put("sleeping", sleeping)
-        .put("stuck", stuck)
-        .put("minWorkers", minWorkers)
-        .put("maxWorkers", maxWorkers)
-        .put("limit", limit)
-        .put("limitReason", limitReason)
-        .put("queued", queued)
-        .put("running", running)
-        .put("accepted", accepted)
-        .put("succeeded", succeeded)
-        .put("failed", failed)
-        .put("cancelled", cancelled)
-        .put("rejected", rejected)
-        .put("retried", retried)
-        .put("rate", rate)
-        .put("waitMs", waitMs.toJson())
-        .put("runMs", runMs.toJson())
-        .put("oldestWaitMs", oldestWaitMs)
-        .put("types", byType);
+    JsonObject json =
+        new JsonObject()
+            .put("pool", pool)
+            .put("node", node)
+            .put("state", state.name().toLowerCase(Locale.ROOT))
+            .put("workers", workers)
+            .put("active", active)
+            .put("sleeping", sleeping)
+            .put("stuck", stuck)
+            .put("minWorkers", minWorkers)
+            .put("maxWorkers", maxWorkers)
+            .put("limit", limit)
+            .put("limitReason", limitReason)
+            .put("queued", queued)
+            .put("running", running)
+            .put("accepted", accepted)
+            .put("succeeded", succeeded)
+            .put("failed", failed)
+            .put("cancelled", cancelled)
+            .put("rejected", rejected)
+            .put("retried", retried)
+            .put("released", released)
+            .put("rate", rate)
+            .put("waitMs", waitMs.toJson())
+            .put("runMs", runMs.toJson())
+            .put("oldestWaitMs", oldestWaitMs)
+            .put("types", byType);
+    return stored == null
+        ? json
+        : json.put("stored", JsonObject.of("waiting", stored.waiting, "dead", stored.dead));
   }
 }

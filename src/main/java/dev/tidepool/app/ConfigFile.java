@@ -113,7 +113,13 @@ final class ConfigFile implements AutoCloseable {
           path + ": only minWorkers and maxWorkers change live; the other edits need a restart");
     }
     return new ServeConfig(
-        running.host(), running.port(), running.access(), applied, running.fixed());
+        running.host(),
+        running.port(),
+        running.access(),
+        running.store(),
+        running.cluster(),
+        applied,
+        running.fixed());
   }
 
   private ServeConfig parse(Object content) {

@@ -6,6 +6,8 @@ import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.TaskType;
 import dev.tidepool.metrics.PoolMetrics;
+import dev.tidepool.store.StoreOptions;
+import dev.tidepool.store.TaskStore;
 import dev.tidepool.web.PoolRouter;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
@@ -66,7 +68,7 @@ final class ServeCommand implements Callable<Integer> {
     ConfigFile file = conf == null ? null : new ConfigFile(conf);
     ServeConfig config = file == null ? ServeConfig.parse(new JsonObject(), Map.of()) : file.read();
     List<TaskType> types = findTypes();
-    Vertx vertx = startVertx();
+    Vertx vertx = startVertx(config.cluster());
     List<ThreadPoolManager> pools =
         config.pools().stream().map(options -> createPool(vertx, options, types)).toList();
     PoolRouter router =
@@ -77,7 +79,8 @@ final class ServeCommand implements Callable<Integer> {
     }
     // The port first, so that no task starts in a process that is about to give up.
     HttpServer server = listen(vertx, config, router);
-    pools.forEach(pool -> pool.start().await());
+    StoreOptions store = config.store();
+    pools.forEach(pool -> (store == null ? pool.start() : TaskStore.start(pool, store)).await());
     if (file != null) {
       file.watch(config, pools);
     }
@@ -90,17 +93,16 @@ final class ServeCommand implements Callable<Integer> {
     return 0;
   }
 
-  private Vertx startVertx() {
+  private Vertx startVertx(@Nullable Cluster cluster) {
     // Vert.x's meters for the bus and the server would only repeat the pools' own, at a cost.
     MicrometerMetricsOptions metrics =
         new MicrometerMetricsOptions()
             .setEnabled(true)
             .addDisabledMetricsCategory(MetricsDomain.EVENT_BUS)
             .addDisabledMetricsCategory(MetricsDomain.HTTP_SERVER);
-    return Vertx.builder()
-        .with(new VertxOptions().setMetricsOptions(metrics))
-        .withMetrics(new MicrometerMetricsFactory(registry))
-        .build();
+    VertxOptions options = new VertxOptions().setMetricsOptions(metrics);
+    var builder = Vertx.builder().with(options).withMetrics(new MicrometerMetricsFactory(registry));
+    return cluster == null ? builder.build() : cluster.join(builder, options).await();
   }
 
   private List<TaskType> findTypes() throws IOException {

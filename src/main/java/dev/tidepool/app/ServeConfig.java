@@ -2,6 +2,7 @@ package dev.tidepool.app;
 
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.internal.Check;
+import dev.tidepool.store.StoreOptions;
 import dev.tidepool.web.Access;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
@@ -19,19 +20,40 @@ import org.jspecify.annotations.Nullable;
  * What {@code serve} is to run. A mistake throws an {@link IllegalArgumentException} that names it.
  */
 record ServeConfig(
-    String host, int port, Access access, List<PoolOptions> pools, JsonObject fixed) {
+    String host,
+    int port,
+    Access access,
+    @Nullable StoreOptions store,
+    @Nullable Cluster cluster,
+    List<PoolOptions> pools,
+    JsonObject fixed) {
   private static final Pattern VARIABLE = Pattern.compile("\\$\\{(\\w+)}");
 
   static ServeConfig parse(JsonObject file, Map<String, String> environment) {
-    JsonObject json = section("the file", expand(file, environment), List.of("http", "pools"));
+    JsonObject json =
+        section(
+            "the file", expand(file, environment), List.of("http", "store", "cluster", "pools"));
     JsonObject http =
         section("http", json.getValue("http", new JsonObject()), List.of("host", "port", "token"));
     String host = Check.text("http.host", http.getValue("host", "127.0.0.1"));
     int port = Check.count("http.port", http.getValue("port", 8080), 0, 65_535);
     List<PoolOptions> pools = pools(json.getValue("pools", JsonArray.of(new JsonObject())));
 
+    Cluster cluster =
+        json.containsKey("cluster")
+            ? Cluster.parse(section("cluster", json.getValue("cluster"), Cluster.KEYS))
+            : null;
+    Object storeValue = json.getValue("store", cluster == null ? new JsonObject() : "none");
+    StoreOptions store =
+        "none".equals(storeValue) ? null : store(section("store", storeValue, StoreOptions.KEYS));
+    if (cluster != null && store != null && !store.isPostgres()) {
+      throw new IllegalArgumentException(
+          "in a cluster, store.url must be postgresql://, which the nodes can share");
+    }
+
     JsonObject fixed =
         json.copy()
+            .put("store", store == null ? null : store.toJson())
             .put("http", http.copy().put("host", host).put("port", port))
             .put(
                 "pools",
@@ -39,7 +61,7 @@ record ServeConfig(
                     pools.stream()
                         .map(pool -> pool.toJson().putNull("minWorkers").putNull("maxWorkers"))
                         .toList()));
-    return new ServeConfig(host, port, access(host, http), pools, fixed);
+    return new ServeConfig(host, port, access(host, http), store, cluster, pools, fixed);
   }
 
   /**
@@ -48,6 +70,10 @@ record ServeConfig(
   @Override
   public String toString() {
     return host + ":" + port;
+  }
+
+  private static StoreOptions store(JsonObject json) {
+    return within("store", () -> new StoreOptions(json));
   }
 
   private static Access access(String host, JsonObject http) {

@@ -6,6 +6,7 @@ import dev.tidepool.api.internal.Check;
 import io.vertx.core.Future;
 import io.vertx.core.eventbus.EventBus;
 import io.vertx.core.eventbus.Message;
+import io.vertx.core.eventbus.MessageConsumer;
 import io.vertx.core.json.JsonObject;
 import java.util.function.Function;
 
@@ -20,13 +21,23 @@ public final class BusEndpoint {
     this.pool = pool;
   }
 
-  /** The consumers end with the calling verticle. */
-  public static Future<?> listen(EventBus bus, String name, PoolPort pool) {
+  /**
+   * The consumers end with the calling verticle; that for submissions already when {@code leaving}
+   * completes.
+   */
+  public static Future<?> listen(EventBus bus, String name, PoolPort pool, Future<Void> leaving) {
     TaskCodec.register(bus);
     BusEndpoint endpoint = new BusEndpoint(pool);
-    Commands commands = new Commands(pool);
+    Commands local = new Commands(pool);
+    ClusterCommands commands = new ClusterCommands(bus, name, pool);
+    MessageConsumer<Object> submissions = bus.consumer(name + ".submit", endpoint::submit);
+    leaving.onComplete(left -> submissions.unregister());
     return Future.all(
-        bus.consumer(name + ".submit", endpoint::submit).completion(),
+        submissions.completion(),
+        bus.consumer(
+                ClusterCommands.address(name, pool.node()),
+                message -> endpoint.answer(message, local::forwarded))
+            .completion(),
         bus.consumer(name + ".cancel", message -> endpoint.answer(message, commands::cancel))
             .completion(),
         bus.consumer(name + ".status", message -> endpoint.answer(message, commands::status))

@@ -10,19 +10,21 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The answers to {@code pool.cancel}, {@code pool.status} and {@code pool.control}. Bad ones throw.
+ * One node's answers to {@code pool.cancel}, {@code pool.status} and {@code pool.control}. Bad ones
+ * throw.
  */
-public final class Commands {
+final class Commands {
   private static final List<String> ACTIONS =
-      List.of("resize", "pause", "resume", "clear", "stats", "running", "failures");
+      List.of(
+          "resize", "pause", "resume", "clear", "stats", "running", "failures", "dead", "retry");
 
   private final PoolPort pool;
 
-  public Commands(PoolPort pool) {
+  Commands(PoolPort pool) {
     this.pool = pool;
   }
 
-  public Future<JsonObject> cancel(JsonObject body) {
+  Future<JsonObject> cancel(JsonObject body) {
     String id = idOf(body);
     return pool.cancel(id)
         .compose(
@@ -33,7 +35,7 @@ public final class Commands {
                     : status(body).map(status -> status.put("cancelled", false)));
   }
 
-  public Future<JsonObject> status(JsonObject body) {
+  Future<JsonObject> status(JsonObject body) {
     String id = idOf(body);
     return pool.status(id)
         .map(
@@ -50,13 +52,16 @@ public final class Commands {
    * Answers with a list of tasks if one is asked for, and otherwise with the stats after the
    * action.
    */
-  public Future<JsonObject> control(JsonObject body) {
+  Future<JsonObject> control(JsonObject body) {
     String action = Check.oneOf("action", body.getValue("action"), ACTIONS);
     Check.onlyKeys(
         body,
-        action.equals("resize")
-            ? List.of("action", "minWorkers", "maxWorkers")
-            : List.of("action"));
+        switch (action) {
+          case "resize" -> List.of("action", "node", "minWorkers", "maxWorkers");
+          case "dead" -> List.of("action", "before");
+          case "retry" -> List.of("action", "id");
+          default -> List.of("action", "node");
+        });
     JsonObject reply = new JsonObject();
     switch (action) {
       case "running" -> {
@@ -65,12 +70,51 @@ public final class Commands {
       case "failures" -> {
         return tasks(pool.failures());
       }
+      case "dead" -> {
+        String before =
+            body.getValue("before") == null ? null : Check.text("before", body.getValue("before"));
+        return store()
+            .dead(before)
+            .compose(
+                dead ->
+                    tasks(
+                        dead.stream()
+                            .map(task -> Replies.status(task).put("type", task.type()))
+                            .toList()));
+      }
+      case "retry" -> {
+        String id = Check.text("id", body.getValue("id"));
+        return store()
+            .retry(id)
+            .compose(
+                found ->
+                    found
+                        ? Future.succeededFuture(JsonObject.of("id", id, "state", "queued"))
+                        : Future.failedFuture(
+                            new PoolException(
+                                PoolException.Reason.UNKNOWN_ID,
+                                "no dead task has the id " + Check.show(id))));
+      }
       case "resize" -> resize(body.getValue("minWorkers"), body.getValue("maxWorkers"));
       case "pause", "resume" -> pool.setPaused(action.equals("pause"));
       case "clear" -> reply.put("cleared", pool.clear());
       default -> {}
     }
     return Future.succeededFuture(reply.mergeIn(pool.stats().toJson()));
+  }
+
+  /** A command that another node passed on. */
+  Future<JsonObject> forwarded(JsonObject envelope) {
+    JsonObject body = envelope.getJsonObject("body");
+    return switch (envelope.getString("command")) {
+      case "cancel" -> cancel(body);
+      case "status" -> status(body);
+      default -> control(body);
+    };
+  }
+
+  private DurableQueue store() {
+    return pool.store().orElseThrow(() -> new IllegalArgumentException("this pool has no store"));
   }
 
   private static Future<JsonObject> tasks(List<JsonObject> tasks) {

@@ -54,4 +54,12 @@ public interface PoolPort {
   int clear();
 
   PoolStats stats();
+
+  /** Empty if the pool has no store. */
+  Optional<DurableQueue> store();
+
+  String node();
+
+  /** The other nodes of the cluster, whether or not they run this pool. */
+  List<String> otherNodes();
 }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.internal.Check;
+import io.vertx.core.eventbus.ReplyException;
 import io.vertx.core.json.JsonObject;
 import java.util.Locale;
 
@@ -53,6 +54,8 @@ public final class Replies {
   public static int code(Throwable refusal) {
     if (refusal instanceof PoolException pool) {
       return pool.reason().code();
+    } else if (refusal instanceof ReplyException remote) {
+      return remote.failureCode() > 0 ? remote.failureCode() : 503;
     }
     return refusal instanceof IllegalArgumentException ? 400 : 500;
   }

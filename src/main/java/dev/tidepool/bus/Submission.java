@@ -5,9 +5,11 @@ import dev.tidepool.api.internal.Check;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The body of {@code pool.submit}, parsed. */
-public record Submission(JsonObject payload, TaskOptions options, boolean awaitsResult) {
+public record Submission(
+    JsonObject payload, TaskOptions options, boolean awaitsResult, @Nullable Boolean durable) {
   private static final List<String> OWN_KEYS = List.of("payload", "reply", "durable");
 
   /** Throws an {@link IllegalArgumentException} that names the field at fault. */
@@ -29,8 +31,8 @@ public record Submission(JsonObject payload, TaskOptions options, boolean awaits
       throw Check.invalid("payload", "a JSON object", payload);
     }
     Object durable = body.getValue("durable");
-    if (durable != null && !durable.equals(false)) {
-      throw Check.invalid("durable", "false, as this pool has no store", durable);
+    if (durable != null && !(durable instanceof Boolean)) {
+      throw Check.invalid("durable", "true or false", durable);
     }
     Object reply = body.getValue("reply");
     return new Submission(
@@ -38,6 +40,7 @@ public record Submission(JsonObject payload, TaskOptions options, boolean awaits
         new TaskOptions(options),
         (reply == null
                 || Check.oneOf("reply", reply, List.of("result", "accepted")).equals("result"))
-            && canReply);
+            && canReply,
+        (Boolean) durable);
   }
 }

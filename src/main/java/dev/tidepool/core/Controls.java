@@ -29,9 +29,15 @@ public final class Controls {
   final long backoffMs;
   final long maxBackoffMs;
 
+  /** Whether a store keeps this job. It then waits out a backoff there, and outlives the pool. */
+  boolean stored;
+
+  /** For a stored job that was handed back: how long until it may run again. */
+  long retryInMs;
+
   int attempts;
   long acceptedAt;
-  long firstStartedAt;
+  long firstStartedAt = NEVER;
   long runNanos;
   long notBefore;
   long deadlineAt = NEVER;
@@ -64,6 +70,13 @@ public final class Controls {
     maxBackoffMs =
         Objects.requireNonNullElse(
             options.getMaxBackoffMs(), Math.max(backoffMs, TaskOptions.DEFAULT_MAX_BACKOFF_MS));
+  }
+
+  /** Marks a job as claimed from a store, after that many attempts. */
+  public Controls stored(int earlierAttempts) {
+    stored = true;
+    attempts = earlierAttempts;
+    return this;
   }
 
   public boolean isDelayed() {

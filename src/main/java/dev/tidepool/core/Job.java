@@ -111,6 +111,15 @@ public abstract class Job {
     return requireNonNull(requireNonNull(controls).finalStatus);
   }
 
+  /** For a stored job whose final status is QUEUED. */
+  protected final long retryInMs() {
+    return requireNonNull(controls).retryInMs;
+  }
+
+  final boolean isStored() {
+    return controls != null && controls.stored;
+  }
+
   final void tell() {
     Object told = outcome;
     outcome = null;

@@ -29,6 +29,9 @@ public final class Lane {
   private final LinkedHashSet<Job> rankedByAge = new LinkedHashSet<>();
   private int ready;
 
+  /** Whether a store has more ready tasks of this type than were claimed. */
+  boolean backlogged;
+
   int queued;
   int active;
   long succeeded;
@@ -92,8 +95,9 @@ public final class Lane {
     return ready == 0 ? 0 : Math.min(ready, allowance(now));
   }
 
-  boolean hasSpareAllowance(long now) {
-    return ready < allowance(now);
+  /** How many more than the ready jobs could start now. */
+  int spareAllowance(long now) {
+    return Math.max(0, allowance(now) - ready);
   }
 
   /** When the rate will let a job start that it holds back now. */

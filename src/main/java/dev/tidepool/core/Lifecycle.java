@@ -31,6 +31,7 @@ final class Lifecycle {
 
   long accepted;
   long retried;
+  long released;
   long malformed;
 
   /** Accepted jobs without an outcome. */
@@ -50,7 +51,9 @@ final class Lifecycle {
       controls.acceptedAt = now;
       controls.notBefore = now + MILLISECONDS.toNanos(controls.delayMs);
       controls.deadlineAt = Controls.after(now, controls.deadlineMs);
-      ledger.open(job);
+      if (!controls.stored) {
+        ledger.open(job);
+      }
     }
     queue.add(job, now);
     retime(job);
@@ -104,7 +107,8 @@ final class Lifecycle {
     if (controls != null) {
       job.aborted = false;
       controls.worker = worker;
-      controls.firstStartedAt = controls.attempts++ == 0 ? now : controls.firstStartedAt;
+      controls.attempts++;
+      controls.firstStartedAt = Math.min(now, controls.firstStartedAt);
       controls.timeoutAt = Controls.after(now, controls.timeoutMs);
       retime(job);
     }
@@ -145,6 +149,11 @@ final class Lifecycle {
             : Backoff.millis(
                 controls.attempts, controls.backoffMs, controls.maxBackoffMs, jitter.getAsDouble());
     retried++;
+    if (controls.stored) {
+      release(job, waitMs, now);
+      leave(job, now);
+      return;
+    }
     controls.notBefore = now + MILLISECONDS.toNanos(waitMs);
     queue.add(job, now);
     retime(job);
@@ -167,12 +176,31 @@ final class Lifecycle {
     PoolException why = new PoolException(reason, message, earlier);
     if (worker != null) {
       abort(job, worker, now);
-      settle(job, null, why, reason, false, now);
-      return;
+    } else {
+      queue.remove(job);
     }
-    queue.remove(job);
-    settle(job, null, why, reason, giveBack && earlier == null, now);
-    leave(job, now);
+    if (job.isStored() && (giveBack || reason == PoolException.Reason.CLOSED)) {
+      // An attempt that the pool cut short is not the task's fault.
+      requireNonNull(job.controls).attempts -= worker == null ? 0 : 1;
+      release(job, 0, now);
+    } else {
+      settle(job, null, why, reason, giveBack && earlier == null, now);
+    }
+    if (worker == null) {
+      leave(job, now);
+    }
+  }
+
+  /** Ends a stored job's stay without an outcome: it goes back to its store. */
+  private void release(Job job, long retryInMs, long now) {
+    Controls controls = requireNonNull(job.controls);
+    job.settled = true;
+    unsettled--;
+    released++;
+    controls.retryInMs = retryInMs;
+    controls.finalStatus =
+        describe(job, TaskStatus.State.QUEUED, null, controls.lastFailure, null, now);
+    retime(job);
   }
 
   void fireTimers(long now) {
@@ -228,6 +256,10 @@ final class Lifecycle {
   private void leave(Job job, long now) {
     String key = job.state == Job.State.BLOCKED ? null : job.key();
     job.state = Job.State.DONE;
+    if (job.isStored()) {
+      // Not sooner, or another node could start this job or its key while the body still runs.
+      effects.tell(job);
+    }
     Job heir = key == null ? null : queue.passKey(key, now);
     if (heir != null) {
       retime(heir);
@@ -244,7 +276,9 @@ final class Lifecycle {
     job.settled = true;
     unsettled--;
     job.outcome = failure == null ? result : new Job.Failure(failure, returned);
-    effects.tell(job);
+    if (!job.isStored()) {
+      effects.tell(job);
+    }
     Lane lane = queue.laneOf(job);
     TaskStatus.State state;
     if (failure == null) {
@@ -262,7 +296,9 @@ final class Lifecycle {
     if (controls != null) {
       TaskStatus status = describe(job, state, result, failure, reason, now);
       controls.finalStatus = status;
-      ledger.close(controls, status, now);
+      if (!controls.stored) {
+        ledger.close(controls, status, now);
+      }
       retime(job);
       if (controls.joiners != null) {
         joiners -= controls.joiners.size();
@@ -288,7 +324,7 @@ final class Lifecycle {
       PoolException.@Nullable Reason reason,
       long now) {
     Controls controls = requireNonNull(job.controls);
-    long waited = (controls.attempts == 0 ? now : controls.firstStartedAt) - controls.acceptedAt;
+    long waited = Math.min(now, controls.firstStartedAt) - controls.acceptedAt;
     long ran = controls.runNanos + (controls.worker == null ? 0 : now - controls.worker.since);
     return new TaskStatus(
         controls.id,

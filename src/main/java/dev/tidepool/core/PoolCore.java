@@ -196,6 +196,24 @@ public final class PoolCore {
     run(() -> state.whenHungry(loader));
   }
 
+  /** Returns a stored job to its store. */
+  public void handBack(Job job, boolean evenIfRunning) {
+    run(() -> state.handBack(job, evenIfRunning));
+  }
+
+  /** How many more jobs of this lane would start at once; -1 if the pool is paused or closed. */
+  public int spare(Lane lane) {
+    return step(() -> state.spare(lane));
+  }
+
+  public void setBacklogged(Lane lane, boolean backlogged) {
+    run(() -> lane.backlogged = backlogged);
+  }
+
+  public void setStored(PoolStats.Stored stored) {
+    run(() -> state.tally.stored = stored);
+  }
+
   /** Changes both bounds in one step; null keeps one. A bad pair throws and changes nothing. */
   public void resize(@Nullable Object minWorkers, @Nullable Object maxWorkers) {
     run(

@@ -21,6 +21,7 @@ public record PoolEvent(Kind kind, Supplier<String> reason, Supplier<Map<String,
     REJECTED("rejected", true, false),
     TASK_FAILED("task failed", true, false),
     START_FAILED("start failed", true, true),
+    LOST("lost", true, true),
     STUCK("stuck", false, true),
     STARVED("starved", false, true),
     CLOSED("closed", false, false);

@@ -107,7 +107,7 @@ final class PoolState {
                 phaseEndsAt),
             Math.min(
                 Math.min(jobs.timers.firstDueAt(), queue.nextLaneReopensAt(now)),
-                regulator.nextTickAt(runnable)));
+                regulator.nextTickAt(demand(runnable))));
     if (due < nextTickAt && phase != Phase.STOPPED) {
       nextTickAt = due;
       effects.call(host::rearmTimer);
@@ -142,7 +142,9 @@ final class PoolState {
           "pool " + options.getName() + (phase == Phase.NEW ? " is not started" : " is closed"));
     }
     TaskStatus known =
-        job.controls != null && job.controls.idGiven ? jobs.status(job.id(), now) : null;
+        job.controls != null && job.controls.idGiven && !job.isStored()
+            ? jobs.status(job.id(), now)
+            : null;
     if (known != null) {
       return jobs.join(job, known);
     }
@@ -206,6 +208,13 @@ final class PoolState {
     return true;
   }
 
+  void handBack(Job job, boolean evenIfRunning) {
+    Worker worker = requireNonNull(job.controls).worker;
+    if (!job.settled && job.state != Job.State.NEW && (worker == null || evenIfRunning)) {
+      jobs.end(job, worker, PoolException.Reason.CLOSED, "handed back", true, now);
+    }
+  }
+
   private Worker workerOf(Job job) {
     return job.controls != null
         ? requireNonNull(job.controls.worker)
@@ -241,7 +250,7 @@ final class PoolState {
     nextTickAt = Controls.NEVER;
     List<Worker> busy = crew.busyWorkers();
     pace.tick(busy, now);
-    regulator.tick(busy, runnable(), census, now);
+    regulator.tick(busy, demand(runnable()), census, now);
     crew.retire(crew.min, now - idleTimeout, "idle for idleTimeoutMs");
     jobs.ledger.forgetExpired(now);
     if (phase == Phase.DRAINING) {
@@ -254,6 +263,7 @@ final class PoolState {
       phase = Phase.DRAINING;
       phaseEndsAt = now + MILLISECONDS.toNanos(options.getDrainTimeoutMs());
       paused = false;
+      queue.allJobs().stream().filter(Job::isStored).forEach(job -> handBack(job, false));
       dropWhatCannotStart();
     }
   }
@@ -332,6 +342,23 @@ final class PoolState {
   /** The jobs that really wait: those that a worker is on its way to do not count. */
   int queued() {
     return queue.size() - Math.min(runnable(), free());
+  }
+
+  /**
+   * A store's backlog arrives a few jobs at a time, which the sizer must not take for a short
+   * queue.
+   */
+  private int demand(int runnable) {
+    return !paused && phase == Phase.OPEN && queue.isBacklogged(now)
+        ? runnable + crew.max
+        : runnable;
+  }
+
+  /** How many more jobs of this lane would start at once; -1 if none will until further notice. */
+  int spare(Lane lane) {
+    return paused || phase != Phase.OPEN
+        ? -1
+        : Math.max(0, Math.min(free() - runnable(), lane.spareAllowance(now)));
   }
 
   private int runnable() {

@@ -4,6 +4,7 @@ import dev.tidepool.api.PoolStats;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Rates and times over the last full interval, and the snapshot made from them. Owned by the pool's
@@ -12,6 +13,8 @@ import java.util.Map;
 final class Tally {
   final Histogram waits = new Histogram();
   final Histogram runs = new Histogram();
+
+  PoolStats.@Nullable Stored stored;
 
   private final String pool;
   private final String node;
@@ -84,10 +87,12 @@ final class Tally {
         cancelled,
         rejected,
         jobs.retried,
+        jobs.released,
         rate,
         waitMs,
         runMs,
         oldest == null ? 0 : Histogram.millis(now - oldest.since),
-        Collections.unmodifiableMap(types));
+        Collections.unmodifiableMap(types),
+        stored);
   }
 }

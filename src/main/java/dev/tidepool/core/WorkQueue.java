@@ -164,7 +164,17 @@ final class WorkQueue {
   boolean wouldBeRunnable(Job job, long now) {
     Controls controls = job.controls;
     boolean waits = controls != null && (controls.delayMs > 0 || keys.containsKey(controls.key));
-    return !waits && laneOf(job).hasSpareAllowance(now);
+    return !waits && laneOf(job).spareAllowance(now) > 0;
+  }
+
+  /** Whether a store holds jobs that lack only a worker. */
+  boolean isBacklogged(long now) {
+    for (Lane lane : lanes) {
+      if (lane.backlogged && lane.spareAllowance(now) > 0) {
+        return true;
+      }
+    }
+    return false;
   }
 
   long nextLaneReopensAt(long now) {

@@ -67,6 +67,16 @@ public final class PoolMetrics {
     counter(
         "rejected", "Tasks refused, malformed ones included", Tags.empty(), PoolStats::rejected);
     counter("retries", "Attempts that led to another", Tags.empty(), PoolStats::retried);
+    gauge(
+        "stored",
+        "Tasks in the store, of all nodes",
+        Tags.of("state", "waiting"),
+        stats -> stats.stored() == null ? 0 : stats.stored().waiting());
+    gauge(
+        "stored",
+        "Tasks in the store, of all nodes",
+        Tags.of("state", "dead"),
+        stats -> stats.stored() == null ? 0 : stats.stored().dead());
     loads = Map.of("loaded", loadCounter("succeeded"), "load failed", loadCounter("failed"));
   }
 

@@ -96,7 +96,7 @@ final class Ramp {
                           * upper.error(
                               lower,
                               Math.max(lower.spread(), upper.isKnown() ? upper.spread() : 0)))));
-      if (upper.atLeast() > rise * Math.min(lower.atMost(), heldRun)
+      if (upper.atLeast() > Math.min(rise * lower.atMost(), 3 * heldRun)
           || upper.failsMoreThan(lower)) {
         stopBelow(level, load.now);
         return true;

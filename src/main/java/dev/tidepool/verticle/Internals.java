@@ -10,6 +10,7 @@ import io.vertx.core.impl.future.FutureImpl;
 import io.vertx.core.internal.ContextInternal;
 import io.vertx.core.internal.VertxInternal;
 import io.vertx.core.spi.context.storage.ContextLocal;
+import java.util.List;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -126,5 +127,15 @@ public final class Internals {
     Closeable hook = done -> action.get().onComplete(done);
     ((VertxInternal) vertx).addCloseHook(hook);
     return () -> ((VertxInternal) vertx).removeCloseHook(hook);
+  }
+
+  /** Null outside a cluster. */
+  static @Nullable String nodeId(Vertx vertx) {
+    return vertx.isClustered() ? ((VertxInternal) vertx).clusterManager().getNodeId() : null;
+  }
+
+  /** The ids of the cluster's nodes; none outside one. */
+  public static List<String> nodes(Vertx vertx) {
+    return vertx.isClustered() ? ((VertxInternal) vertx).clusterManager().getNodes() : List.of();
   }
 }

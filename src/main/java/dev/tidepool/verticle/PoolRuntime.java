@@ -2,6 +2,7 @@ package dev.tidepool.verticle;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.tidepool.api.ITask;
 import dev.tidepool.api.LoadSummary;
@@ -38,20 +39,22 @@ import org.jspecify.annotations.Nullable;
  */
 public final class PoolRuntime implements Host {
   private static final long SOONEST_TICK = 100_000;
-  private static final long LOADER_GRACE = MILLISECONDS.toNanos(500);
+  private static final long GRACE = MILLISECONDS.toNanos(500);
   private static final String PROCESS = UUID.randomUUID().toString().substring(0, 8);
 
   public final PoolCore core;
+  public final String node;
   public final Observers observers = new Observers();
 
-  final Vertx vertx;
-  final PoolOptions options;
-  final String node = PROCESS;
+  public final Vertx vertx;
+  public final PoolOptions options;
+
   final Workers workers = new Workers(this);
   volatile @Nullable TaskHook hook;
 
   private final Loaders loaders = new Loaders(this);
   private final EventFeed events = new EventFeed(this);
+  private final Promise<Void> closing = Promise.promise();
   private final Promise<Void> loadersEnded = Promise.promise();
   private final Promise<Void> stopped = Promise.promise();
   private final AtomicReference<@Nullable Long> closingSince = new AtomicReference<>();
@@ -59,10 +62,12 @@ public final class PoolRuntime implements Host {
   private volatile @Nullable Context deployer;
   private Runnable cancelTick = () -> {};
   private long statsTimer = -1;
+  private volatile Supplier<Future<?>> lastWords = Future::succeededFuture;
 
   public PoolRuntime(Vertx vertx, PoolOptions options) {
     this.vertx = vertx;
     this.options = options;
+    node = Objects.requireNonNullElse(Internals.nodeId(vertx), PROCESS);
     core =
         new PoolCore(
             options,
@@ -73,10 +78,13 @@ public final class PoolRuntime implements Host {
             this);
   }
 
-  /** Opens the pool, on the supervisor's context. Completes when the minimum of workers is up. */
-  public Future<Void> start(Context supervisor) {
+  public void setHome(Context supervisor) {
     deployer = Internals.withoutDeployment(supervisor);
     home = supervisor;
+  }
+
+  /** Opens the pool, at home. Completes when the minimum of workers is up. */
+  public Future<Void> start() {
     statsTimer = vertx.setPeriodic(options.getStatsIntervalMs(), id -> publishStats());
     core.open();
     // The first one loads the JSON classes, which takes long enough to delay the first burst.
@@ -87,6 +95,16 @@ public final class PoolRuntime implements Host {
   /** Completes once the workers that were asked for, or told to go, have started or ended. */
   public Future<Void> settled() {
     return fromHome(() -> Future.future(quiet -> workers.whenSettled(quiet::complete)));
+  }
+
+  /** Completes, on no context, when admission stops. */
+  public Future<Void> closing() {
+    return closing.future();
+  }
+
+  /** Makes the close wait for this, after the last task and within the drain's time. */
+  public void beforeStopping(Supplier<Future<?>> action) {
+    lastWords = action;
   }
 
   public void setHook(TaskHook hook) {
@@ -118,6 +136,7 @@ public final class PoolRuntime implements Host {
   public Future<Void> close() {
     closingSince.compareAndSet(null, System.nanoTime());
     core.close();
+    closing.tryComplete();
 
     return stopped.future();
   }
@@ -157,24 +176,28 @@ public final class PoolRuntime implements Host {
 
   @Override
   public void drained() {
-    long now = System.nanoTime();
-    long left =
-        MILLISECONDS.toNanos(options.getDrainTimeoutMs())
-            - (now - Objects.requireNonNullElse(closingSince.get(), now));
-    if (!atHome(
-        () ->
-            loaders
-                .stop(Math.max(0, left) + LOADER_GRACE)
-                .onComplete(done -> loadersEnded.complete()))) {
+    if (!atHome(() -> loaders.stop(nanosLeft()).onComplete(done -> loadersEnded.complete()))) {
       loadersEnded.complete();
     }
   }
 
   @Override
   public void stopped(List<RunningTask> leftBehind) {
-    if (!atHome(() -> loadersEnded.future().onComplete(done -> sayGoodbye(leftBehind)))) {
+    if (!atHome(
+        () ->
+            lastWords
+                .get()
+                .timeout(nanosLeft(), NANOSECONDS)
+                .eventually(loadersEnded::future)
+                .onComplete(done -> atHome(() -> sayGoodbye(leftBehind))))) {
       stopped.tryComplete();
     }
+  }
+
+  private long nanosLeft() {
+    long now = System.nanoTime();
+    long spent = now - Objects.requireNonNullElse(closingSince.get(), now);
+    return Math.max(0, MILLISECONDS.toNanos(options.getDrainTimeoutMs()) - spent) + GRACE;
   }
 
   private void sayGoodbye(List<RunningTask> leftBehind) {
@@ -228,9 +251,11 @@ public final class PoolRuntime implements Host {
   }
 
   /** Asks at home, and answers on the caller's context. */
-  private <T extends @Nullable Object> Future<T> fromHome(Supplier<Future<T>> question) {
+  public <T extends @Nullable Object> Future<T> fromHome(Supplier<Future<T>> question) {
     Internals.ContextFuture<T> answer = new Internals.ContextFuture<>(Vertx.currentContext());
-    if (!atHome(() -> question.get().onComplete(answer::settle))) {
+    if (!atHome(
+        () ->
+            Future.succeededFuture().compose(ready -> question.get()).onComplete(answer::settle))) {
       answer.tryFail(
           new PoolException(
               PoolException.Reason.CLOSED, "pool " + options.getName() + " is not running"));

@@ -3,7 +3,7 @@ package dev.tidepool.web;
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.internal.Check;
-import dev.tidepool.bus.Commands;
+import dev.tidepool.bus.ClusterCommands;
 import dev.tidepool.bus.PoolPort;
 import dev.tidepool.bus.Replies;
 import dev.tidepool.bus.Submission;
@@ -21,7 +21,7 @@ import java.util.Map;
 final class PoolRoutes {
   private static final String POOL = "/api/pools/:name/";
 
-  private record Served(PoolPort port, Commands commands, Feed feed) {}
+  private record Served(PoolPort port, ClusterCommands commands, Feed feed) {}
 
   private final Map<String, Served> pools = new LinkedHashMap<>();
 
@@ -29,7 +29,11 @@ final class PoolRoutes {
     served.forEach(
         pool ->
             pools.put(
-                pool.name(), new Served(pool.port(), new Commands(pool.port()), new Feed(pool))));
+                pool.name(),
+                new Served(
+                    pool.port(),
+                    new ClusterCommands(pool.vertx().eventBus(), pool.name(), pool.port()),
+                    new Feed(pool))));
   }
 
   void addTo(Router router) {
@@ -40,12 +44,13 @@ final class PoolRoutes {
     router
         .delete(POOL + "tasks/:id")
         .handler(context -> answer(context, served(context).commands.cancel(id(context))));
-    for (String action : List.of("stats", "running", "failures")) {
+    for (String action : List.of("stats", "running", "failures", "dead")) {
       router.get(POOL + action).handler(context -> control(context, action, new JsonObject()));
     }
     for (String action : List.of("resize", "pause", "resume")) {
       router.post(POOL + action).handler(context -> control(context, action, Bodies.json(context)));
     }
+    router.post(POOL + "dead/:id/retry").handler(context -> control(context, "retry", id(context)));
     router
         .get(POOL + "stream")
         .handler(
@@ -97,6 +102,7 @@ final class PoolRoutes {
   }
 
   private void control(RoutingContext context, String action, JsonObject body) {
+    context.queryParams().forEach((name, value) -> body.put(name, value));
     answer(context, served(context).commands.control(body.put("action", action)));
   }
 

@@ -61,7 +61,7 @@ class ServeIT {
       server.call(
           "POST",
           "tasks",
-          "{'type':'sleep','payload':{'ms':3600000},'id':'long','reply':'accepted'}");
+          "{'type':'sleep','payload':{'ms':3600000},'id':'long','reply':'accepted','durable':false}");
       server.signal("TERM");
       server.awaitLine("Draining");
       assertThat(server.send("GET", "health", "").join().statusCode()).isEqualTo(503);

@@ -13,6 +13,7 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -31,13 +32,34 @@ public final class Server implements AutoCloseable {
   private String url;
 
   /** Its environment has {@code TOKEN=s3cret}, which every request carries. */
-  public Server(Path folder, String... arguments) throws IOException {
+  Server(Path folder, String... arguments) throws IOException {
+    this(folder, Map.of(), arguments);
+  }
+
+  static Server withProbe(Path folder, String conf) throws IOException {
+    return withProbe(folder, conf, Map.of());
+  }
+
+  static Server withProbe(Path folder, String conf, Map<String, String> environment)
+      throws IOException {
+    return new Server(
+        folder,
+        environment,
+        "--conf",
+        conf,
+        "--types",
+        Path.of("target/test-classes").toAbsolutePath().toString());
+  }
+
+  private Server(Path folder, Map<String, String> environment, String... arguments)
+      throws IOException {
     ProcessBuilder builder =
         new ProcessBuilder(
             Stream.concat(
                     Stream.of(
                         Program.JAVA,
                         "-Xmx256m",
+                        "-XX:TieredStopAtLevel=1",
                         "-Dvertx.disableDnsResolver=true",
                         "-jar",
                         Program.JAR,
@@ -45,6 +67,7 @@ public final class Server implements AutoCloseable {
                     Stream.of(arguments))
                 .toList());
     builder.environment().put("TOKEN", "s3cret");
+    builder.environment().putAll(environment);
     process = builder.directory(folder.toFile()).redirectErrorStream(true).start();
     BufferedReader output = process.inputReader(UTF_8);
     new Thread(

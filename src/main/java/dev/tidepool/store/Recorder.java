@@ -1,0 +1,152 @@
+package dev.tidepool.store;
+
+import dev.tidepool.StoreLink;
+import dev.tidepool.api.TaskStatus;
+import dev.tidepool.bus.Replies;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import io.vertx.core.json.Json;
+import io.vertx.core.json.JsonArray;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes outcomes in batches, and keeps them until the store is back. Owned by the pool's context.
+ */
+final class Recorder {
+  private static final int BATCH = 2_000;
+  private static final long RETRY_MS = 500;
+  private static final int LONGEST_ERROR = 4_000;
+  private static final String RECORD =
+      """
+      UPDATE tidepool_task SET claim = claim + 1, changed_at = NOW,
+        state = CASE WHEN cancelled = 1 THEN 'cancelled' ELSE j.value->>2 END,
+        attempts = CAST(j.value->>3 AS integer), run_ms = run_ms + CAST(j.value->>4 AS bigint),
+        run_at = coalesce(NOW + CAST(j.value->>5 AS bigint), run_at),
+        outcome = coalesce(j.value->>6, outcome), reason = j.value->>7"""
+          + Leases.HELD
+          + "RETURNING seq, tidepool_task.key, state";
+
+  private record Entry(Lease lease, JsonArray row) {}
+
+  private final Table table;
+  private final StoreLink link;
+  private final Leases leases;
+  private final Consumer<Boolean> afterWrite;
+
+  /** Filled by any thread. */
+  private final Queue<Entry> outcomes = new ConcurrentLinkedQueue<>();
+
+  private final AtomicInteger unwritten = new AtomicInteger();
+  private final Promise<Void> drained = Promise.promise();
+  private boolean draining;
+
+  /** {@code afterWrite} hears whether the batch may have made other tasks ready. */
+  Recorder(Table table, StoreLink link, Leases leases, Consumer<Boolean> afterWrite) {
+    this.table = table;
+    this.link = link;
+    this.leases = leases;
+    this.afterWrite = afterWrite;
+  }
+
+  /** On any thread. */
+  void add(Lease lease, TaskStatus status, long retryInMs) {
+    String state =
+        switch (status.state()) {
+          case SUCCEEDED -> "succeeded";
+          case CANCELLED -> "cancelled";
+          case FAILED -> "dead";
+          case QUEUED, RUNNING -> retryInMs > 0 ? "delayed" : "ready";
+        };
+    outcomes.add(
+        new Entry(
+            lease,
+            lease
+                .toJson()
+                .add(state)
+                .add(status.attempts())
+                .add(status.runMs())
+                .add(retryInMs > 0 ? retryInMs : null)
+                .add(outcome(status))
+                .add(status.reason() == null ? null : status.reason().name())));
+    if (unwritten.getAndIncrement() == 0) {
+      link.fromHome(
+          () -> {
+            writeNext();
+            return Future.succeededFuture();
+          });
+    }
+  }
+
+  private static @Nullable String outcome(TaskStatus status) {
+    if (status.failure() != null) {
+      String error = Replies.error(status);
+      return Table.storable(error.substring(0, Math.min(LONGEST_ERROR, error.length())));
+    }
+    try {
+      return status.state() != TaskStatus.State.SUCCEEDED
+          ? null
+          : status.result() == null ? "null" : Json.encode(status.result());
+    } catch (RuntimeException | StackOverflowError notJson) {
+      // The work is done, and running it again would not mend its result.
+      return Json.encode(Replies.notJson(notJson));
+    }
+  }
+
+  int unwritten() {
+    return unwritten.get();
+  }
+
+  private void writeNext() {
+    write(
+        Stream.generate(outcomes::remove)
+            .limit(Math.min(BATCH, unwritten.get()))
+            .sorted(Comparator.comparingLong(entry -> entry.lease.seq))
+            .toList());
+  }
+
+  private void write(List<Entry> batch) {
+    table
+        .run(RECORD, new JsonArray(batch.stream().map(Entry::row).toList()).encode())
+        .onComplete(
+            rows -> {
+              Set<Long> written =
+                  rows.stream().map(row -> row.getLong("seq")).collect(Collectors.toSet());
+              for (Entry entry : batch) {
+                leases.remove(entry.lease);
+                if (!written.contains(entry.lease.seq)) {
+                  link.reportLost(entry.lease.id);
+                }
+              }
+              if (unwritten.addAndGet(-batch.size()) > 0) {
+                writeNext();
+              } else if (draining) {
+                drained.tryComplete();
+              }
+              afterWrite.accept(
+                  rows.stream()
+                      .anyMatch(
+                          row ->
+                              row.getString("key") != null
+                                  || !row.getString("state").equals("succeeded")));
+            },
+            failure -> {
+              link.reportFailure(String.valueOf(failure.getMessage()));
+              link.vertx().setTimer(RETRY_MS, id -> write(batch));
+            });
+  }
+
+  /** Completes when every outcome so far is written. */
+  Future<Void> drained() {
+    draining = true;
+    return unwritten.get() == 0 ? Future.succeededFuture() : drained.future();
+  }
+}

@@ -1,0 +1,98 @@
+package dev.tidepool.app;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tidepool.PoolFixture;
+import dev.tidepool.Postgres;
+import dev.tidepool.ThreadPoolManager;
+import dev.tidepool.Tools;
+import dev.tidepool.api.PoolException;
+import dev.tidepool.api.TaskOptions;
+import dev.tidepool.bus.ClusterCommands;
+import dev.tidepool.bus.Replies;
+import dev.tidepool.store.StoreOptions;
+import dev.tidepool.store.TaskStore;
+import io.vertx.core.Future;
+import io.vertx.core.Vertx;
+import io.vertx.core.VertxOptions;
+import io.vertx.core.json.JsonObject;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
+/** Two clustered Vert.x nodes on loopback, joined as {@code serve} joins them. */
+@Timeout(120)
+class ClusterTest extends PoolFixture {
+  @Test
+  void tasksSpreadAndCommandsReachTheRightNode() throws Exception {
+    Tools.require(Postgres.binaries(), "postgresql");
+    List<Integer> ports = List.of(Postgres.freePort(), Postgres.freePort());
+    List<ThreadPoolManager> nodes = new ArrayList<>();
+    try (Postgres postgres = new Postgres()) {
+      for (int port : ports) {
+        Vertx member =
+            new Cluster(
+                    "127.0.0.1", port, 0, ports.stream().map(each -> "127.0.0.1:" + each).toList())
+                .join(Vertx.builder(), new VertxOptions())
+                .await();
+        nodes.add(
+            ThreadPoolManager.create(member, options(1, 2).setStatsIntervalMs(100))
+                .register("port", task -> port)
+                .register("wait", task -> gate.await(1, TimeUnit.HOURS)));
+        TaskStore.start(nodes.get(nodes.size() - 1), new StoreOptions(postgres.url("postgres")))
+            .await();
+      }
+      use(nodes.get(0).vertx());
+      exercise(nodes.get(0), nodes.get(1), ports);
+    } finally {
+      gate.countDown();
+      nodes.forEach(node -> node.vertx().close().await());
+    }
+  }
+
+  private void exercise(ThreadPoolManager here, ThreadPoolManager there, List<Integer> ports) {
+    String other = there.stats().node();
+    awaitStats(stats -> stats.getString("node").equals(other));
+    JsonObject port = JsonObject.of("type", "port");
+    assertThat(
+            Stream.generate(() -> request("pool.submit", port).await().getInteger("result"))
+                .limit(10)
+                .toList())
+        .containsAll(ports);
+
+    Future<?> remote = there.submit("wait", new JsonObject(), new TaskOptions().setId("remote"));
+    for (int i = 0; i < 4; i++) {
+      assertThat(request("pool.status", JsonObject.of("id", "remote")).await().getString("id"))
+          .isEqualTo("remote");
+    }
+    ClusterCommands commands = new ClusterCommands(vertx.eventBus(), "pool", here.port());
+    assertThat(commands.cancel(JsonObject.of("id", "remote")).await().getBoolean("cancelled"))
+        .isTrue();
+    assertThat(reasonOf(remote)).isEqualTo(PoolException.Reason.CANCELLED);
+    assertThat(Replies.code(failureOf(commands.status(JsonObject.of("id", "nobody")))))
+        .isEqualTo(404);
+
+    commands.control(JsonObject.of("action", "resize", "maxWorkers", 5)).await();
+    commands.control(JsonObject.of("action", "resize", "minWorkers", 3, "node", other)).await();
+    assertThat(
+            List.of(
+                here.getMinWorkers(),
+                here.getMaxWorkers(),
+                there.getMinWorkers(),
+                there.getMaxWorkers()))
+        .containsExactly(1, 5, 3, 5);
+    assertThat(failureOf(commands.control(JsonObject.of("action", "pause", "node", "gone"))))
+        .hasMessageContaining("no node");
+
+    assertThat(failureOf(request("pool.submit", port.copy().put("key", "k"))))
+        .hasMessageContaining("must be durable");
+    assertThat(
+            request("pool.submit", port.copy().put("key", "k").put("durable", true))
+                .await()
+                .getInteger("result"))
+        .isIn(ports);
+  }
+}

@@ -1,0 +1,434 @@
+package dev.tidepool.store;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tidepool.PoolFixture;
+import dev.tidepool.ThreadPoolManager;
+import dev.tidepool.api.PoolException;
+import dev.tidepool.api.PoolOptions;
+import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.TaskStatus;
+import dev.tidepool.api.TaskStatus.State;
+import io.vertx.core.Future;
+import io.vertx.core.Vertx;
+import io.vertx.core.json.JsonObject;
+import io.vertx.sqlclient.Pool;
+import io.vertx.sqlclient.Row;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** What every store must do. A second node is a second Vert.x on the same database. */
+abstract class StoreContract extends PoolFixture {
+  private final List<Vertx> others = new ArrayList<>();
+
+  final BlockingQueue<String> ran = new LinkedBlockingQueue<>();
+  TaskStore store;
+  Pool sql;
+
+  abstract String url();
+
+  /** A connection pool of the user's own. */
+  abstract Pool connect();
+
+  /** Puts the kept database of this format version in place. */
+  abstract void restore(int version) throws IOException;
+
+  @AfterEach
+  void closeOthers() {
+    gate.countDown();
+    others.forEach(other -> other.close().await());
+  }
+
+  PoolOptions poolOptions() {
+    return options(1, 4).setPollIntervalMs(20);
+  }
+
+  StoreOptions storeOptions() {
+    return new StoreOptions(url()).setLeaseMs(1_500);
+  }
+
+  void start() {
+    start(poolOptions());
+  }
+
+  void start(PoolOptions options) {
+    pool = node(vertx, options);
+    store = TaskStore.start(pool, storeOptions()).await();
+    sql = connect();
+  }
+
+  ThreadPoolManager otherNode(PoolOptions options) {
+    others.add(Vertx.vertx());
+    return node(others.get(others.size() - 1), options);
+  }
+
+  ThreadPoolManager node(Vertx on, PoolOptions options) {
+    return ThreadPoolManager.create(on, options)
+        .register(
+            "note",
+            task -> {
+              ran.add(task.id());
+              return task.payload();
+            })
+        .register(
+            "wait",
+            task -> {
+              ran.add(task.id());
+              try {
+                return gate.await(1, TimeUnit.HOURS);
+              } catch (InterruptedException interrupted) {
+                ran.add("interrupted");
+                throw interrupted;
+              }
+            })
+        .register(
+            "flaky",
+            task -> {
+              ran.add(task.id() + task.attempt());
+              if (task.attempt() <= task.payload().getInteger("failures") && gate.getCount() > 0) {
+                throw new IOException("boom\0");
+              }
+              return null;
+            });
+  }
+
+  static NewTask task(String type, String id, Object... options) {
+    JsonObject json = JsonObject.of("id", id);
+    IntStream.range(0, options.length / 2)
+        .forEach(i -> json.put((String) options[2 * i], options[2 * i + 1]));
+    return new NewTask(type, JsonObject.of("failures", 2), new TaskOptions(json));
+  }
+
+  List<Row> query(String statement) {
+    return sql.query(statement).execute().await().stream().toList();
+  }
+
+  /** Looks again after each of the pool's stats. */
+  TaskStatus await(String id, State state) {
+    while (true) {
+      Optional<TaskStatus> status =
+          store.status(id).await().filter(known -> known.state() == state);
+      if (status.isPresent()) {
+        return status.orElseThrow();
+      }
+      awaitStats(stats -> true);
+    }
+  }
+
+  List<String> take(int count) throws InterruptedException {
+    List<String> taken = new ArrayList<>();
+    while (taken.size() < count) {
+      taken.add(ran.take());
+    }
+    return taken;
+  }
+
+  @Test
+  void aMessageIsDurableUnlessItsResultIsAwaitedOrItSaysOtherwise() {
+    start();
+    JsonObject payload = JsonObject.of("text", "é'\"\0$1 NOW");
+    JsonObject note = JsonObject.of("type", "note", "payload", payload);
+    JsonObject accepted = request("pool.submit", note.copy().put("reply", "accepted")).await();
+    assertThat(accepted.getBoolean("durable")).isTrue();
+    assertThat(await(accepted.getString("id"), State.SUCCEEDED).result()).isEqualTo(payload);
+    assertThat(
+            request("pool.status", JsonObject.of("id", accepted.getString("id")))
+                .await()
+                .getJsonObject("result"))
+        .isEqualTo(payload);
+    assertThat(
+            request("pool.submit", note.copy().put("reply", "accepted").put("durable", false))
+                .await()
+                .getBoolean("durable"))
+        .isFalse();
+    request("pool.submit", note).await();
+    assertThat(
+            request("pool.submit", note.copy().put("durable", true))
+                .await()
+                .getJsonObject("result"))
+        .isEqualTo(payload);
+    assertThat(query("SELECT seq FROM tidepool_task")).hasSize(2);
+    assertThat(failureOf(request("pool.submit", note.copy().put("durable", true).put("key", "\0"))))
+        .hasMessageContaining("character 0");
+  }
+
+  @Test
+  void priorityDelayIdsAndCancelHoldAcrossARestart() throws Exception {
+    start(poolOptions().setMaxWorkers(1));
+    pool.pause();
+    assertThat(
+            store
+                .enqueue(
+                    List.of(
+                        task("note", "later", "delayMs", 3_600_000),
+                        task("note", "low", "priority", -1),
+                        task("note", "a"),
+                        task("note", "gone"),
+                        task("note", "a"),
+                        task("note", null),
+                        task("note", "high", "priority", 1)))
+                .await())
+        .hasSize(7)
+        .contains("a", "high");
+    assertThat(store.cancel("gone").await()).isTrue();
+    pool.close().await();
+    start(poolOptions().setMaxWorkers(1));
+    assertThat(String.join(" ", take(4))).matches("high a stored-\\d+ low");
+    store.enqueue(List.of(task("note", "a"), task("note", "soon", "delayMs", 30))).await();
+    assertThat(ran.take()).isEqualTo("soon");
+    assertThat(await("soon", State.SUCCEEDED).waitMs()).isGreaterThanOrEqualTo(25);
+    assertThat(
+            awaitStats(
+                stats ->
+                    JsonObject.of("waiting", 1, "dead", 0).equals(stats.getJsonObject("stored"))))
+        .isNotNull();
+    assertThat(store.cancel("a").await()).isFalse();
+  }
+
+  @Test
+  void tasksCommitWithTheUsersTransactionOrComeFromPlainSql() throws Exception {
+    start();
+    failureOf(
+        sql.withTransaction(
+            tx ->
+                store
+                    .enqueue(tx, List.of(task("note", "rolled back")))
+                    .compose(ids -> Future.failedFuture("no"))));
+    sql.withTransaction(tx -> store.enqueue(tx, List.of(task("note", "committed")))).await();
+    assertThat(ran.take()).isEqualTo("committed");
+    assertThat(store.status("rolled back").await()).isEmpty();
+    query(
+        "INSERT INTO tidepool_task (pool, type, id, payload, key) VALUES ('pool', 'note', 'bad', '[1', 'k'), ('pool', 'note', 'plain', '{}', 'k'), ('pool', 'elsewhere', 'x', '{}', NULL)");
+    assertThat(ran.take()).isEqualTo("plain");
+    assertThat(await("bad", State.FAILED).failure()).hasMessageContaining("malformed");
+    assertThat(await("x", State.QUEUED).attempts()).isZero();
+  }
+
+  @Test
+  void aKeyWaitsThroughRetriesAndGoesOnPastADeadTaskThatCanBeRetried() throws Exception {
+    start();
+    store
+        .enqueue(
+            List.of(
+                task("flaky", "a", "key", "k", "maxAttempts", 3, "backoffMs", 1),
+                task("flaky", "b", "key", "k", "maxAttempts", 2, "backoffMs", 1),
+                task("note", "c", "key", "k")))
+        .await();
+    assertThat(take(6)).containsExactly("a1", "a2", "a3", "b1", "b2", "c");
+    assertThat(store.dead(null).await())
+        .singleElement()
+        .matches(
+            dead ->
+                dead.id().equals("b")
+                    && dead.attempts() == 2
+                    && dead.failure().toString().startsWith("java.io.IOException: boom"));
+    assertThat(store.dead("b").await()).isEmpty();
+    assertThat(
+            request("pool.control", JsonObject.of("action", "dead"))
+                .await()
+                .getJsonArray("tasks")
+                .getJsonObject(0)
+                .getInteger("code"))
+        .isEqualTo(500);
+    gate.countDown();
+    request("pool.control", JsonObject.of("action", "retry", "id", "b")).await();
+    assertThat(await("b", State.SUCCEEDED).attempts()).isOne();
+    assertThat(store.retry("b").await()).isFalse();
+  }
+
+  @Test
+  void aTimedOutTaskHoldsItsKeyUntilItReturnsAndADeadlineCountsFromTheEnqueue() throws Exception {
+    start();
+    pool.register(
+        "deaf",
+        task -> {
+          waitForGateIgnoringInterrupts();
+          return ran.add("returned");
+        });
+    store
+        .enqueue(
+            List.of(
+                task("deaf", "slow", "key", "k", "timeoutMs", 20),
+                task("note", "late", "key", "k", "deadlineMs", 10),
+                task("note", "next", "key", "k")))
+        .await();
+    awaitEvent("stuck");
+    gate.countDown();
+    assertThat(take(2)).containsExactly("returned", "next");
+    assertThat(List.of(await("slow", State.FAILED).reason(), await("late", State.FAILED).reason()))
+        .containsExactly(PoolException.Reason.TIMEOUT, PoolException.Reason.DEADLINE);
+  }
+
+  @Test
+  void anotherNodeCancelsARunningTask() throws Exception {
+    start();
+    store.enqueue(task("wait", "a")).await();
+    ran.take();
+    assertThat(
+            TaskStore.start(otherNode(poolOptions()), storeOptions()).await().cancel("a").await())
+        .isTrue();
+    assertThat(ran.take()).isEqualTo("interrupted");
+    assertThat(await("a", State.CANCELLED).reason()).isEqualTo(PoolException.Reason.CANCELLED);
+  }
+
+  @Test
+  void slowTasksSpreadOverNodes() throws Exception {
+    start();
+    store.enqueue(IntStream.range(0, 50).mapToObj(i -> task("wait", "t" + i)).toList()).await();
+    take(4);
+    TaskStore.start(otherNode(poolOptions()), storeOptions()).await();
+    take(4);
+    assertThat(query("SELECT seq FROM tidepool_task WHERE state = 'claimed'").size())
+        .isBetween(8, 20);
+  }
+
+  @Test
+  void claimingDoesNotHoldBackGrowth() throws Exception {
+    start(poolOptions().setMaxWorkers(150));
+    pool.register("sleep", task -> new CountDownLatch(1).await(20, MILLISECONDS));
+    store.enqueue(Collections.nCopies(20_000, new NewTask("sleep", new JsonObject()))).await();
+    assertThat(awaitStats(stats -> stats.getInteger("active") > 100).getInteger("queued"))
+        .isLessThan(2_000);
+  }
+
+  @Test
+  void aGracefulCloseHandsBackWhatWaitsAndRenewsWhatOutlastsItsLease() throws Exception {
+    start(poolOptions().setMaxWorkers(1));
+    store.enqueue(List.of(task("wait", "long"), task("note", "waiting"))).await();
+    assertThat(ran.take()).isEqualTo("long");
+    awaitStats(stats -> stats.getInteger("queued") == 1);
+    String firstLease =
+        String.valueOf(
+            query("SELECT lease_until FROM tidepool_task WHERE id = 'long'").get(0).getLong(0));
+    Future<Void> closed = pool.close();
+    TaskStore other = TaskStore.start(otherNode(poolOptions()), storeOptions()).await();
+    assertThat(ran.take()).isEqualTo("waiting");
+    while (query(
+            "SELECT seq FROM tidepool_task WHERE id = 'long' AND lease_until > 2000 + "
+                + firstLease)
+        .isEmpty()) {
+      awaitStats(stats -> true);
+    }
+    gate.countDown();
+    closed.await();
+    assertThat(other.status("long").await().orElseThrow().state()).isEqualTo(State.SUCCEEDED);
+    assertThat(ran).isEmpty();
+  }
+
+  @Test
+  void aTaskCutShortByVertxClosingGoesBackWithoutLosingAnAttempt() throws Exception {
+    ThreadPoolManager first = otherNode(poolOptions().setDrainTimeoutMs(1));
+    TaskStore.start(first, new StoreOptions(url())).await().enqueue(task("wait", "a")).await();
+    ran.take();
+    first.vertx().close().await();
+    sql = connect();
+    assertThat(
+            query(
+                "SELECT seq FROM tidepool_task WHERE state = 'ready' AND attempts = 0 AND crashes = 0"))
+        .hasSize(1);
+  }
+
+  @Test
+  void aNodeThatLostATaskIsToldAndItsResultRefused() throws Exception {
+    start();
+    store.enqueue(task("wait", "a")).await();
+    ran.take();
+    query(
+        "UPDATE tidepool_task SET claim = claim + 1, state = 'succeeded', outcome = '7', changed_at = 9000000000000");
+    assertThat(ran.take()).isEqualTo("interrupted");
+    assertThat(awaitEvent("lost").getString("id")).isEqualTo("a");
+    assertThat(await("a", State.SUCCEEDED).result()).isEqualTo(7);
+  }
+
+  @Test
+  void aHotKeyIsNeitherClaimedNorInTheWay() throws Exception {
+    start();
+    store
+        .enqueue(
+            IntStream.range(0, 20_000)
+                .mapToObj(
+                    i ->
+                        i < 19_900
+                            ? task("wait", null, "key", "hot")
+                            : task("note", null, "key", "k" + i))
+                .toList())
+        .await();
+    take(101);
+    assertThat(query("SELECT seq FROM tidepool_task WHERE state = 'blocked'")).hasSize(19_899);
+  }
+
+  @Test
+  void finishedTasksArePrunedAndDeadOnesKept() {
+    pool = node(vertx, poolOptions());
+    store = TaskStore.start(pool, storeOptions().setRetentionMs(0)).await();
+    store
+        .enqueue(List.of(task("flaky", "dead", "key", "k"), task("note", "done", "key", "k")))
+        .await();
+    while (store.status("done").await().isPresent()) {
+      awaitStats(stats -> true);
+    }
+    assertThat(store.dead(null).await()).hasSize(1);
+  }
+
+  @Test
+  void nodesThatStartTogetherMakeOneSchemaAndANewerOneIsLeftAlone() {
+    Future.all(
+            IntStream.range(0, 4)
+                .mapToObj(i -> TaskStore.start(otherNode(poolOptions()), storeOptions()))
+                .toList())
+        .await();
+    sql = connect();
+    assertThat(query("SELECT version FROM tidepool_schema")).hasSize(Schema.VERSION);
+    query("INSERT INTO tidepool_schema VALUES (99)");
+    assertThat(failureOf(TaskStore.start(node(vertx, poolOptions()), storeOptions())))
+        .hasMessageContaining("version 99");
+    assertThat(query("SELECT version FROM tidepool_schema")).hasSize(Schema.VERSION + 1);
+    assertThat(ThreadPoolManager.find(vertx, "pool")).isEmpty();
+  }
+
+  static IntStream versions() {
+    return IntStream.rangeClosed(1, Schema.VERSION);
+  }
+
+  @ParameterizedTest
+  @MethodSource("versions")
+  void aDatabaseOfEveryFormatOpensWhole(int version) throws Exception {
+    restore(version);
+    start();
+    assertThat(take(4))
+        .containsExactlyInAnyOrder("ready", "first", "second", "claimed")
+        .containsSubsequence("first", "second");
+    assertThat(await("ready", State.SUCCEEDED).result()).isEqualTo(JsonObject.of("text", "é"));
+    assertThat(await("delayed", State.QUEUED).attempts()).isOne();
+    assertThat(await("dead", State.FAILED).failure()).hasMessage("java.io.IOException: boom");
+  }
+
+  @Test
+  void oldTasksOfLowPrioritiesGetTurnsAmongHigherOnes() throws Exception {
+    start(poolOptions().setMaxWorkers(1).setLoadSize(2));
+    pool.pause();
+    query(
+        "INSERT INTO tidepool_task (type, id, priority, created_at) VALUES ('note', 'lowest', -2, 1), ('note', 'low', -1, 1)");
+    store.enqueue(Collections.nCopies(300, task("note", null))).await();
+    pool.resume();
+    assertThat(take(200))
+        .contains("low", "lowest")
+        .doesNotHaveDuplicates()
+        .first()
+        .asString()
+        .startsWith("stored");
+  }
+}
