@@ -31,3 +31,4 @@ pools:
     statsIntervalMs: 1000   # the period of pool.stats
     drainTimeoutMs: 30000   # how long closing lets accepted work finish
     stuckAfterMs: 60000     # an attempt that runs this long is reported with its stack
+    virtualThreads: false   # true runs the workers on virtual threads; needs Java 21

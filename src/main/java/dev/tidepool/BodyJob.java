@@ -24,6 +24,7 @@ abstract class BodyJob extends ContextJob {
   /** A handler and what it is to work on. */
   record Call(TaskHandler handler, JsonObject payload) {}
 
+  private final @Nullable Context submitter;
   private final Kind kind;
   private final Object body;
 
@@ -32,7 +33,8 @@ abstract class BodyJob extends ContextJob {
   }
 
   BodyJob(Kind kind, Object body, @Nullable Controls controls, @Nullable Context submitter) {
-    super(controls, submitter);
+    super(controls);
+    this.submitter = submitter;
     this.kind = kind;
     this.body = requireNonNull(body, "task");
   }
@@ -57,5 +59,10 @@ abstract class BodyJob extends ContextJob {
         yield null;
       }
     };
+  }
+
+  @Override
+  protected final @Nullable Context submitter() {
+    return submitter;
   }
 }

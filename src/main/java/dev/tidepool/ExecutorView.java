@@ -5,9 +5,9 @@ import static java.util.Objects.requireNonNull;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolStats;
 import dev.tidepool.core.Job;
-import dev.tidepool.core.PoolEvent;
 import dev.tidepool.verticle.ContextJob;
 import dev.tidepool.verticle.PoolRuntime;
+import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import java.util.List;
@@ -32,11 +32,12 @@ final class ExecutorView extends AbstractExecutorService {
   /** A completion service wraps the future that it has just asked for, and executes the wrapper. */
   private static final ThreadLocal<@Nullable PoolFuture<?>> JUST_MADE = new ThreadLocal<>();
 
-  private class RunnableJob extends ContextJob {
+  /** As small as a job gets: one more field would add a sixth to what a plain execute allocates. */
+  private static class RunnableJob extends ContextJob {
     final Runnable command;
 
     RunnableJob(Runnable command) {
-      super(null, Vertx.currentContext());
+      super(null);
       this.command = command;
     }
 
@@ -55,8 +56,12 @@ final class ExecutorView extends AbstractExecutorService {
     protected void onOutcome(@Nullable Object result, @Nullable Throwable failure) {
       if (failure != null) {
         cancelCommand();
-        runtime.logUnheard(PoolEvent.failure(PoolEvent.Kind.TASK_FAILED, this, failure));
       }
+    }
+
+    @Override
+    protected boolean isHeard() {
+      return false;
     }
 
     final void cancelCommand() {
@@ -66,8 +71,21 @@ final class ExecutorView extends AbstractExecutorService {
     }
   }
 
+  private static class ContextRunnableJob extends RunnableJob {
+    private final @Nullable Context submitter = Vertx.currentContext();
+
+    ContextRunnableJob(Runnable command) {
+      super(command);
+    }
+
+    @Override
+    protected final @Nullable Context submitter() {
+      return submitter;
+    }
+  }
+
   /** Its command is one of our futures, or wraps one. */
-  private final class FutureRunnableJob extends RunnableJob {
+  private static final class FutureRunnableJob extends ContextRunnableJob {
     private final PoolFuture<?> future;
 
     FutureRunnableJob(Runnable command, PoolFuture<?> future) {
@@ -91,6 +109,11 @@ final class ExecutorView extends AbstractExecutorService {
         future.fail(failure);
         cancelCommand();
       }
+    }
+
+    @Override
+    protected boolean isHeard() {
+      return true;
     }
   }
 
@@ -143,7 +166,12 @@ final class ExecutorView extends AbstractExecutorService {
       future = command instanceof PoolFuture<?> own ? own : JUST_MADE.get();
       JUST_MADE.remove();
     }
-    Job job = future == null ? new RunnableJob(command) : new FutureRunnableJob(command, future);
+    Job job =
+        future != null
+            ? new FutureRunnableJob(command, future)
+            : Vertx.currentContext() != null
+                ? new ContextRunnableJob(command)
+                : new RunnableJob(command);
     PoolException refusal = runtime.core.submit(job);
     if (refusal != null) {
       throw new RejectedExecutionException(refusal.getMessage(), refusal);

@@ -14,7 +14,7 @@ final class FutureJob<T extends @Nullable Object> extends BodyJob {
 
   private final class Handle extends Internals.ContextFuture<T> implements TaskHandle<T> {
     Handle() {
-      super(submitter);
+      super(submitter());
     }
 
     @Override

@@ -48,9 +48,11 @@ final class MessagePort implements PoolPort {
     @Override
     protected void onOutcome(@Nullable Object result, @Nullable Throwable failure) {
       listener.onOutcome(finalStatus());
-      if (!awaited && failure != null && finalStatus().state() == TaskStatus.State.FAILED) {
-        runtime.logUnheard(PoolEvent.failure(PoolEvent.Kind.TASK_FAILED, this, failure));
-      }
+    }
+
+    @Override
+    protected boolean isHeard() {
+      return awaited;
     }
   }
 

@@ -82,6 +82,10 @@ public final class ThreadPoolManager {
    * Creates a pool, so that types can be registered before {@link #start()} opens its addresses.
    */
   public static ThreadPoolManager create(Vertx vertx, PoolOptions options) {
+    if (options.isVirtualThreads() && Runtime.version().feature() < 21) {
+      throw new IllegalArgumentException(
+          "virtualThreads needs Java 21 or later, but this is Java " + Runtime.version().feature());
+    }
     return new ThreadPoolManager(vertx, new PoolOptions(options.toJson()));
   }
 
@@ -143,7 +147,11 @@ public final class ThreadPoolManager {
     return vertx;
   }
 
-  /** For Tidepool's own adapters, which speak the bus's format. Not for users. */
+  /**
+   * For Tidepool's own adapters, which speak the bus's format. Not for users.
+   *
+   * @hidden
+   */
   public PoolPort port() {
     return port;
   }

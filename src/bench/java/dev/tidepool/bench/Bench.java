@@ -31,11 +31,14 @@ public final class Bench {
                   100_000,
                   1_000,
                   () -> block(60_000)));
+      case "virtual" -> SizingBench.runVirtual();
+      case "speed" -> org.openjdk.jmh.Main.main(rest.toArray(String[]::new));
+      case "burst" -> BurstBench.run();
       case "soak" -> System.out.print(fork(Soak.class, "-Xmx128m"));
       case "flood" -> System.out.print(fork(Flood.class, "-Xmx128m"));
       default ->
           throw new IllegalArgumentException(
-              "-Dbench must be one of sizing, chart, scaling, store, chaos, soak, flood");
+              "-Dbench must be one of sizing, chart, scaling, virtual, speed, burst, store, chaos, soak, flood");
     }
   }
 

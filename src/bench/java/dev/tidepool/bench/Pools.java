@@ -25,6 +25,15 @@ final class Pools {
             .await()
             .executor();
       }
+      case "tidepool-virtual" -> {
+        return ThreadPoolManager.deploy(
+                Vertx.vertx(), new PoolOptions().setVirtualThreads(true).setMaxWorkers(20_000))
+            .await()
+            .executor();
+      }
+      case "virtual" -> {
+        return (Executor) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
+      }
       case "vertx" -> {
         Context context = Vertx.vertx().getOrCreateContext();
         return task -> context.executeBlocking(Executors.callable(task), false);

@@ -91,4 +91,20 @@ final class SizingBench {
         .mapToDouble(Double::parseDouble)
         .toArray();
   }
+
+  /** On Java 21 or later: with the maximum lifted, beside a bare virtual-thread executor. */
+  static void runVirtual() throws IOException {
+    double bare = trial("wide", "virtual", "")[0];
+    System.out.printf(
+        Locale.ROOT,
+        "wide: %.2f of the bare executor's %.0f a second%n",
+        trial("wide", "tidepool-virtual", "")[0] / bare,
+        bare);
+    double best = trial("knee", "8", "")[0];
+    System.out.printf(
+        Locale.ROOT,
+        "knee: %.2f of the best fixed size; the bare executor %.2f%n",
+        trial("knee", "tidepool-virtual", "")[0] / best,
+        trial("knee", "virtual", "")[0] / best);
+  }
 }

@@ -28,6 +28,7 @@ public final class PoolOptions {
   private static final int MOST_WORKERS = 100_000;
 
   private String name = DEFAULT_NAME;
+  private boolean virtualThreads;
   private int minWorkers = DEFAULT_MIN_WORKERS;
   private int maxWorkers = DEFAULT_MAX_WORKERS;
   private Sizing sizing = DEFAULT_SIZING;
@@ -65,6 +66,13 @@ public final class PoolOptions {
       case "statsIntervalMs" -> statsIntervalMs = Check.millis(key, value, 1);
       case "drainTimeoutMs" -> drainTimeoutMs = Check.millis(key, value, 0);
       case "stuckAfterMs" -> stuckAfterMs = Check.millis(key, value, 1);
+      case "virtualThreads" ->
+          virtualThreads =
+              Boolean.parseBoolean(
+                  Check.oneOf(
+                      key,
+                      value instanceof Boolean ? value.toString() : value,
+                      List.of("true", "false")));
       default -> throw Check.unknownKey(key, toJson().fieldNames());
     }
     return this;
@@ -82,7 +90,8 @@ public final class PoolOptions {
         .put("pollIntervalMs", pollIntervalMs)
         .put("statsIntervalMs", statsIntervalMs)
         .put("drainTimeoutMs", drainTimeoutMs)
-        .put("stuckAfterMs", stuckAfterMs);
+        .put("stuckAfterMs", stuckAfterMs)
+        .put("virtualThreads", virtualThreads);
   }
 
   public String getName() {
@@ -183,5 +192,14 @@ public final class PoolOptions {
   public PoolOptions setSizing(Sizing sizing) {
     this.sizing = requireNonNull(sizing, "sizing");
     return this;
+  }
+
+  public boolean isVirtualThreads() {
+    return virtualThreads;
+  }
+
+  /** Runs the workers on virtual threads, which needs Java 21 or later. */
+  public PoolOptions setVirtualThreads(boolean virtualThreads) {
+    return set("virtualThreads", virtualThreads);
   }
 }

@@ -1,5 +1,6 @@
 package dev.tidepool.core;
 
+import dev.tidepool.api.PoolException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.locks.ReentrantLock;
@@ -14,51 +15,62 @@ final class Effects {
 
   private @Nullable List<Runnable> calls;
 
-  /** Outcomes are chained through their jobs, so that the usual one allocates nothing. */
-  private @Nullable Job firstToTell;
+  /** The first outcome is held apart, so that the usual step allocates nothing. */
+  private @Nullable Job succeeded;
 
-  private @Nullable Job lastToTell;
+  private @Nullable Object result;
+  private @Nullable List<Runnable> otherOutcomes;
 
   void call(Runnable call) {
-    if (calls == null) {
-      calls = new ArrayList<>(2);
-    }
-    calls.add(call);
+    calls = append(calls, call);
   }
 
-  void tell(Job job) {
-    if (lastToTell == null) {
-      firstToTell = job;
+  void tell(Job job, @Nullable Object value, @Nullable Throwable failure) {
+    if (failure == null && succeeded == null && otherOutcomes == null) {
+      succeeded = job;
+      result = value;
     } else {
-      lastToTell.next = job;
+      otherOutcomes = append(otherOutcomes, () -> job.onOutcome(value, failure));
     }
-    lastToTell = job;
+  }
+
+  void giveBack(Job job, PoolException why) {
+    otherOutcomes = append(otherOutcomes, () -> job.onReturned(why));
   }
 
   /** Releases the lock and then does what is pending, and last of all {@code afterwards}. */
   void unlockAndRun(ReentrantLock lock, @Nullable Runnable afterwards) {
     List<Runnable> toCall = calls;
-    Job toTell = firstToTell;
+    List<Runnable> toTell = otherOutcomes;
+    Job job = succeeded;
+    Object value = result;
     calls = null;
-    firstToTell = null;
-    lastToTell = null;
+    otherOutcomes = null;
+    succeeded = null;
+    result = null;
     lock.unlock();
     if (toCall != null) {
       toCall.forEach(Effects::runGuarded);
     }
-    while (toTell != null) {
-      Job job = toTell;
-      toTell = job.next;
-      job.next = null;
-      try {
-        job.tell();
-      } catch (Throwable failure) {
-        log(failure);
+    try {
+      if (job != null) {
+        job.onOutcome(value, null);
       }
+    } catch (Throwable failure) {
+      log(failure);
+    }
+    if (toTell != null) {
+      toTell.forEach(Effects::runGuarded);
     }
     if (afterwards != null) {
       runGuarded(afterwards);
     }
+  }
+
+  private static List<Runnable> append(@Nullable List<Runnable> list, Runnable call) {
+    List<Runnable> grown = list == null ? new ArrayList<>(2) : list;
+    grown.add(call);
+    return grown;
   }
 
   /** One broken callback must not cost the others their turn. */

@@ -13,6 +13,9 @@ public interface Host {
 
   void report(PoolEvent event);
 
+  /** Logs, at a limited rate, a refusal or failure that has no sender to hear of it. */
+  default void logUnheard(PoolEvent event) {}
+
   /** Every accepted job has its outcome, and no more will be accepted. */
   void drained();
 

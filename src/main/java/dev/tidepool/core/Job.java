@@ -20,8 +20,7 @@ import org.jspecify.annotations.Nullable;
  * Waiting states may be skipped, and each may end in DONE. A running job can be {@link #settled}
  * early, by a timeout say; it stays RUNNING, with its worker and key, until its body returns.
  *
- * <p>The pool's lock owns the fields. Once settled, the outcome belongs to the thread that tells
- * it.
+ * <p>The pool's lock owns the fields.
  */
 public abstract class Job {
   enum State {
@@ -45,22 +44,16 @@ public abstract class Job {
   /** When it became ready. */
   long since;
 
-  /** Links in the one {@link JobList} that holds it; {@code next} also chains outcomes to tell. */
+  /** Links in the one {@link JobList} that holds it. */
   @Nullable Job previous;
 
   @Nullable Job next;
-
-  /** The result, or a {@link Failure}. */
-  @Nullable Object outcome;
 
   /** Whether the present attempt was called off. Also read by the body, without the lock. */
   volatile boolean aborted;
 
   /** Made up on demand for a job without controls. Owned by this object's monitor. */
   private @Nullable String lateId;
-
-  /** Why a job did not succeed. */
-  record Failure(Throwable cause, boolean returned) {}
 
   protected Job(@Nullable Controls controls) {
     this.controls = controls;
@@ -120,16 +113,9 @@ public abstract class Job {
     return controls != null && controls.stored;
   }
 
-  final void tell() {
-    Object told = outcome;
-    outcome = null;
-    if (!(told instanceof Failure failure)) {
-      onOutcome(told, null);
-    } else if (failure.returned) {
-      onReturned((PoolException) failure.cause);
-    } else {
-      onOutcome(null, failure.cause);
-    }
+  /** Whether anyone will hear of a failure. If not, it is logged. */
+  protected boolean isHeard() {
+    return !isStored();
   }
 
   final int priority() {

@@ -258,7 +258,7 @@ final class Lifecycle {
     job.state = Job.State.DONE;
     if (job.isStored()) {
       // Not sooner, or another node could start this job or its key while the body still runs.
-      effects.tell(job);
+      effects.tell(job, null, null);
     }
     Job heir = key == null ? null : queue.passKey(key, now);
     if (heir != null) {
@@ -275,9 +275,10 @@ final class Lifecycle {
       long now) {
     job.settled = true;
     unsettled--;
-    job.outcome = failure == null ? result : new Job.Failure(failure, returned);
-    if (!job.isStored()) {
-      effects.tell(job);
+    if (returned) {
+      effects.giveBack(job, (PoolException) requireNonNull(failure));
+    } else if (!job.isStored()) {
+      effects.tell(job, result, failure);
     }
     Lane lane = queue.laneOf(job);
     TaskStatus.State state;
@@ -290,7 +291,7 @@ final class Lifecycle {
     } else {
       lane.failed++;
       state = TaskStatus.State.FAILED;
-      effects.call(() -> host.report(PoolEvent.failure(PoolEvent.Kind.TASK_FAILED, job, failure)));
+      effects.call(() -> reportFailure(job, failure));
     }
     Controls controls = job.controls;
     if (controls != null) {
@@ -308,12 +309,19 @@ final class Lifecycle {
     }
   }
 
+  private void reportFailure(Job job, Throwable failure) {
+    PoolEvent event = PoolEvent.failure(job, failure);
+    host.report(event);
+    if (!job.isHeard()) {
+      host.logUnheard(event);
+    }
+  }
+
   private void share(Job joiner, TaskStatus status) {
-    Throwable failure = status.failure();
     joiner.settled = true;
-    joiner.outcome = failure == null ? status.result() : new Job.Failure(failure, false);
+
     requireNonNull(joiner.controls).finalStatus = status;
-    effects.tell(joiner);
+    effects.tell(joiner, status.result(), status.failure());
   }
 
   private static TaskStatus describe(

@@ -41,12 +41,12 @@ public record PoolEvent(Kind kind, Supplier<String> reason, Supplier<Map<String,
     this(kind, () -> reason, () -> details);
   }
 
-  public static PoolEvent failure(Kind kind, Job job, Throwable cause) {
+  static PoolEvent failure(Job job, Throwable cause) {
     // Not the job itself: recent failures are kept, and its payload must not be.
     String id = job.id();
     String type = job.type();
     return new PoolEvent(
-        kind,
+        Kind.TASK_FAILED,
         () -> Check.describe(cause),
         () -> Map.of("id", id, "type", type, "stack", frames(cause.getStackTrace())));
   }

@@ -144,8 +144,8 @@ final class Ramp {
   }
 
   /**
-   * LEAP: a batch that fits under the maximum gets a double first wave and, if that holds, goes in
-   * whole rather than wait for several more. Returns its size, or 0.
+   * LEAP: a batch that fits under the maximum gets a double first wave and, if that holds, up to
+   * eight times as many rather than wait for several more. Returns its size, or 0.
    */
   private int leap() {
     return rules.contains(Rule.LEAP) && limit.get() >= FIRST_WAVE && lastDemand <= limit.max()
@@ -155,7 +155,7 @@ final class Ramp {
 
   /** Where the limit goes if the gate opens. */
   int nextLevel() {
-    return limit.clamp(Math.max(3 * limit.get(), leap()));
+    return limit.clamp(Math.max(3 * limit.get(), Math.min(8 * limit.get(), leap())));
   }
 
   /** Goes to the middle of the highest octave that was not much worse than the one below it. */

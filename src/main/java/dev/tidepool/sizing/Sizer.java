@@ -115,24 +115,24 @@ public final class Sizer {
    */
   public long nextTickAt(int running, int waiting) {
     boolean held = waiting > 0 && running >= limit;
-    boolean surges =
-        running > Math.max(cores, 2 * runningAtTick)
-            || (prober == null
-                && demandAtTick <= limit
-                && running + waiting > Math.min(limit, demandAtTick + Ramp.FLOW_STEP));
-    if (surges || (held && !heldAtTick)) {
-      return tickedAt + MS;
-    }
-    if (!held && running <= cores) {
+    boolean flows =
+        prober == null
+            && demandAtTick <= limit
+            && running + waiting > Math.min(limit, demandAtTick + Ramp.FLOW_STEP);
+    // A tick looks at every running task, so the more there are, the less often it pays.
+    long soonest = tickedAt + Math.max(MS, running * MS / 200);
+    if (flows
+        || running > Math.max(cores, 2 * runningAtTick)
+        || (held && !heldAtTick)
+        || cpu.isSuspicious()) {
+      return soonest;
+    } else if (!held && running <= cores) {
       return Long.MAX_VALUE;
     }
-    // A tick looks at every running task, so the more there are, the less often it pays.
-    return tickedAt
+    return soonest
         + Math.min(
             SLOWEST_TICK,
-            Math.max(
-                cpu.isSuspicious() ? MS : Math.min(4 * MS, MS + running * MS / 16),
-                (tickedAt - stirredAt) / 8));
+            Math.max(Math.min(3 * MS, running * MS / 16), (tickedAt - stirredAt) / 8));
   }
 
   /** Moves the limit. Returns why, or null if it stays. */

@@ -9,11 +9,12 @@ import org.jspecify.annotations.Nullable;
 
 /** A job that remembers the Vert.x context it came from, and is what its body sees of itself. */
 public abstract class ContextJob extends Job implements TaskContext {
-  protected final @Nullable Context submitter;
-
-  protected ContextJob(@Nullable Controls controls, @Nullable Context submitter) {
+  protected ContextJob(@Nullable Controls controls) {
     super(controls);
-    this.submitter = submitter;
+  }
+
+  protected @Nullable Context submitter() {
+    return null;
   }
 
   @Override

@@ -65,7 +65,7 @@ final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
     boolean neverRan;
 
     Loaded(T task, @Nullable Controls controls) {
-      super(controls, null);
+      super(controls);
       this.task = task;
     }
 
@@ -95,7 +95,7 @@ final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
   }
 
   LoaderVerticle(PoolRuntime pool, TaskSource<T> source, Function<TaskOptions, Controls> controls) {
-    super(pool);
+    super(pool, false);
     this.source = source;
     this.controls = controls;
     summary.future().onComplete(ended -> topUps.forEach(added -> added.tryComplete(0)));

@@ -25,6 +25,9 @@ import org.jspecify.annotations.Nullable;
 abstract class OwnThreadVerticle extends VerticleBase {
   protected final PoolRuntime pool;
 
+  /** A virtual-thread verticle needs no pool: it gets a new thread for each turn. */
+  private final boolean virtual;
+
   private final Promise<Void> launched = Promise.promise();
   private final Promise<Void> dismissed = Promise.promise();
 
@@ -43,7 +46,8 @@ abstract class OwnThreadVerticle extends VerticleBase {
 
   private volatile @Nullable Thread thread;
 
-  OwnThreadVerticle(PoolRuntime pool) {
+  OwnThreadVerticle(PoolRuntime pool, boolean virtual) {
+    this.virtual = virtual;
     this.pool = pool;
   }
 
@@ -82,15 +86,17 @@ abstract class OwnThreadVerticle extends VerticleBase {
   }
 
   private Future<String> deploy() {
-    Runnable release = Internals.reserveThread(pool.vertx, poolName);
+    Runnable release = virtual ? () -> {} : Internals.reserveThread(pool.vertx, poolName);
     Context previous = Internals.enter(pool.deployer());
     try {
       return pool.vertx.deployVerticle(
           this,
-          new DeploymentOptions()
-              .setThreadingModel(ThreadingModel.WORKER)
-              .setWorkerPoolName(poolName)
-              .setWorkerPoolSize(1));
+          virtual
+              ? new DeploymentOptions().setThreadingModel(ThreadingModel.VIRTUAL_THREAD)
+              : new DeploymentOptions()
+                  .setThreadingModel(ThreadingModel.WORKER)
+                  .setWorkerPoolName(poolName)
+                  .setWorkerPoolSize(1));
     } finally {
       Internals.leave(pool.deployer(), previous);
       release.run();
@@ -148,6 +154,9 @@ abstract class OwnThreadVerticle extends VerticleBase {
    * Whatever a callback starts during the turn belongs to the pool, not to this passing verticle.
    */
   private void runAtHome(Runnable action) {
+    if (virtual) {
+      Thread.currentThread().setName(poolName + "-virtual");
+    }
     thread = Thread.currentThread();
     Context previous = Internals.enter(pool.home());
     try {
@@ -179,7 +188,7 @@ abstract class OwnThreadVerticle extends VerticleBase {
    */
   final void abandon() {
     dismiss();
-    if (standIn == null) {
+    if (standIn == null && !virtual) {
       Internals.releaseThread(context);
     }
   }

@@ -124,7 +124,7 @@ public final class PoolRuntime implements Host {
     return events.recentFailures();
   }
 
-  /** Logs, at a limited rate, a refusal or failure that has no sender to hear of it. */
+  @Override
   public void logUnheard(PoolEvent event) {
     events.log(event);
   }

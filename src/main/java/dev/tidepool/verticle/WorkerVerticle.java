@@ -38,7 +38,7 @@ final class WorkerVerticle extends OwnThreadVerticle {
       };
 
   WorkerVerticle(PoolRuntime pool) {
-    super(pool);
+    super(pool, pool.options.isVirtualThreads());
   }
 
   @Override
@@ -47,7 +47,7 @@ final class WorkerVerticle extends OwnThreadVerticle {
   }
 
   private @Nullable Object runInContext(ContextJob job) throws Throwable {
-    Context bodyContext = Internals.bodyContext(job.submitter, pool.home());
+    Context bodyContext = Internals.bodyContext(job.submitter(), pool.home());
     Context previous = Internals.enter(bodyContext);
     try {
       TaskHook hook = pool.hook;

@@ -83,6 +83,8 @@ final class Workers {
   }
 
   Census census() {
+    // A virtual thread parks for I/O too, so it is runnable only while it wants a carrier.
+    boolean virtual = pool.options.isVirtualThreads();
     int parked = 0;
     List<Thread> runnable = new ArrayList<>();
     for (WorkerVerticle verticle : deployed) {
@@ -91,12 +93,14 @@ final class Workers {
         Thread.State state = thread.getState();
         if (state == Thread.State.RUNNABLE) {
           runnable.add(thread);
-        } else if (state != Thread.State.TIMED_WAITING || LockSupport.getBlocker(thread) != null) {
+        } else if (LockSupport.getBlocker(thread) != null
+            || (!virtual && state != Thread.State.TIMED_WAITING)) {
           parked++;
         }
       }
     }
-    return new Census(runnable.isEmpty() ? 0 : computing(runnable), parked);
+    return new Census(
+        virtual || runnable.isEmpty() ? runnable.size() : computing(runnable), parked);
   }
 
   /** A thread that waits on a socket or file is runnable too, but in native code. */

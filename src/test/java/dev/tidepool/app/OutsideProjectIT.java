@@ -1,0 +1,84 @@
+package dev.tidepool.app;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+
+/**
+ * Builds the README's example in a Maven project of its own, against the library as it is
+ * installed.
+ */
+@Timeout(300)
+class OutsideProjectIT {
+  private static final String VERSION = "0-outside-test";
+
+  @Test
+  void theReadmesExampleRunsWithOnlyVertxCoreBesideIt(@TempDir Path project) throws IOException {
+    // Under a version of its own, so that what the user has installed stays as it is.
+    String repository = System.getProperty("localRepository");
+    Path installed = Files.createDirectories(Path.of(repository, "dev/tidepool/tidepool", VERSION));
+    Files.write(
+        installed.resolve("tidepool-" + VERSION + ".jar"),
+        Files.readAllBytes(Path.of("target/tidepool.jar")));
+    Files.writeString(
+        installed.resolve("tidepool-" + VERSION + ".pom"),
+        Files.readString(Path.of("pom.xml")).replaceFirst("<version>[^<]+", "<version>" + VERSION));
+    Files.writeString(
+        project.resolve("pom.xml"),
+        """
+        <project>
+          <modelVersion>4.0.0</modelVersion>
+          <groupId>outside</groupId><artifactId>hello</artifactId><version>1</version>
+          <properties><maven.compiler.source>17</maven.compiler.source><maven.compiler.target>17</maven.compiler.target></properties>
+          <dependencies><dependency><groupId>dev.tidepool</groupId><artifactId>tidepool</artifactId><version>%s</version></dependency></dependencies>
+        </project>"""
+            .formatted(VERSION));
+    Files.writeString(
+        Files.createDirectories(project.resolve("src/main/java")).resolve("Hello.java"),
+        Pattern.compile("```java\n(.*?)```", Pattern.DOTALL)
+            .matcher(Files.readString(Path.of("README.md")))
+            .results()
+            .findFirst()
+            .orElseThrow()
+            .group(1));
+    try {
+      Program build =
+          Program.run(
+              project,
+              "mvn",
+              "-B",
+              "-q",
+              "-Dmaven.repo.local=" + repository,
+              "compile",
+              "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath",
+              "-Dmdep.outputFile=classpath");
+      assertThat(build.exit()).as(build.out()).isZero();
+      String classpath = Files.readString(project.resolve("classpath"));
+      assertThat(
+              Pattern.compile(File.pathSeparator)
+                  .splitAsStream(classpath)
+                  .map(jar -> new File(jar).getName()))
+          .allMatch(jar -> jar.matches("(tidepool|vertx-core|netty|jackson-core|jspecify)-.*"));
+      Program hello =
+          Program.run(
+              project,
+              Program.JAVA,
+              "-cp",
+              "target/classes" + File.pathSeparator + classpath,
+              "Hello");
+      assertThat(hello.exit()).as(hello.err()).isZero();
+      assertThat(hello.out()).contains(" active\n", "Hello, Ada", "straight from Java");
+    } finally {
+      Arrays.stream(installed.toFile().listFiles()).forEach(File::delete);
+      Files.delete(installed);
+    }
+  }
+}
