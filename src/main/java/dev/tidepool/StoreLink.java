@@ -17,11 +17,7 @@ import java.util.Map;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/**
- * What the {@code store} package needs from a pool. Not for users.
- *
- * @hidden
- */
+/** What the {@code store} package needs from a pool. Not for users. */
 public final class StoreLink {
   /** A store's claim on one task. */
   public interface Claim {

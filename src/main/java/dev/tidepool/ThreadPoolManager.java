@@ -147,11 +147,7 @@ public final class ThreadPoolManager {
     return vertx;
   }
 
-  /**
-   * For Tidepool's own adapters, which speak the bus's format. Not for users.
-   *
-   * @hidden
-   */
+  /** For Tidepool's own adapters, which speak the bus's format. Not for users. */
   public PoolPort port() {
     return port;
   }

@@ -15,7 +15,7 @@ import org.openjdk.jmh.annotations.*;
 
 /** No-op tasks through {@code execute}, from one thread and from four. */
 @State(Scope.Benchmark)
-@Fork(1)
+@Fork(value = 1, jvmArgsAppend = "-Djmh.shutdownTimeout=0")
 @Warmup(iterations = 3, time = 1)
 @Measurement(iterations = 4, time = 1)
 public class HandOffBench {

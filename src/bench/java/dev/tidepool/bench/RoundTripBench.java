@@ -23,7 +23,7 @@ import org.openjdk.jmh.annotations.*;
 
 /** From an event loop to a no-op task and back, with 256 in flight. */
 @State(Scope.Benchmark)
-@Fork(1)
+@Fork(value = 1, jvmArgsAppend = "-Djmh.shutdownTimeout=0")
 @Warmup(iterations = 5, time = 1)
 @Measurement(iterations = 4, time = 1)
 public class RoundTripBench {
@@ -48,7 +48,13 @@ public class RoundTripBench {
 
   @Setup
   public void start() {
-    vertx.deployVerticle(context -> Future.succeededFuture(caller = context)).await();
+    vertx
+        .deployVerticle(
+            context -> {
+              caller = context;
+              return Future.succeededFuture();
+            })
+        .await();
     JsonObject task = JsonObject.of("type", "noop", "payload", JsonObject.of("n", 1));
     call =
         route.contains("bus")

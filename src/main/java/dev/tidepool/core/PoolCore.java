@@ -121,13 +121,25 @@ public final class PoolCore {
     }
   }
 
+  /** The hot path. Between quick plain jobs it spares the clock and the rebalancing. */
   @Nullable Job finishAndTake(Worker worker, @Nullable Object result, @Nullable Throwable failure) {
-    enter();
+    boolean routine = false;
+    lock.lock();
     try {
+      Job finished = requireNonNull(worker.job);
+      if (worker.sampledNanos >= 0 || !state.isClockFresh()) {
+        state.advance(clock.getAsLong() - origin);
+      }
       state.finish(worker, result, failure);
-      return state.take(worker);
+      Job next = state.take(worker);
+      routine = next != null && state.isRoutine(finished, next);
+      return next;
     } finally {
-      leave();
+      if (routine) {
+        state.effects.unlockAndRun(lock, null);
+      } else {
+        leave();
+      }
     }
   }
 

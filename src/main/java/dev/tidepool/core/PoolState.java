@@ -120,6 +120,23 @@ final class PoolState {
     return pace.isBetting() && phase == Phase.OPEN && crew.awake() >= pace.awake();
   }
 
+  /**
+   * While the inbox is open, ticks and sampled jobs keep {@code now} close enough for all but a
+   * near timer.
+   */
+  boolean isClockFresh() {
+    return inbox.isOpen() && jobs.timers.firstDueAt() - now > HOUSEKEEPING;
+  }
+
+  /** Whether swapping these two jobs left nothing for {@link #rebalance} to do. */
+  boolean isRoutine(Job finished, Job next) {
+    return inbox.isOpen()
+        && finished.controls == null
+        && next.controls == null
+        && hungryLoaders.isEmpty()
+        && needsNoMoreWorkers();
+  }
+
   void collectInbox() {
     inbox.collect(jobs, now);
   }
