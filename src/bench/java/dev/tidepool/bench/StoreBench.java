@@ -25,8 +25,8 @@ import java.util.concurrent.atomic.LongAdder;
  * start.
  */
 public final class StoreBench {
-  private static final int WARM_UP = 60_000;
-  private static final int MEASURED = 100_000;
+  private static final int WARM_UP = 250_000;
+  private static final int MEASURED = 200_000;
   private static final int TASKS = WARM_UP + MEASURED;
 
   private StoreBench() {}
@@ -34,7 +34,7 @@ public final class StoreBench {
   static void run() throws IOException {
     try (Postgres postgres = new Postgres()) {
       double best = 0;
-      for (String setting : List.of("20 20", "100 10", "300 5")) {
+      for (String setting : List.of("10 40", "20 20", "100 10")) {
         double rate = trial(postgres, "db-scheduler " + setting);
         System.out.printf(
             Locale.ROOT,
@@ -140,7 +140,7 @@ public final class StoreBench {
           last_heartbeat timestamptz, version bigint NOT NULL, priority smallint, PRIMARY KEY (task_name, task_instance));
         CREATE INDEX ON scheduled_tasks (execution_time);
         INSERT INTO scheduled_tasks (task_name, task_instance, execution_time, picked, version)
-          SELECT 'noop', n, now(), false, 1 FROM generate_series(1, 60000) n""")
+          SELECT 'noop', n, now(), false, 1 FROM generate_series(1, 110000) n""")
         .execute()
         .await();
     settle(sql);
@@ -155,7 +155,7 @@ public final class StoreBench {
         .pollingInterval(Duration.ofMillis(50))
         .build()
         .start();
-    return rate(done, 20_000, 20_000);
+    return rate(done, 60_000, 40_000);
   }
 
   private static void settle(SqlConnection sql) {

@@ -41,10 +41,9 @@ final class Claimer {
       FROM ROWS($2)""";
   private static final String CLAIM =
       """
-      WITH chosen AS MATERIALIZED (SELECT seq FROM tidepool_task WHERE pool = $1 AND type = $2 AND state = 'ready'
-        AND priority < CAST($5 AS bigint) AND created_at <= NOW - $6 ORDER BY priority DESC, seq LIMIT $3 SKIP_LOCKED)
       UPDATE tidepool_task SET state = 'claimed', claim = claim + 1, started = 0, lease_until = NOW + $4
-      WHERE seq IN (SELECT seq FROM chosen)
+      WHERE seq IN (SELECT seq FROM tidepool_task WHERE pool = $1 AND type = $2 AND state = 'ready'
+        AND priority < CAST($5 AS bigint) AND created_at <= NOW - $6 ORDER BY priority DESC, seq LIMIT $3 SKIP_LOCKED)
       RETURNING seq, id, claim, payload, options, key, priority, attempts, crashes, NOW - created_at AS age""";
 
   private static final Comparator<Row> BY_URGENCY =

@@ -58,7 +58,13 @@ record Postgresql(Pool connections, PgSubscriber subscriber) implements Database
 
   @Override
   public String translate(String sql) {
-    return sql.replace("NOW", "CAST(extract(epoch FROM statement_timestamp()) * 1000 AS bigint)")
+    // As a subquery, the clock is worked out once and not for each row. Locked rows are
+    // found again by their place, which also keeps the planner from choosing them twice.
+    return sql.replace(
+            "NOW", "(SELECT CAST(extract(epoch FROM statement_timestamp()) * 1000 AS bigint))")
+        .replaceAll(
+            "(?s)seq IN \\(SELECT seq (FROM .*SKIP_LOCKED)\\)",
+            "ctid = ANY (ARRAY(SELECT ctid $1))")
         .replaceAll(
             "ROWS\\((\\$\\d)\\)",
             "jsonb_array_elements($1::text::jsonb) WITH ORDINALITY AS j(value, key)")
