@@ -14,7 +14,9 @@ final class PoolRegistry {
   static void claim(Vertx vertx, ThreadPoolManager pool) {
     if (pools(vertx).putIfAbsent(pool.name(), new Entry(pool)) != null) {
       throw new IllegalStateException(
-          "a pool named " + pool.name() + " is already running; give this one another name");
+          "a pool named "
+              + pool.name()
+              + " is already running; share it through ThreadPoolManager.find, or give this one another name");
     }
   }
 

@@ -1,5 +1,7 @@
 package dev.tidepool;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.TaskHandler;
@@ -131,14 +133,15 @@ public final class StoreLink {
     core.setStored(stored);
   }
 
-  /** Returns null if the pool is full or closed. */
+  /** The type's defaults are not applied. Returns null if the pool is full or closed. */
   public @Nullable Guest offer(
       TaskOptions options, JsonObject payload, int earlierAttempts, Claim claim) {
     StoredJob job =
         new StoredJob(
             pool.types.handler(options.getType()),
             payload,
-            pool.types.controls(options).stored(earlierAttempts),
+            new Controls(options, pool.types.lane(requireNonNull(options.getType())))
+                .stored(earlierAttempts),
             claim);
     return core.offer(job) == null ? job : null;
   }

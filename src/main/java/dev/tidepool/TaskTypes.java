@@ -46,7 +46,7 @@ final class TaskTypes {
     }
     Type type = types.get(name);
     if (type == null) {
-      throw unknown(name);
+      throw unknown(name, types.keySet().stream().sorted().toList());
     }
     return new Controls(options.withDefaults(type.defaults), type.lane);
   }
@@ -54,17 +54,21 @@ final class TaskTypes {
   /** Throws a {@link PoolException} for a type that has none. */
   TaskHandler handler(@Nullable String name) {
     Type type = name == null ? null : types.get(name);
-    if (type == null || type.handler == null) {
-      throw unknown(name);
+    if (type == null) {
+      throw unknown(name, handled());
+    } else if (type.handler == null) {
+      throw new PoolException(
+          PoolException.Reason.UNKNOWN_TYPE,
+          "type " + name + " has no handler; it only limits Java tasks");
     }
     return type.handler;
   }
 
-  private PoolException unknown(@Nullable String name) {
+  private static PoolException unknown(@Nullable String name, List<String> known) {
 
     return new PoolException(
         PoolException.Reason.UNKNOWN_TYPE,
-        "unknown type " + Check.show(name) + "; registered: " + handled());
+        "unknown type " + Check.show(name) + "; registered: " + known);
   }
 
   /** The options as they apply; those of an unknown type as they are. */

@@ -25,7 +25,7 @@ class DocsTest {
   private static final String SURROUNDINGS =
       """
       import dev.tidepool.*; import dev.tidepool.api.*;
-      import dev.tidepool.web.*; import dev.tidepool.metrics.*; import io.vertx.ext.web.Router;
+      import dev.tidepool.store.*; import dev.tidepool.web.*; import dev.tidepool.metrics.*; import io.vertx.ext.web.Router;
       import io.micrometer.prometheusmetrics.*; import io.vertx.core.*; import io.vertx.core.json.*;
       import java.io.IOException; import java.nio.file.*; import java.time.*; import java.util.*;
       import java.util.concurrent.ExecutorService;

@@ -85,6 +85,11 @@ final class ServeCommand implements Callable<Integer> {
       file.watch(config, pools);
     }
     Runtime.getRuntime().addShutdownHook(new Thread(() -> drain(vertx, pools, server)));
+    if (config.cluster() != null) {
+      System.out.printf(
+          "Node %s joined %d others%n",
+          pools.get(0).port().node(), pools.get(0).port().otherNodes().size());
+    }
     System.out.printf(
         "Serving on http://%s:%d/%n",
         config.host().contains(":") ? "[" + config.host() + "]" : config.host(),

@@ -156,7 +156,7 @@ final class PoolState {
     if (phase != Phase.OPEN) {
       return new PoolException(
           PoolException.Reason.CLOSED,
-          "pool " + options.getName() + (phase == Phase.NEW ? " is not started" : " is closed"));
+          "pool '" + options.getName() + (phase == Phase.NEW ? "' is not started" : "' is closed"));
     }
     TaskStatus known =
         job.controls != null && job.controls.idGiven && !job.isStored()
@@ -173,7 +173,7 @@ final class PoolState {
         }
         return new PoolException(
             PoolException.Reason.QUEUE_FULL,
-            "pool " + options.getName() + " is full: queueCapacity is " + capacity);
+            "pool '" + options.getName() + "' is full: queueCapacity is " + capacity);
       }
     }
     jobs.accept(job, now);

@@ -120,12 +120,11 @@ final class Prober {
    */
   private void retreatOnJump(Load load) {
     if (phase == Phase.RETREAT) {
+      // The jump may still turn out larger. Tasks caught running are the longer ones, by their
+      // noise.
+      double finished = base.count() < 8 ? 0 : base.meanRun() / (1 + base.noise());
       if (openedAt < 0) {
-        retreat(
-            Math.max(
-                    (double) load.age(0.25),
-                    base.count() < 8 ? 0 : base.meanRun() / (1 + base.noise()))
-                / usualMean);
+        retreat(Math.max((double) load.age(0.25), finished) / usualMean);
       }
       return;
     }
@@ -146,13 +145,8 @@ final class Prober {
 
   private void noticeChange(Load load) {
     double change = baseIsCurrent ? Math.log(round.meanRun() / usualMean) : 0;
-    boolean clear =
-        Math.abs(change)
-            > Math.max(
-                DOUBLING,
-                4
-                    * Math.sqrt(
-                        Math.max(base.noise(), round.noise()) / round.count() + base.variance()));
+    double variance = Math.max(base.noise(), round.noise()) / round.count() + base.variance();
+    boolean clear = Math.abs(change) > Math.max(DOUBLING, 4 * Math.sqrt(variance));
     Window latest = round;
     round = new Window();
     if (!clear || !rules.contains(Rule.JUMP)) {

@@ -57,7 +57,7 @@ final class Appetite {
     int held = waiting.size();
     return spare < 0 || (spare == 0 && held > reserve / 2)
         ? 0
-        : spare + Math.max(0, reserve - held);
+        : Math.max(0, spare + reserve - held);
   }
 
   boolean isFairTurn() {

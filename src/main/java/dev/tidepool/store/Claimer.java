@@ -242,6 +242,7 @@ final class Claimer {
               : new PoolException(
                   PoolException.Reason.INVALID,
                   "the stored payload or options are malformed: " + unfit.getMessage());
+      link.reportFailure("task " + lease.id + " is dead: " + why.getMessage());
       recorder.add(
           lease,
           new TaskStatus(
@@ -295,13 +296,13 @@ final class Claimer {
   /** Throws if the task must not run. */
   private TaskOptions options(String type, Row row, Lease lease) {
     String stored = row.getString("options");
+    TaskOptions own = stored == null ? new TaskOptions() : new TaskOptions(new JsonObject(stored));
+    // Order is the row's: a default key would hold in this node only, and clog it.
     TaskOptions options =
-        link.withDefaults(
-            (stored == null ? new TaskOptions() : new TaskOptions(new JsonObject(stored)))
-                .setType(type)
-                .setId(lease.id)
-                .setPriority(row.getInteger("priority"))
-                .setDelayMs(0));
+        new TaskOptions(Intake.withoutOrder(link.withDefaults(own.setType(type))))
+            .setType(type)
+            .setId(lease.id)
+            .setPriority(row.getInteger("priority"));
     int crashes = row.getInteger("crashes");
     if (crashes
         >= Math.max(LEAST_CRASHES, Objects.requireNonNullElse(options.getMaxAttempts(), 1))) {

@@ -57,19 +57,7 @@ final class Intake {
       throw new IllegalArgumentException(
           "the id and key of a durable task must not hold the character 0");
     }
-    JsonObject options =
-        JsonObject.of(
-            "timeoutMs",
-            own.getTimeoutMs(),
-            "deadlineMs",
-            own.getDeadlineMs(),
-            "maxAttempts",
-            own.getMaxAttempts(),
-            "backoffMs",
-            own.getBackoffMs(),
-            "maxBackoffMs",
-            own.getMaxBackoffMs());
-    options.getMap().values().removeIf(Objects::isNull);
+    JsonObject options = withoutOrder(own);
     Long delayMs = all.getDelayMs();
     return new JsonArray()
         .add(id)
@@ -79,6 +67,24 @@ final class Intake {
         .add(all.getKey())
         .add(Objects.requireNonNullElse(all.getPriority(), 0))
         .add(delayMs == null || delayMs == 0 ? null : delayMs);
+  }
+
+  /** The options that have no column of their own. */
+  static JsonObject withoutOrder(TaskOptions all) {
+    JsonObject options =
+        JsonObject.of(
+            "timeoutMs",
+            all.getTimeoutMs(),
+            "deadlineMs",
+            all.getDeadlineMs(),
+            "maxAttempts",
+            all.getMaxAttempts(),
+            "backoffMs",
+            all.getBackoffMs(),
+            "maxBackoffMs",
+            all.getMaxBackoffMs());
+    options.getMap().values().removeIf(Objects::isNull);
+    return options;
   }
 
   /** On any thread, through the caller's connection. */
@@ -105,7 +111,7 @@ final class Intake {
   Future<String> add(JsonArray row) {
     if (!link.isOpen()) {
       return Future.failedFuture(
-          new PoolException(PoolException.Reason.CLOSED, "pool " + table.pool() + " is closed"));
+          new PoolException(PoolException.Reason.CLOSED, "pool '" + table.pool() + "' is closed"));
     } else if (pending.size() >= Math.max(BATCH, link.options().getQueueCapacity())) {
       return Future.failedFuture(
           new PoolException(

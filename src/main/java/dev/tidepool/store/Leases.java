@@ -23,7 +23,7 @@ final class Leases {
       " FROM ROWS($2) WHERE pool || '' = $1 AND seq = CAST(j.value->>0 AS bigint) AND claim = CAST(j.value->>1 AS bigint) ";
 
   private static final String RENEW =
-      "UPDATE tidepool_task SET lease_until = NOW + $3" + HELD + "RETURNING seq, cancelled";
+      "UPDATE tidepool_task SET lease_until = NOW + $3" + HELD + "RETURNING seq, claim, cancelled";
   private static final String MARK_STARTED =
       "UPDATE tidepool_task SET started = 1" + HELD + "RETURNING seq";
 
@@ -94,7 +94,7 @@ final class Leases {
         rows.stream().collect(Collectors.toMap(row -> row.getLong("seq"), row -> row));
     for (Lease lease : due) {
       Row row = bySeq.get(lease.seq);
-      if (row == null) {
+      if (row == null || row.getLong("claim") != lease.claim) {
         lease.handBack(true);
       } else {
         lease.renewedAt = sentAt;

@@ -7,15 +7,15 @@ import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.json.Json;
 import io.vertx.core.json.JsonArray;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Queue;
-import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,6 +25,8 @@ final class Recorder {
   private static final int BATCH = 2_000;
   private static final long RETRY_MS = 500;
   private static final int LONGEST_ERROR = 4_000;
+  private static final int LONGEST_RESULT = 1 << 20;
+  private static final int LONGEST_BATCH = 8 << 20;
   private static final String RECORD =
       """
       UPDATE tidepool_task SET claim = claim + 1, changed_at = NOW,
@@ -33,9 +35,9 @@ final class Recorder {
         run_at = coalesce(NOW + CAST(j.value->>5 AS bigint), run_at),
         outcome = coalesce(j.value->>6, outcome), reason = j.value->>7"""
           + Leases.HELD
-          + "RETURNING seq, tidepool_task.key, state";
+          + "RETURNING seq, claim, tidepool_task.key, state";
 
-  private record Entry(Lease lease, JsonArray row) {}
+  private record Entry(Lease lease, JsonArray row, int length) {}
 
   private final Table table;
   private final StoreLink link;
@@ -66,6 +68,7 @@ final class Recorder {
           case FAILED -> "dead";
           case QUEUED, RUNNING -> retryInMs > 0 ? "delayed" : "ready";
         };
+    String outcome = outcome(status);
     outcomes.add(
         new Entry(
             lease,
@@ -75,8 +78,9 @@ final class Recorder {
                 .add(status.attempts())
                 .add(status.runMs())
                 .add(retryInMs > 0 ? retryInMs : null)
-                .add(outcome(status))
-                .add(status.reason() == null ? null : status.reason().name())));
+                .add(outcome)
+                .add(status.reason() == null ? null : status.reason().name()),
+            outcome == null ? 0 : outcome.length()));
     if (unwritten.getAndIncrement() == 0) {
       link.fromHome(
           () -> {
@@ -92,9 +96,12 @@ final class Recorder {
       return Table.storable(error.substring(0, Math.min(LONGEST_ERROR, error.length())));
     }
     try {
+      String result = status.result() == null ? "null" : Json.encode(status.result());
       return status.state() != TaskStatus.State.SUCCEEDED
           ? null
-          : status.result() == null ? "null" : Json.encode(status.result());
+          : result.length() <= LONGEST_RESULT
+              ? result
+              : Json.encode("the task succeeded, but its result is over 1 MiB and was not kept");
     } catch (RuntimeException | StackOverflowError notJson) {
       // The work is done, and running it again would not mend its result.
       return Json.encode(Replies.notJson(notJson));
@@ -106,11 +113,16 @@ final class Recorder {
   }
 
   private void writeNext() {
-    write(
-        Stream.generate(outcomes::remove)
-            .limit(Math.min(BATCH, unwritten.get()))
-            .sorted(Comparator.comparingLong(entry -> entry.lease.seq))
-            .toList());
+    List<Entry> batch = new ArrayList<>();
+    for (int left = Math.min(BATCH, unwritten.get()), length = 0;
+        left > 0 && length < LONGEST_BATCH;
+        left--) {
+      Entry entry = outcomes.remove();
+      length += entry.length;
+      batch.add(entry);
+    }
+    batch.sort(Comparator.comparingLong(entry -> entry.lease.seq));
+    write(batch);
   }
 
   private void write(List<Entry> batch) {
@@ -118,11 +130,13 @@ final class Recorder {
         .run(RECORD, new JsonArray(batch.stream().map(Entry::row).toList()).encode())
         .onComplete(
             rows -> {
-              Set<Long> written =
-                  rows.stream().map(row -> row.getLong("seq")).collect(Collectors.toSet());
+              Map<Long, Long> written =
+                  rows.stream()
+                      .collect(
+                          Collectors.toMap(row -> row.getLong("seq"), row -> row.getLong("claim")));
               for (Entry entry : batch) {
                 leases.remove(entry.lease);
-                if (!written.contains(entry.lease.seq)) {
+                if (written.getOrDefault(entry.lease.seq, 0L) != entry.lease.claim + 1) {
                   link.reportLost(entry.lease.id);
                 }
               }

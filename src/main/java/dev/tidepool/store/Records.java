@@ -98,8 +98,17 @@ record Records(Table table) {
         row.getInteger("attempts"),
         Math.max(0, row.getLong("age") - runMs),
         runMs,
-        state == TaskStatus.State.SUCCEEDED ? Json.decodeValue(outcome) : null,
+        state == TaskStatus.State.SUCCEEDED ? decode(outcome) : null,
         failure,
         reason);
+  }
+
+  /** The parser has limits that the encoder lacks; past them, the text is the result. */
+  private static Object decode(String json) {
+    try {
+      return Json.decodeValue(json);
+    } catch (io.vertx.core.json.DecodeException pastLimits) {
+      return json;
+    }
   }
 }

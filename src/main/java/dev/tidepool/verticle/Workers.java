@@ -29,6 +29,8 @@ final class Workers {
 
   Workers(PoolRuntime pool) {
     this.pool = pool;
+    // Loads its classes now, and not in the middle of the first burst.
+    computing(new ArrayList<>(List.of(Thread.currentThread())));
   }
 
   /**
@@ -45,8 +47,8 @@ final class Workers {
             if (launched.succeeded()) {
               deployed.add(verticle);
               pool.core.workerStarted(verticle.worker);
-              pool.tickIfOverdue();
               launchRequested();
+              pool.tickIfOverdue();
             } else {
               pool.core.workerFailed(launched.cause());
             }

@@ -46,9 +46,10 @@ public final class Access {
   }
 
   /** Whoever sends this token as a bearer token or, as a browser does, as a Basic password. */
-  public static Access token(String token) {
-    if (!token.matches("[!-~]+")) {
-      throw new IllegalArgumentException("token must be one or more visible ASCII characters");
+  public static Access token(@Nullable String token) {
+    if (token == null || !token.matches("[!-~]+")) {
+      throw new IllegalArgumentException(
+          "token must be set, to visible ASCII characters without spaces");
     }
     byte[] expected = token.getBytes(UTF_8);
     return new Access(

@@ -21,7 +21,11 @@ CREATE TABLE tidepool_task (
   outcome text,
   reason text,
   created_at bigint NOT NULL DEFAULT (CAST((julianday('now') - 2440587.5) * 86400000 AS bigint)),
-  changed_at bigint
+  changed_at bigint,
+  -- SQLite would store any value in any column.
+  CONSTRAINT "id, type and key must be text" CHECK ('blob' NOT IN (typeof(id), typeof(type), typeof(key))),
+  CONSTRAINT "priority must be a 32-bit integer" CHECK (typeof(priority) = 'integer' AND priority BETWEEN -2147483648 AND 2147483647),
+  CONSTRAINT "run_at must be whole epoch milliseconds" CHECK (typeof(run_at) = 'integer')
 );
 
 CREATE UNIQUE INDEX tidepool_id ON tidepool_task (pool, id) WHERE id IS NOT NULL;

@@ -431,4 +431,13 @@ abstract class StoreContract extends PoolFixture {
         .asString()
         .startsWith("stored");
   }
+
+  @Test
+  void aHugeResultIsNotKeptAndHoldsUpNothing() {
+    start();
+    pool.register("huge", task -> "x".repeat(2 << 20));
+    assertThat(await(store.enqueue(task("huge", null)).await(), State.SUCCEEDED).result())
+        .asString()
+        .contains("over 1 MiB");
+  }
 }
