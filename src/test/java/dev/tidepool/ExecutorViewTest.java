@@ -9,6 +9,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorCompletionService;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.RejectedExecutionException;
@@ -88,7 +89,7 @@ class ExecutorViewTest extends PoolFixture {
   @Test
   void aCompletionServiceHearsOfADroppedTask() throws Exception {
     pool.pause();
-    var service = new java.util.concurrent.ExecutorCompletionService<Integer>(executor);
+    var service = new ExecutorCompletionService<Integer>(executor);
     service.submit(() -> 1);
     pool.queue().clearAllTask();
     assertThat(service.take().isCancelled()).isTrue();

@@ -18,6 +18,7 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.function.Predicate;
+import java.util.logging.Level;
 import java.util.logging.LogRecord;
 import java.util.logging.Logger;
 import java.util.logging.StreamHandler;
@@ -59,7 +60,7 @@ public abstract class PoolFixture {
     use(injected);
     LOG.setUseParentHandlers(false);
     LOG.addHandler(logCatcher);
-    UNDELIVERED.setLevel(java.util.logging.Level.SEVERE);
+    UNDELIVERED.setLevel(Level.SEVERE);
   }
 
   @AfterEach

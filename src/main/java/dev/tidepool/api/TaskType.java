@@ -1,6 +1,8 @@
 package dev.tidepool.api;
 
-/** A task type that {@code serve} finds with {@link java.util.ServiceLoader} in the user's jars. */
+import java.util.ServiceLoader;
+
+/** A task type that {@code serve} finds with {@link ServiceLoader} in the user's jars. */
 public interface TaskType extends TaskHandler {
   /** What senders give as {@code type}. */
   String name();

@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.io.PrintStream;
 import java.nio.charset.Charset;
 import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
@@ -95,7 +96,7 @@ final class ChecksumCommand implements Callable<Integer>, ChecksumSource.Listene
   private static boolean isSamePath(String name, Path file) {
     try {
       return Path.of(name).equals(file);
-    } catch (java.nio.file.InvalidPathException unmappable) {
+    } catch (InvalidPathException unmappable) {
       return false;
     }
   }

@@ -12,14 +12,15 @@ import io.vertx.core.json.JsonObject;
 import io.vertx.spi.cluster.hazelcast.ConfigUtil;
 import io.vertx.spi.cluster.hazelcast.HazelcastClusterManager;
 import java.util.List;
+import java.util.logging.Level;
+import java.util.logging.Logger;
 
 /** Joins a Vert.x cluster from a list of members. It neither broadcasts nor calls home. */
 record Cluster(String host, int port, int busPort, List<String> members) {
   static final List<String> KEYS = List.of("host", "port", "busPort", "members");
 
   /** Held, or its level would be forgotten. */
-  private static final java.util.logging.Logger HAZELCAST_LOG =
-      java.util.logging.Logger.getLogger("com.hazelcast");
+  private static final Logger HAZELCAST_LOG = Logger.getLogger("com.hazelcast");
 
   static Cluster parse(JsonObject json) {
     if (!(json.getValue("members") instanceof JsonArray members) || members.isEmpty()) {
@@ -33,7 +34,7 @@ record Cluster(String host, int port, int busPort, List<String> members) {
   }
 
   Future<Vertx> join(VertxBuilder builder, VertxOptions options) {
-    HAZELCAST_LOG.setLevel(java.util.logging.Level.SEVERE);
+    HAZELCAST_LOG.setLevel(Level.SEVERE);
     Config config =
         ConfigUtil.loadConfig()
             .setClusterName("tidepool")

@@ -11,6 +11,7 @@ import io.vertx.core.Vertx;
 import io.vertx.core.VertxOptions;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -153,7 +154,7 @@ final class ConfigFile implements AutoCloseable {
             + json.getLocation().getLineNr()
             + ", column "
             + json.getLocation().getColumnNr();
-      } else if (cause instanceof java.nio.file.NoSuchFileException) {
+      } else if (cause instanceof NoSuchFileException) {
         return "there is no such file";
       } else if (cause instanceof IOException) {
         return "it cannot be read: " + cause;

@@ -1,6 +1,7 @@
 package dev.tidepool.app;
 
 import java.util.Objects;
+import java.util.logging.LogManager;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 
@@ -23,7 +24,7 @@ public final class Main {
   }
 
   /** The JDK's own closes its handlers at a signal, and would lose what a drain has to say. */
-  public static final class LastingLogManager extends java.util.logging.LogManager {
+  public static final class LastingLogManager extends LogManager {
     @Override
     public void reset() {}
   }

@@ -7,6 +7,7 @@ import io.vertx.core.eventbus.DeliveryOptions;
 import io.vertx.core.eventbus.EventBus;
 import io.vertx.core.eventbus.Message;
 import io.vertx.core.eventbus.ReplyException;
+import io.vertx.core.eventbus.ReplyFailure;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Optional;
@@ -104,6 +105,6 @@ public final class ClusterCommands {
   private static boolean isAbsent(Throwable failure) {
     return Replies.code(failure) == 404
         || (failure instanceof ReplyException reply
-            && reply.failureType() == io.vertx.core.eventbus.ReplyFailure.NO_HANDLERS);
+            && reply.failureType() == ReplyFailure.NO_HANDLERS);
   }
 }

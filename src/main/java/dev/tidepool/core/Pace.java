@@ -27,8 +27,13 @@ final class Pace {
    */
   private long mean = 2 * QUICK;
 
+  private final int cores;
   private int overdue;
   private boolean betting;
+
+  Pace(int cores) {
+    this.cores = cores;
+  }
 
   void sample(long bodyNanos) {
     mean += (Math.min(bodyNanos, 4 * QUICK) - mean) / 8;
@@ -42,7 +47,9 @@ final class Pace {
   }
 
   int awake() {
-    return mean >= QUICK ? Integer.MAX_VALUE : (int) (1 + mean / PER_WORKER) + 2 * overdue;
+    return mean >= QUICK
+        ? Integer.MAX_VALUE
+        : (int) Math.min(cores, 1 + mean / PER_WORKER) + 2 * overdue;
   }
 
   boolean isBetting() {

@@ -41,7 +41,7 @@ final class PoolState {
   final Regulator regulator;
   final Tally tally;
 
-  final Pace pace = new Pace();
+  final Pace pace;
   private final PoolOptions options;
   private final Host host;
   private final int capacity;
@@ -62,6 +62,7 @@ final class PoolState {
     idleTimeout = MILLISECONDS.toNanos(options.getIdleTimeoutMs());
     jobs = new Lifecycle(host, effects, jitter);
     queue = jobs.queue;
+    pace = new Pace(cores);
     crew = new Crew(host, effects, cores, options.getMinWorkers(), options.getMaxWorkers());
     regulator = new Regulator(options, cores, crew, host, effects);
     tally = new Tally(options.getName(), node);

@@ -115,7 +115,6 @@ final class Regulator {
     }
     checkStarvation(runnable, now);
     if (sizer != null) {
-
       String why =
           sizer.tick(
               new Observation(

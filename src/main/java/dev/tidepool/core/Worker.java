@@ -34,8 +34,9 @@ public abstract class Worker {
   boolean stuck;
 
   /**
-   * The job whose body may be interrupted. It is cleared under {@link #interrupts}, so an interrupt
-   * either lands before the body has returned, and is then wiped, or is not sent.
+   * The job whose body may be interrupted. An aborter raises the job's flag and then reads this;
+   * the worker clears this and then reads the flag. So an interrupt is either not sent, or waited
+   * for under {@link #interrupts} and wiped.
    */
   private volatile @Nullable Job inBody;
 
@@ -70,8 +71,11 @@ public abstract class Worker {
       } catch (Throwable thrown) {
         failure = thrown;
       }
-      synchronized (interrupts) {
-        inBody = null;
+      inBody = null;
+      if (next.aborted) {
+        synchronized (interrupts) {
+          Thread.interrupted();
+        }
       }
       Thread.interrupted();
       Job done = next;

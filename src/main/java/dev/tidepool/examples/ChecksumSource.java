@@ -5,10 +5,12 @@ import dev.tidepool.api.TaskSource;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.nio.file.DirectoryIteratorException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.security.DigestInputStream;
 import java.security.MessageDigest;
 import java.util.ArrayDeque;
@@ -76,16 +78,13 @@ public final class ChecksumSource implements TaskSource<ChecksumSource.HashFile>
         }
         entry = folder.entries.next();
         var attributes =
-            Files.readAttributes(
-                entry,
-                java.nio.file.attribute.BasicFileAttributes.class,
-                LinkOption.NOFOLLOW_LINKS);
+            Files.readAttributes(entry, BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
         if (attributes.isDirectory()) {
           enter(entry);
         } else if (attributes.isRegularFile()) {
           tasks.add(new HashFile(entry));
         }
-      } catch (java.nio.file.DirectoryIteratorException brokenFolder) {
+      } catch (DirectoryIteratorException brokenFolder) {
         listener.unreadable(entry, brokenFolder);
         folder.stream.close();
       } catch (IOException failure) {

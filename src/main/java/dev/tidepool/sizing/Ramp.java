@@ -86,16 +86,9 @@ final class Ramp {
     Survey.Band upper = survey.band(level / 2, level, load.now);
     Survey.Band lower = survey.band(0, level / 2, load.now);
     if (rules.contains(Rule.GATE)) {
-      double rise =
-          Math.min(
-              3,
-              Math.max(
-                  2,
-                  Math.exp(
-                      3
-                          * upper.error(
-                              lower,
-                              Math.max(lower.spread(), upper.isKnown() ? upper.spread() : 0)))));
+      // Twice as slow is no gain. Noise must clear more, since stopping too soon is slow to undo.
+      double spread = Math.max(lower.spread(), upper.isKnown() ? upper.spread() : 0);
+      double rise = Math.min(3, Math.max(2, Math.exp(3 * upper.error(lower, spread))));
       if (upper.atLeast() > Math.min(rise * lower.atMost(), 3 * heldRun)
           || upper.failsMoreThan(lower)) {
         stopBelow(level, load.now);

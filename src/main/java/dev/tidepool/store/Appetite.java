@@ -2,6 +2,7 @@ package dev.tidepool.store;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import java.util.LongSummaryStatistics;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.LongAdder;
@@ -68,7 +69,7 @@ final class Appetite {
     return Math.min(usualPriority, lastFairPriority);
   }
 
-  void claimed(boolean fair, int wanted, java.util.LongSummaryStatistics priorities) {
+  void claimed(boolean fair, int wanted, LongSummaryStatistics priorities) {
     claims++;
     if (fair) {
       lastFairPriority = priorities.getMin();

@@ -3,6 +3,7 @@ package dev.tidepool.store;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskStatus;
 import io.vertx.core.Future;
+import io.vertx.core.json.DecodeException;
 import io.vertx.core.json.Json;
 import io.vertx.sqlclient.Row;
 import java.util.List;
@@ -107,7 +108,7 @@ record Records(Table table) {
   private static Object decode(String json) {
     try {
       return Json.decodeValue(json);
-    } catch (io.vertx.core.json.DecodeException pastLimits) {
+    } catch (DecodeException pastLimits) {
       return json;
     }
   }

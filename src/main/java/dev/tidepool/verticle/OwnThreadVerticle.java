@@ -119,7 +119,6 @@ abstract class OwnThreadVerticle extends VerticleBase {
               runAtHome(
                   () -> {
                     if (claimed.compareAndSet(false, true)) {
-
                       launched.complete();
                     }
                   }));

@@ -6,6 +6,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
 import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
 import java.util.Base64;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -96,12 +99,12 @@ class AccessTest extends WebFixture {
   void theMountPointWithoutItsSlashLeadsToTheDashboard() throws IOException {
     serve(Access.loopbackOnly(), options(1, 1));
     var response =
-        java.net.http.HttpClient.newHttpClient()
+        HttpClient.newHttpClient()
             .sendAsync(
-                java.net.http.HttpRequest.newBuilder(
+                HttpRequest.newBuilder(
                         URI.create("http://127.0.0.1:" + server.actualPort() + "/ops"))
                     .build(),
-                java.net.http.HttpResponse.BodyHandlers.ofString())
+                HttpResponse.BodyHandlers.ofString())
             .join();
     assertThat(response.headers().firstValue("Location")).as(response.body()).contains("./ops/");
   }

@@ -9,6 +9,7 @@ import io.vertx.core.http.HttpServer;
 import io.vertx.core.json.JsonObject;
 import io.vertx.ext.web.Router;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.Socket;
 import java.util.ArrayList;
 import java.util.List;
@@ -77,7 +78,7 @@ abstract class WebFixture extends PoolFixture {
     if (lines.stream().noneMatch(line -> line.matches("(Content-Length|Transfer-Encoding):.*"))) {
       lines.add("Content-Length: " + body.getBytes(UTF_8).length);
     }
-    Socket socket = new Socket(java.net.InetAddress.getLoopbackAddress(), server.actualPort());
+    Socket socket = new Socket(InetAddress.getLoopbackAddress(), server.actualPort());
     socket.setSoTimeout(30_000);
     socket
         .getOutputStream()

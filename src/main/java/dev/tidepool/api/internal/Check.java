@@ -15,7 +15,7 @@ public final class Check {
 
   private static final int MAX_TEXT = 256;
   private static final int MAX_SHOWN = 80;
-  private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._:-]{0,63}");
+  private static final int MAX_NAME = 64;
   private static final Pattern WHOLE = Pattern.compile("[+-]?[0-9]{1,18}(\\.0{1,9})?");
 
   private Check() {}
@@ -44,11 +44,22 @@ public final class Check {
 
   /** The name of a pool or type, which appears in addresses and thread names. */
   public static String name(String field, @Nullable Object value) {
-    if (value instanceof String text && NAME.matcher(text).matches()) {
+    if (value instanceof String text && isName(text)) {
       return text;
     }
     throw invalid(
         field, "1 to 64 letters, digits or . _ : - that start with a letter or digit", value);
+  }
+
+  /** Every message has a type, and a regular expression would be the dearest part of reading it. */
+  private static boolean isName(String text) {
+    for (int i = 0; i < text.length() && i < MAX_NAME; i++) {
+      char c = text.charAt(i);
+      if (c > 127 || !(Character.isLetterOrDigit(c) || (i > 0 && "._:-".indexOf(c) >= 0))) {
+        return false;
+      }
+    }
+    return !text.isEmpty() && text.length() <= MAX_NAME;
   }
 
   /** An id or key. */
