@@ -33,12 +33,13 @@ public final class Bench {
                   () -> block(60_000)));
       case "virtual" -> SizingBench.runVirtual();
       case "speed" -> org.openjdk.jmh.Main.main(rest.toArray(String[]::new));
+      case "paired" -> PairedRoundTrips.run();
       case "burst" -> BurstBench.run();
       case "soak" -> System.out.print(fork(Soak.class, "-Xmx128m"));
       case "flood" -> System.out.print(fork(Flood.class, "-Xmx128m"));
       default ->
           throw new IllegalArgumentException(
-              "-Dbench must be one of sizing, chart, scaling, virtual, speed, burst, store, chaos, soak, flood");
+              "-Dbench must be one of sizing, chart, scaling, virtual, speed, paired, burst, store, chaos, soak, flood");
     }
   }
 

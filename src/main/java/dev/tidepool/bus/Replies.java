@@ -11,6 +11,7 @@ import java.util.Locale;
 
 /** The bodies and failure codes of replies. */
 public final class Replies {
+
   private Replies() {}
 
   public static JsonObject accepted(PoolPort.Receipt receipt) {

@@ -27,12 +27,19 @@ final class Ledger {
     }
   }
 
+  private static final class Latest extends LinkedHashMap<String, Memory> {
+    @Override
+    protected boolean removeEldestEntry(Map.Entry<String, Memory> eldest) {
+      return size() > REMEMBERED;
+    }
+  }
+
   private final Map<String, Job> open = new HashMap<>();
 
   /** Apart, so that a flood of made-up ids cannot push out those that senders rely on. */
-  private final Map<String, Memory> given = new LinkedHashMap<>();
+  private final Map<String, Memory> given = new Latest();
 
-  private final Map<String, Memory> madeUp = new LinkedHashMap<>();
+  private final Map<String, Memory> madeUp = new Latest();
 
   void open(Job job) {
     open.put(job.id(), job);
@@ -45,11 +52,11 @@ final class Ledger {
   void close(Controls controls, TaskStatus status, long now) {
     open.remove(controls.id);
     Map<String, Memory> memories = controls.idGiven ? given : madeUp;
-    memories.remove(controls.id);
-    memories.put(controls.id, new Memory(status, now + REMEMBERED_FOR));
-    if (memories.size() > REMEMBERED) {
-      memories.remove(memories.keySet().iterator().next());
+    if (controls.idGiven) {
+      // An id that is used again must move to the young end.
+      memories.remove(controls.id);
     }
+    memories.put(controls.id, new Memory(status, now + REMEMBERED_FOR));
   }
 
   @Nullable TaskStatus recall(String id) {

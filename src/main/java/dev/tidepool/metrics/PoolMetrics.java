@@ -207,6 +207,7 @@ public final class PoolMetrics {
             .description(help)
             .tags(poolTag.and(tags))
             .serviceLevelObjectives(BUCKETS)
+            .distributionStatisticBufferLength(1)
             .register(registry));
   }
 
