@@ -2,13 +2,17 @@ package dev.tidepool;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tidepool.api.ITask;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.Sizing;
 import dev.tidepool.api.TaskHandle;
 import dev.tidepool.api.TaskOptions;
+import io.vertx.core.DeploymentOptions;
 import io.vertx.core.Future;
+import io.vertx.core.ThreadingModel;
+import java.security.MessageDigest;
+import java.util.Collections;
 import java.util.List;
-import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledForJreRange;
 import org.junit.jupiter.api.condition.JRE;
@@ -60,21 +64,19 @@ class VirtualThreadsTest extends PoolFixture {
 
   @Test
   @EnabledForJreRange(min = JRE.JAVA_21)
-  void computingTasksAreHeldToTheProcessors() {
+  void computingTasksAreHeldToTheProcessorsAndShareTheirCarriers() throws Exception {
     deploy(options(0, 20_000).setVirtualThreads(true));
-    IntStream.range(0, 5_000)
-        .forEach(
-            i ->
-                pool.queue()
-                    .addTask(
-                        () -> {
-                          while (gate.getCount() > 0) {
-                            Thread.onSpinWait();
-                          }
-                        }));
+    byte[] megabyte = new byte[1 << 20];
+    ITask hash = () -> MessageDigest.getInstance("MD5").digest(megabyte);
+    pool.load(max -> Collections.nCopies(max, hash));
+    awaitStats(stats -> stats.getInteger("limit") == Runtime.getRuntime().availableProcessors());
     assertThat(
-            awaitStats(stats -> stats.getString("limitReason").contains("processors are busy"))
-                .getInteger("limit"))
-        .isLessThan(5_000);
+            vertx
+                .deployVerticle(
+                    context -> Future.succeededFuture(),
+                    new DeploymentOptions().setThreadingModel(ThreadingModel.VIRTUAL_THREAD))
+                .await())
+        .isNotNull();
+    pool.executor().shutdownNow();
   }
 }

@@ -1,5 +1,7 @@
 package dev.tidepool.verticle;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
 import dev.tidepool.api.ITask;
 import dev.tidepool.api.TaskHook;
 import dev.tidepool.core.Job;
@@ -9,6 +11,11 @@ import org.jspecify.annotations.Nullable;
 
 /** One worker: pulls jobs from the queue and runs each on its submitter's context. */
 final class WorkerVerticle extends OwnThreadVerticle {
+  private static final long TIME_SLICE = MILLISECONDS.toNanos(1);
+
+  /** Owned by the worker's thread. */
+  private long sinceYield;
+
   final Worker worker =
       new Worker() {
         @Override
@@ -28,11 +35,13 @@ final class WorkerVerticle extends OwnThreadVerticle {
 
         @Override
         protected @Nullable Object run(Job job) throws Throwable {
+          shareCarrier();
           return runInContext((ContextJob) job);
         }
 
         @Override
         protected void attempted(Job job, long waitNanos, long runNanos) {
+          sinceYield += runNanos;
           pool.observers.attempted(job.type(), waitNanos, runNanos);
         }
       };
@@ -44,6 +53,18 @@ final class WorkerVerticle extends OwnThreadVerticle {
   @Override
   protected void turn() {
     worker.turn(pool.core);
+  }
+
+  /**
+   * Nothing preempts a virtual thread, so a turn of tasks that never block would keep its carrier
+   * for ever.
+   */
+  @SuppressWarnings("ThreadPriorityCheck")
+  private void shareCarrier() {
+    if (sinceYield > TIME_SLICE && pool.options.isVirtualThreads()) {
+      sinceYield = 0;
+      Thread.yield();
+    }
   }
 
   private @Nullable Object runInContext(ContextJob job) throws Throwable {
