@@ -119,7 +119,8 @@ class SubmitTest extends PoolFixture {
 
   @Test
   void everySnapshotAddsUpUnderOverload() {
-    deploy(options(0, 4).setQueueCapacity(50));
+    // A falling limit would turn tasks that were promised a worker into queued ones.
+    deploy(options(0, 4).setQueueCapacity(50).setSizing(Sizing.DEMAND));
     inFourThreads(
         thread -> {
           for (int i = 0; i < 20_000; i++) {

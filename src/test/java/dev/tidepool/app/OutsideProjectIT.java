@@ -62,11 +62,12 @@ class OutsideProjectIT {
               "-Dmdep.outputFile=classpath");
       assertThat(build.exit()).as(build.out()).isZero();
       String classpath = Files.readString(project.resolve("classpath"));
+      // Netty and Jackson are what vertx-core itself brings.
       assertThat(
               Pattern.compile(File.pathSeparator)
                   .splitAsStream(classpath)
                   .map(jar -> new File(jar).getName()))
-          .allMatch(jar -> jar.matches("(tidepool|vertx-core|netty|jackson-core|jspecify)-.*"));
+          .allMatch(jar -> jar.matches("(tidepool|vertx-core|netty|jackson|jspecify)-.*"));
       Program hello =
           Program.run(
               project,

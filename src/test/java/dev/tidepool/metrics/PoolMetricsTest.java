@@ -64,13 +64,12 @@ class PoolMetricsTest extends PoolFixture {
 
   @Test
   void growingAndShrinkingAddsNoMeterAndClosingRemovesThePools() {
-    awaitStats(stats -> true);
-    int before = registry.getMeters().size();
+    List<String> before = poolMeters();
     for (int i = 0; i < 1_000; i++) {
       pool.resize(2 + i % 5, 8).await();
       pool.resize(1, 1).await();
     }
-    assertThat(registry.getMeters()).hasSize(before);
+    assertThat(poolMeters()).isNotEmpty().containsExactlyInAnyOrderElementsOf(before);
     pool.close().await();
     assertThat(registry.scrape()).doesNotContain("tidepool", "pool-worker");
   }
@@ -108,5 +107,13 @@ class PoolMetricsTest extends PoolFixture {
                 .map(name -> name.group()))
         .isNotEmpty()
         .allMatch(name -> scrape.contains("\n" + name + "{"));
+  }
+
+  /** The bus makes its own few meters on first use. */
+  private List<String> poolMeters() {
+    return registry.getMeters().stream()
+        .map(meter -> meter.getId().toString())
+        .filter(id -> !id.contains("vertx.eventbus"))
+        .toList();
   }
 }
