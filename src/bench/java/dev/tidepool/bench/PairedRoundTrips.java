@@ -9,8 +9,8 @@ import java.util.stream.IntStream;
  * happen to land sways a whole JMH fork by more than the routes differ.
  */
 final class PairedRoundTrips {
-  private static final int WARM_ROUNDS = 40;
-  private static final int ROUNDS = 101;
+  private static final int WARM_ROUNDS = 200;
+  private static final int ROUNDS = 201;
 
   private PairedRoundTrips() {}
 

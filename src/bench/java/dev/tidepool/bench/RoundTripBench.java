@@ -45,6 +45,7 @@ public class RoundTripBench {
   // Owned by the caller's event loop.
   private int started;
   private int finished;
+  private int owed;
 
   @Setup
   public void start() {
@@ -147,16 +148,25 @@ public class RoundTripBench {
     done.future().await();
   }
 
+  /**
+   * A future that is already complete calls back at once. A long run of those would overflow the
+   * stack, so the outermost call makes the others in a loop.
+   */
   private void next(Promise<Void> done) {
-    if (started++ < CALLS) {
-      call.get()
-          .onComplete(
-              (result, failure) -> {
-                if (failure != null || ++finished == CALLS) {
-                  done.complete(null, failure);
-                }
-                next(done);
-              });
+    if (owed++ > 0) {
+      return;
+    }
+    for (; owed > 0; owed--) {
+      if (started++ < CALLS) {
+        call.get()
+            .onComplete(
+                (result, failure) -> {
+                  if (failure != null || ++finished == CALLS) {
+                    done.complete(null, failure);
+                  }
+                  next(done);
+                });
+      }
     }
   }
 }
