@@ -275,6 +275,7 @@
             </goals>
             <configuration>
               <quiet>true</quiet>
+              <show>public</show>
               <doclint>all,-missing</doclint>
               <legacyMode>true</legacyMode>
               <javadocExecutable>${java.home}/bin/javadoc</javadocExecutable>

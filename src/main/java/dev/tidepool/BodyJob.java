@@ -28,6 +28,9 @@ abstract class BodyJob extends ContextJob {
   private final Kind kind;
   private final Object body;
 
+  /** Made up on demand. Owned by this object's monitor. */
+  private @Nullable String plainId;
+
   BodyJob(Kind kind, Object body, @Nullable Controls controls) {
     this(kind, body, controls, Vertx.currentContext());
   }
@@ -64,5 +67,13 @@ abstract class BodyJob extends ContextJob {
   @Override
   protected final @Nullable Context submitter() {
     return submitter;
+  }
+
+  @Override
+  protected final synchronized String plainId() {
+    if (plainId == null) {
+      plainId = newId();
+    }
+    return plainId;
   }
 }

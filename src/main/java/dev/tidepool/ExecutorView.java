@@ -32,7 +32,7 @@ final class ExecutorView extends AbstractExecutorService {
   /** A completion service wraps the future that it has just asked for, and executes the wrapper. */
   private static final ThreadLocal<@Nullable PoolFuture<?>> JUST_MADE = new ThreadLocal<>();
 
-  /** As small as a job gets: one more field would add a sixth to what a plain execute allocates. */
+  /** As small as a job gets: one more field would add 8 bytes to what a plain execute allocates. */
   private static class RunnableJob extends ContextJob {
     final Runnable command;
 
@@ -128,9 +128,24 @@ final class ExecutorView extends AbstractExecutorService {
     }
 
     @Override
+    protected void set(T result) {
+      cancelIfCalledOff();
+      super.set(result);
+    }
+
+    @Override
     protected void setException(Throwable failure) {
+      cancelIfCalledOff();
       thrown = failure;
       super.setException(failure);
+    }
+
+    /** The pool interrupts a task before it tells of that, and the body may be quicker. */
+    private void cancelIfCalledOff() {
+      Job submitted = job;
+      if (submitted != null && submitted.isCancelled()) {
+        super.cancel(false);
+      }
     }
 
     /** The JDK's way to say that a task was dropped is to cancel it. */

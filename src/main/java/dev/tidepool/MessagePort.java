@@ -17,6 +17,7 @@ import dev.tidepool.core.PoolEvent;
 import dev.tidepool.verticle.Internals;
 import dev.tidepool.verticle.PoolRuntime;
 import io.vertx.core.Future;
+import io.vertx.core.Vertx;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Map;
@@ -105,6 +106,11 @@ final class MessagePort implements PoolPort {
   @Override
   public Optional<DurableQueue> store() {
     return Optional.ofNullable(store);
+  }
+
+  @Override
+  public Vertx vertx() {
+    return runtime.vertx;
   }
 
   @Override

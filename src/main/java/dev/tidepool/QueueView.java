@@ -26,7 +26,7 @@ final class QueueView implements IWorkQueue {
 
   @Override
   public TaskHandle<Void> addTask(ITask task) {
-    return new FutureJob<Void>(runtime.core, BodyJob.Kind.TASK, task, null).submit();
+    return new FutureJob<Void>(runtime, BodyJob.Kind.TASK, task, null).submit();
   }
 
   @Override

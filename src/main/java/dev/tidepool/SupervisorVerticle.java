@@ -18,6 +18,7 @@ public final class SupervisorVerticle extends VerticleBase {
   private final @Nullable ThreadPoolManager prepared;
   private Supplier<Future<?>> stop = Future::succeededFuture;
 
+  /** A supervisor that makes its pool from the deployment's config. */
   public SupervisorVerticle() {
     prepared = null;
   }

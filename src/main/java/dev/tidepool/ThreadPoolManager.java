@@ -17,7 +17,9 @@ import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskSource;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.TypeOptions;
+import dev.tidepool.bus.Adaptable;
 import dev.tidepool.bus.PoolPort;
+import dev.tidepool.bus.StoreLink;
 import dev.tidepool.bus.TaskCodec;
 import dev.tidepool.core.PoolCore;
 import dev.tidepool.verticle.Internals;
@@ -42,7 +44,7 @@ import org.jspecify.annotations.Nullable;
  * PoolException}. Futures complete on the caller's Vert.x context or, if it has none, on whichever
  * thread completes them.
  */
-public final class ThreadPoolManager {
+public final class ThreadPoolManager extends Adaptable {
   final PoolRuntime runtime;
 
   private final Vertx vertx;
@@ -108,6 +110,7 @@ public final class ThreadPoolManager {
     return vertx.deployVerticle(new SupervisorVerticle(this)).onComplete(deployed).map(this);
   }
 
+  /** The prefix of this pool's bus addresses and thread names. */
   public String name() {
     return name;
   }
@@ -142,16 +145,6 @@ public final class ThreadPoolManager {
     return this;
   }
 
-  /** The Vert.x that this pool runs on. */
-  public Vertx vertx() {
-    return vertx;
-  }
-
-  /** For Tidepool's own adapters, which speak the bus's format. Not for users. */
-  public PoolPort port() {
-    return port;
-  }
-
   /** Runs a task without a result. */
   public TaskHandle<Void> submit(ITask task) {
     return queue.addTask(task);
@@ -164,7 +157,7 @@ public final class ThreadPoolManager {
 
   /** Runs a task with a result. */
   public <T extends @Nullable Object> TaskHandle<T> submit(Callable<T> task) {
-    return new FutureJob<T>(core, BodyJob.Kind.CALLABLE, task, null).submit();
+    return new FutureJob<T>(runtime, BodyJob.Kind.CALLABLE, task, null).submit();
   }
 
   /** Runs a task with a result, under these options. */
@@ -188,10 +181,10 @@ public final class ThreadPoolManager {
   private <T extends @Nullable Object> TaskHandle<T> submit(
       BodyJob.Kind kind, Supplier<Object> body, TaskOptions options) {
     try {
-      return new FutureJob<T>(core, kind, body.get(), types.controls(options)).submit();
+      return new FutureJob<T>(runtime, kind, body.get(), types.controls(options)).submit();
     } catch (PoolException unknownType) {
       core.reject(String.valueOf(unknownType.getMessage()));
-      return new FutureJob<T>(core, kind, unknownType, null).refuse(unknownType);
+      return new FutureJob<T>(runtime, kind, unknownType, null).refuse(unknownType);
     }
   }
 
@@ -218,6 +211,7 @@ public final class ThreadPoolManager {
     return core.running();
   }
 
+  /** The waiting tasks, to count, remove or refill. */
   public IWorkQueue queue() {
     return queue;
   }
@@ -227,26 +221,32 @@ public final class ThreadPoolManager {
     return executor;
   }
 
+  /** One consistent snapshot, taken now. */
   public PoolStats stats() {
     return core.stats();
   }
 
+  /** The present minimum, which {@link #resize} changes. */
   public int getMinWorkers() {
     return stats().minWorkers();
   }
 
+  /** The present maximum, which {@link #resize} changes. */
   public int getMaxWorkers() {
     return stats().maxWorkers();
   }
 
+  /** Workers that run a task or are on their way to one. */
   public int getActiveWorkers() {
     return stats().active();
   }
 
+  /** Workers without a task. */
   public int getSleepingWorkers() {
     return stats().sleeping();
   }
 
+  /** Active and sleeping workers. For counts that add up, read them from one {@link #stats()}. */
   public int getTotalWorkers() {
     return stats().workers();
   }
@@ -269,6 +269,7 @@ public final class ThreadPoolManager {
     core.setPaused(true);
   }
 
+  /** Ends a {@link #pause()}. */
   public void resume() {
     core.setPaused(false);
   }
@@ -290,6 +291,16 @@ public final class ThreadPoolManager {
     Internals.ContextFuture<Void> answer = new Internals.ContextFuture<>(Vertx.currentContext());
     closed.future().onComplete(answer::settle);
     return answer;
+  }
+
+  @Override
+  protected PoolPort port() {
+    return port;
+  }
+
+  @Override
+  protected StoreLink storeLink() {
+    return new StoreHost(this);
   }
 
   void beforeListening(Supplier<Future<?>> action) {

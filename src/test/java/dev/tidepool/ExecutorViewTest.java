@@ -3,8 +3,10 @@ package dev.tidepool;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tidepool.api.RunningTask;
 import java.io.IOException;
 import java.util.List;
+import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
@@ -12,6 +14,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorCompletionService;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
@@ -93,5 +96,24 @@ class ExecutorViewTest extends PoolFixture {
     service.submit(() -> 1);
     pool.queue().clearAllTask();
     assertThat(service.take().isCancelled()).isTrue();
+  }
+
+  @Test
+  void executedTasksHaveIdsOfTheirOwnByWhichToCancelThem() throws Exception {
+    BlockingQueue<String> ids = new LinkedBlockingQueue<>();
+    pool.around(
+        (task, body) -> {
+          ids.add(task.id());
+          body.executeTask();
+        });
+    executor.execute(() -> {});
+    java.util.concurrent.Future<Boolean> second =
+        executor.submit(() -> gate.await(1, TimeUnit.HOURS));
+    String firstId = ids.take();
+    String secondId = ids.take();
+    assertThat(secondId).isNotEqualTo(firstId);
+    assertThat(pool.running()).extracting(RunningTask::id).containsExactly(secondId);
+    assertThat(pool.cancel(secondId)).isTrue();
+    assertThat(second).isCancelled();
   }
 }

@@ -1,6 +1,7 @@
 package dev.tidepool;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import dev.tidepool.api.PoolException.Reason;
 import dev.tidepool.api.PoolOptions;
@@ -105,7 +106,7 @@ class LifecycleTest extends PoolFixture {
     awaitStats(stats -> stats.getInteger("stuck") == 2 && stats.getLong("failed") == 2);
     assertThat(pool.running())
         .allMatch(task -> task.stack().toString().contains("waitForGateIgnoringInterrupts"));
-    assertThat(poolThreads()).hasSize(2);
+    assertWorkerThreads(2);
     stop.get().await();
     assertThat(logged)
         .anyMatch(
@@ -177,6 +178,7 @@ class LifecycleTest extends PoolFixture {
 
   @Test
   void aThreadThatCannotBeMadeIsReportedAndMadeLater() throws Exception {
+    assumeFalse(isVirtual(), "only platform threads come from a factory");
     AtomicBoolean outOfThreads = new AtomicBoolean(true);
     use(
         VertxBootstrap.create()

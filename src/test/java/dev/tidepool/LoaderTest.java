@@ -74,7 +74,7 @@ class LoaderTest extends PoolFixture {
     }
   }
 
-  private static PoolOptions withoutPolling(int max) {
+  private PoolOptions withoutPolling(int max) {
     return options(1, max).setLoadSize(40).setPollIntervalMs(3_600_000);
   }
 

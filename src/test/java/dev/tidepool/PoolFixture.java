@@ -77,8 +77,16 @@ public abstract class PoolFixture {
     vertx.eventBus().<JsonObject>consumer("pool.events", event -> events.add(event.body()));
   }
 
-  protected static PoolOptions options(int min, int max) {
-    return new PoolOptions().setMinWorkers(min).setMaxWorkers(max).setStatsIntervalMs(10);
+  protected boolean isVirtual() {
+    return false;
+  }
+
+  protected PoolOptions options(int min, int max) {
+    return new PoolOptions()
+        .setMinWorkers(min)
+        .setMaxWorkers(max)
+        .setStatsIntervalMs(10)
+        .setVirtualThreads(isVirtual());
   }
 
   protected void deploy(PoolOptions options) {
@@ -148,6 +156,12 @@ public abstract class PoolFixture {
     return Thread.getAllStackTraces().keySet().stream()
         .filter(thread -> thread.getName().matches("(?!vert\\.x).*-(worker|loader)-\\d+-.*"))
         .toList();
+  }
+
+  /** Virtual threads cannot be listed; their workers must have no platform threads. */
+  protected void assertWorkerThreads(int count) {
+    assertThat(pool.getTotalWorkers()).isEqualTo(count);
+    assertThat(poolThreads()).hasSize(isVirtual() ? 0 : count);
   }
 
   protected static void assertThreadsEnd() throws InterruptedException {

@@ -37,7 +37,7 @@ class SubmitTest extends PoolFixture {
     assertThat(pool.submit(() -> Thread.currentThread().getName()).await())
         .startsWith("pool-worker-");
     block(4);
-    assertThat(poolThreads()).hasSize(4);
+    assertWorkerThreads(4);
     assertThat(vertx.deploymentIDs()).hasSize(5);
     assertThat(
             List.of(
@@ -114,7 +114,7 @@ class SubmitTest extends PoolFixture {
                                 })));
     running.await();
     pool.resize(0, 5).await();
-    assertThat(poolThreads()).hasSize(5);
+    assertWorkerThreads(5);
   }
 
   @Test
@@ -170,7 +170,7 @@ class SubmitTest extends PoolFixture {
                       .toList())
               .await()
               .list();
-      assertThat(names).allMatch(name -> name.matches("pool-worker-[0-5]-0"));
+      assertThat(names).allMatch(name -> name.matches("pool-worker-[0-5]-(0|virtual)"));
       assertThreadsEnd();
     }
     assertThat(awaitEvent("shrank").getString("reason")).contains("idle");
@@ -304,7 +304,7 @@ class SubmitTest extends PoolFixture {
   void aResizeStartsAndEndsRealThreads() {
     deploy(options(2, 4));
     pool.resize(10, 20).await();
-    assertThat(poolThreads()).hasSize(10);
+    assertWorkerThreads(10);
     assertThat(failureOf(pool.resize(3, 0))).hasMessageContaining("maxWorkers");
     pool.resize(2, 4).await();
     assertThat(vertx.deploymentIDs()).hasSize(5);

@@ -18,17 +18,22 @@ import org.junit.jupiter.api.condition.EnabledForJreRange;
 import org.junit.jupiter.api.condition.JRE;
 
 class VirtualThreadsTest extends PoolFixture {
+  @Override
+  protected boolean isVirtual() {
+    return true;
+  }
+
   @Test
   @EnabledForJreRange(max = JRE.JAVA_20)
   void anOlderJavaGetsAClearError() {
-    assertThat(failureOf(ThreadPoolManager.deploy(vertx, options(1, 1).setVirtualThreads(true))))
+    assertThat(failureOf(ThreadPoolManager.deploy(vertx, options(1, 1))))
         .hasMessageContaining("virtualThreads needs Java 21");
   }
 
   @Test
   @EnabledForJreRange(min = JRE.JAVA_21)
   void aTaskRunsOnAVirtualThreadAndCanAwait() {
-    deploy(options(0, 1).setVirtualThreads(true));
+    deploy(options(0, 1));
     assertThat(
             pool.submit(() -> vertx.timer(1).map(Thread.currentThread().toString()).await())
                 .await())
@@ -39,8 +44,7 @@ class VirtualThreadsTest extends PoolFixture {
   @Test
   @EnabledForJreRange(min = JRE.JAVA_21)
   void twentyThousandRunAtOnceAndAreInterruptedByTheClose() throws Exception {
-    deploy(
-        options(0, 20_000).setVirtualThreads(true).setSizing(Sizing.DEMAND).setDrainTimeoutMs(1));
+    deploy(options(0, 20_000).setSizing(Sizing.DEMAND).setDrainTimeoutMs(1));
     List<TaskHandle<Void>> running = block(20_000);
     assertThat(pool.getActiveWorkers()).isEqualTo(20_000);
     pool.close().await();
@@ -50,7 +54,7 @@ class VirtualThreadsTest extends PoolFixture {
   @Test
   @EnabledForJreRange(min = JRE.JAVA_21)
   void timeoutsStuckTasksAndTheCloseWorkAsOnPlatformThreads() throws Exception {
-    deploy(options(0, 2).setVirtualThreads(true).setDrainTimeoutMs(1));
+    deploy(options(0, 2).setDrainTimeoutMs(1));
     assertThat(
             reasonOf(
                 pool.submit(
@@ -58,14 +62,14 @@ class VirtualThreadsTest extends PoolFixture {
         .isEqualTo(PoolException.Reason.TIMEOUT);
     assertThat(awaitEvent("stuck").encode()).contains("waitForGateIgnoringInterrupts");
     pool.close().await();
-    deploy(options(1, 1).setVirtualThreads(true));
+    deploy(options(1, 1));
     assertThat(pool.submit(() -> 1).await()).isOne();
   }
 
   @Test
   @EnabledForJreRange(min = JRE.JAVA_21)
   void computingTasksAreHeldToTheProcessorsAndShareTheirCarriers() throws Exception {
-    deploy(options(0, 20_000).setVirtualThreads(true));
+    deploy(options(0, 20_000));
     byte[] megabyte = new byte[1 << 20];
     ITask hash = () -> MessageDigest.getInstance("MD5").digest(megabyte);
     pool.load(max -> Collections.nCopies(max, hash));

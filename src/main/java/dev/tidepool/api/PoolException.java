@@ -8,10 +8,18 @@ public final class PoolException extends RuntimeException {
   public enum Reason {
     /** The request was malformed or contradicts an earlier one. */
     INVALID(400),
+
+    /** The type is not registered, or has no handler. */
     UNKNOWN_TYPE(404),
+
+    /** No task has this id, or it was forgotten. */
     UNKNOWN_ID(404),
     /** Cancelled, removed or cleared. */
     CANCELLED(409),
+
+    /**
+     * {@code queueCapacity} tasks already wait. This one was not accepted, and may be sent again.
+     */
     QUEUE_FULL(429),
     /** The pool is closing, closed or not started. */
     CLOSED(503),
@@ -38,6 +46,7 @@ public final class PoolException extends RuntimeException {
 
   private final Reason reason;
 
+  /** A failure without a cause. */
   public PoolException(Reason reason, String message) {
     this(reason, message, null);
   }
@@ -49,6 +58,7 @@ public final class PoolException extends RuntimeException {
     this.reason = reason;
   }
 
+  /** What to branch on; the message is for people. */
   public Reason reason() {
     return reason;
   }

@@ -13,16 +13,38 @@ import org.jspecify.annotations.Nullable;
  * IllegalArgumentException} that names it.
  */
 public final class PoolOptions {
+
+  /** The default of {@code name}. */
   public static final String DEFAULT_NAME = "pool";
+
+  /** The default of {@code minWorkers}. */
   public static final int DEFAULT_MIN_WORKERS = 1;
+
+  /** The default of {@code maxWorkers}. */
   public static final int DEFAULT_MAX_WORKERS = 256;
+
+  /** The default of {@code sizing}. */
   public static final Sizing DEFAULT_SIZING = Sizing.ADAPTIVE;
+
+  /** The default of {@code idleTimeoutMs}. */
   public static final long DEFAULT_IDLE_TIMEOUT_MS = 10_000;
+
+  /** The default of {@code queueCapacity}. */
   public static final int DEFAULT_QUEUE_CAPACITY = 10_000;
+
+  /** The default of {@code loadSize}. */
   public static final int DEFAULT_LOAD_SIZE = 1_000;
+
+  /** The default of {@code pollIntervalMs}. */
   public static final long DEFAULT_POLL_INTERVAL_MS = 1_000;
+
+  /** The default of {@code statsIntervalMs}. */
   public static final long DEFAULT_STATS_INTERVAL_MS = 1_000;
+
+  /** The default of {@code drainTimeoutMs}. */
   public static final long DEFAULT_DRAIN_TIMEOUT_MS = 30_000;
+
+  /** The default of {@code stuckAfterMs}. */
   public static final long DEFAULT_STUCK_AFTER_MS = 60_000;
 
   private static final int MOST_WORKERS = 100_000;
@@ -40,6 +62,7 @@ public final class PoolOptions {
   private long drainTimeoutMs = DEFAULT_DRAIN_TIMEOUT_MS;
   private long stuckAfterMs = DEFAULT_STUCK_AFTER_MS;
 
+  /** The defaults. */
   public PoolOptions() {}
 
   /** Reads the keys that {@link #toJson()} writes; one that is left out keeps its default. */
@@ -78,6 +101,7 @@ public final class PoolOptions {
     return this;
   }
 
+  /** Every setting, as the config of a {@code SupervisorVerticle}. */
   public JsonObject toJson() {
     return new JsonObject()
         .put("name", name)
@@ -94,6 +118,7 @@ public final class PoolOptions {
         .put("virtualThreads", virtualThreads);
   }
 
+  /** See {@link #setName}. */
   public String getName() {
     return name;
   }
@@ -103,6 +128,7 @@ public final class PoolOptions {
     return set("name", name);
   }
 
+  /** See {@link #setMinWorkers}. */
   public int getMinWorkers() {
     return minWorkers;
   }
@@ -112,6 +138,7 @@ public final class PoolOptions {
     return set("minWorkers", minWorkers);
   }
 
+  /** See {@link #setMaxWorkers}. */
   public int getMaxWorkers() {
     return maxWorkers;
   }
@@ -121,6 +148,7 @@ public final class PoolOptions {
     return set("maxWorkers", maxWorkers);
   }
 
+  /** See {@link #setIdleTimeoutMs}. */
   public long getIdleTimeoutMs() {
     return idleTimeoutMs;
   }
@@ -130,6 +158,7 @@ public final class PoolOptions {
     return set("idleTimeoutMs", idleTimeoutMs);
   }
 
+  /** See {@link #setQueueCapacity}. */
   public int getQueueCapacity() {
     return queueCapacity;
   }
@@ -139,6 +168,7 @@ public final class PoolOptions {
     return set("queueCapacity", queueCapacity);
   }
 
+  /** See {@link #setLoadSize}. */
   public int getLoadSize() {
     return loadSize;
   }
@@ -148,6 +178,7 @@ public final class PoolOptions {
     return set("loadSize", loadSize);
   }
 
+  /** See {@link #setPollIntervalMs}. */
   public long getPollIntervalMs() {
     return pollIntervalMs;
   }
@@ -157,6 +188,7 @@ public final class PoolOptions {
     return set("pollIntervalMs", pollIntervalMs);
   }
 
+  /** See {@link #setStatsIntervalMs}. */
   public long getStatsIntervalMs() {
     return statsIntervalMs;
   }
@@ -166,6 +198,7 @@ public final class PoolOptions {
     return set("statsIntervalMs", statsIntervalMs);
   }
 
+  /** See {@link #setDrainTimeoutMs}. */
   public long getDrainTimeoutMs() {
     return drainTimeoutMs;
   }
@@ -175,6 +208,7 @@ public final class PoolOptions {
     return set("drainTimeoutMs", drainTimeoutMs);
   }
 
+  /** See {@link #setStuckAfterMs}. */
   public long getStuckAfterMs() {
     return stuckAfterMs;
   }
@@ -184,6 +218,7 @@ public final class PoolOptions {
     return set("stuckAfterMs", stuckAfterMs);
   }
 
+  /** See {@link #setSizing}. */
   public Sizing getSizing() {
     return sizing;
   }
@@ -194,6 +229,7 @@ public final class PoolOptions {
     return this;
   }
 
+  /** See {@link #setVirtualThreads}. */
   public boolean isVirtualThreads() {
     return virtualThreads;
   }

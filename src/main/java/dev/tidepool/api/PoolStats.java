@@ -50,10 +50,20 @@ public record PoolStats(
 
   /** Only a running or paused pool accepts tasks. */
   public enum State {
+
+    /** Created, and not yet started. */
     NEW,
+
+    /** Accepts tasks and starts them. */
     RUNNING,
+
+    /** Accepts tasks, and starts none. */
     PAUSED,
+
+    /** Closing: accepts nothing, and finishes what it has. */
     DRAINING,
+
+    /** Every accepted task has its outcome. */
     CLOSED
   }
 

@@ -17,6 +17,8 @@ public record RunningTask(
     String thread,
     boolean stuck,
     List<String> stack) {
+
+  /** As the HTTP API and the {@code stuck} event give it. */
   public JsonObject toJson() {
     return new JsonObject()
         .put("id", id)

@@ -1,8 +1,8 @@
 package dev.tidepool.api;
 
 import dev.tidepool.api.internal.Check;
+import dev.tidepool.api.internal.Keys;
 import io.vertx.core.json.JsonObject;
-import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -11,22 +11,12 @@ import org.jspecify.annotations.Nullable;
  * value or unknown key throws an {@link IllegalArgumentException} that names it.
  */
 public final class TaskOptions {
-  public static final long DEFAULT_BACKOFF_MS = 100;
-  public static final long DEFAULT_MAX_BACKOFF_MS = 30_000;
 
-  /** The keys of the JSON form. */
-  public static final List<String> KEYS =
-      List.of(
-          "type",
-          "id",
-          "key",
-          "priority",
-          "delayMs",
-          "timeoutMs",
-          "deadlineMs",
-          "maxAttempts",
-          "backoffMs",
-          "maxBackoffMs");
+  /** The default of {@code backoffMs}. */
+  public static final long DEFAULT_BACKOFF_MS = 100;
+
+  /** The default of {@code maxBackoffMs}. */
+  public static final long DEFAULT_MAX_BACKOFF_MS = 30_000;
 
   private @Nullable String type;
   private @Nullable String id;
@@ -39,12 +29,13 @@ public final class TaskOptions {
   private @Nullable Long backoffMs;
   private @Nullable Long maxBackoffMs;
 
+  /** Nothing set. */
   public TaskOptions() {}
 
-  /** Reads {@link #KEYS}; a null counts as not set. */
+  /** Reads the keys that the setters are named after; a null counts as not set. */
   public TaskOptions(JsonObject json) {
     for (Map.Entry<String, Object> entry : json) {
-      if (entry.getValue() != null || !KEYS.contains(entry.getKey())) {
+      if (entry.getValue() != null || !Keys.TASK.contains(entry.getKey())) {
         set(entry.getKey(), entry.getValue());
       }
     }
@@ -62,7 +53,7 @@ public final class TaskOptions {
       case "maxAttempts" -> maxAttempts = Check.count(field, value, 1, Integer.MAX_VALUE);
       case "backoffMs" -> backoffMs = Check.millis(field, value, 1);
       case "maxBackoffMs" -> maxBackoffMs = Check.millis(field, value, 1);
-      default -> throw Check.unknownKey(field, KEYS);
+      default -> throw Check.unknownKey(field, Keys.TASK);
     }
     return this;
   }
@@ -83,6 +74,7 @@ public final class TaskOptions {
     return merged;
   }
 
+  /** See {@link #setType}. */
   public @Nullable String getType() {
     return type;
   }
@@ -92,6 +84,7 @@ public final class TaskOptions {
     return set("type", type);
   }
 
+  /** See {@link #setId}. */
   public @Nullable String getId() {
     return id;
   }
@@ -103,6 +96,7 @@ public final class TaskOptions {
     return set("id", id);
   }
 
+  /** See {@link #setKey}. */
   public @Nullable String getKey() {
     return key;
   }
@@ -112,6 +106,7 @@ public final class TaskOptions {
     return set("key", key);
   }
 
+  /** See {@link #setPriority}. */
   public @Nullable Integer getPriority() {
     return priority;
   }
@@ -121,6 +116,7 @@ public final class TaskOptions {
     return set("priority", priority);
   }
 
+  /** See {@link #setDelayMs}. */
   public @Nullable Long getDelayMs() {
     return delayMs;
   }
@@ -130,6 +126,7 @@ public final class TaskOptions {
     return set("delayMs", delayMs);
   }
 
+  /** See {@link #setTimeoutMs}. */
   public @Nullable Long getTimeoutMs() {
     return timeoutMs;
   }
@@ -139,6 +136,7 @@ public final class TaskOptions {
     return set("timeoutMs", timeoutMs);
   }
 
+  /** See {@link #setDeadlineMs}. */
   public @Nullable Long getDeadlineMs() {
     return deadlineMs;
   }
@@ -148,6 +146,7 @@ public final class TaskOptions {
     return set("deadlineMs", deadlineMs);
   }
 
+  /** See {@link #setMaxAttempts}. */
   public @Nullable Integer getMaxAttempts() {
     return maxAttempts;
   }
@@ -157,6 +156,7 @@ public final class TaskOptions {
     return set("maxAttempts", maxAttempts);
   }
 
+  /** See {@link #setBackoffMs}. */
   public @Nullable Long getBackoffMs() {
     return backoffMs;
   }
@@ -166,6 +166,7 @@ public final class TaskOptions {
     return set("backoffMs", backoffMs);
   }
 
+  /** See {@link #setMaxBackoffMs}. */
   public @Nullable Long getMaxBackoffMs() {
     return maxBackoffMs;
   }

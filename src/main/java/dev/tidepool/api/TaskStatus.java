@@ -22,10 +22,20 @@ public record TaskStatus(
 
   /** The first two may alternate while a task retries; the others are final. */
   public enum State {
+
+    /** Waits for a worker, its key, a delay or its next attempt. */
     QUEUED,
+
+    /** On a worker or, if durable, claimed by a node. */
     RUNNING,
+
+    /** Returned a result. */
     SUCCEEDED,
+
+    /** Threw, or was failed by the pool, and will not be tried again. */
     FAILED,
+
+    /** Cancelled, removed or cleared. */
     CANCELLED
   }
 }

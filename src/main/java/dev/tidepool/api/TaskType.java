@@ -7,6 +7,7 @@ public interface TaskType extends TaskHandler {
   /** What senders give as {@code type}. */
   String name();
 
+  /** Its limits and defaults; none unless overridden. */
   default TypeOptions options() {
     return new TypeOptions();
   }

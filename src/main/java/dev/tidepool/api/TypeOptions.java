@@ -11,6 +11,7 @@ public final class TypeOptions {
   private double ratePerSecond = Double.POSITIVE_INFINITY;
   private TaskOptions defaults = new TaskOptions();
 
+  /** See {@link #setMaxConcurrency}. */
   public int getMaxConcurrency() {
     return maxConcurrency;
   }
@@ -21,6 +22,7 @@ public final class TypeOptions {
     return this;
   }
 
+  /** See {@link #setRatePerSecond}. */
   public double getRatePerSecond() {
     return ratePerSecond;
   }
@@ -34,6 +36,7 @@ public final class TypeOptions {
     return this;
   }
 
+  /** See {@link #setDefaults}. */
   public TaskOptions getDefaults() {
     return defaults;
   }

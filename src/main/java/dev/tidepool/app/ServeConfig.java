@@ -1,7 +1,9 @@
 package dev.tidepool.app;
 
 import dev.tidepool.api.PoolOptions;
+import dev.tidepool.api.internal.Addresses;
 import dev.tidepool.api.internal.Check;
+import dev.tidepool.api.internal.Keys;
 import dev.tidepool.store.StoreOptions;
 import dev.tidepool.web.Access;
 import io.vertx.core.json.JsonArray;
@@ -45,8 +47,10 @@ record ServeConfig(
             : null;
     Object storeValue = json.getValue("store", cluster == null ? new JsonObject() : "none");
     StoreOptions store =
-        "none".equals(storeValue) ? null : store(section("store", storeValue, StoreOptions.KEYS));
-    if (cluster != null && store != null && !store.isPostgres()) {
+        "none".equals(storeValue) ? null : store(section("store", storeValue, Keys.STORE));
+    if (cluster != null
+        && store != null
+        && !Addresses.isPostgres(store.toJson().getString("url"))) {
       throw new IllegalArgumentException(
           "in a cluster, store.url must be postgresql://, which the nodes can share");
     }
@@ -81,7 +85,7 @@ record ServeConfig(
       return Access.token(token);
     } else if (http.containsKey("token")) {
       throw new IllegalArgumentException("http.token must be a string; put it in quotes");
-    } else if (!Access.isLoopback(host)) {
+    } else if (!Addresses.isLoopback(host)) {
       throw new IllegalArgumentException(
           "http.token is required, as http.host " + Check.show(host) + " is not loopback");
     }

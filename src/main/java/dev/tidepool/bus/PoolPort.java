@@ -5,12 +5,13 @@ import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.RunningTask;
 import dev.tidepool.api.TaskStatus;
 import io.vertx.core.Future;
+import io.vertx.core.Vertx;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** What the bus needs from a pool. */
+/** What the bus and the HTTP API need from a pool. */
 public interface PoolPort {
   /** Hears a task's outcome, on any thread. */
   @FunctionalInterface
@@ -20,6 +21,10 @@ public interface PoolPort {
 
   /** An accepted task. */
   record Receipt(String id, boolean durable) {}
+
+  static PoolPort of(Adaptable pool) {
+    return pool.port();
+  }
 
   /**
    * Submits a task of a registered type. A refusal fails the future, and has been counted.
@@ -57,6 +62,8 @@ public interface PoolPort {
 
   /** Empty if the pool has no store. */
   Optional<DurableQueue> store();
+
+  Vertx vertx();
 
   String node();
 

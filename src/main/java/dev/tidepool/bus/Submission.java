@@ -2,6 +2,7 @@ package dev.tidepool.bus;
 
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.internal.Check;
+import dev.tidepool.api.internal.Keys;
 import io.vertx.core.json.JsonObject;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -14,8 +15,7 @@ public record Submission(
     JsonObject payload, TaskOptions options, boolean awaitsResult, @Nullable Boolean durable) {
   private static final Set<String> KEYS =
       new LinkedHashSet<>(
-          Stream.concat(TaskOptions.KEYS.stream(), Stream.of("payload", "reply", "durable"))
-              .toList());
+          Stream.concat(Keys.TASK.stream(), Stream.of("payload", "reply", "durable")).toList());
 
   /**
    * Takes the body apart. Throws an {@link IllegalArgumentException} that names the field at fault.

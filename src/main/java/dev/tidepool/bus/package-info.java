@@ -1,4 +1,7 @@
-/** The message format and its addresses. Not for users. */
+/**
+ * The message format, its addresses, and the ports through which adapters reach a pool. Not for
+ * users.
+ */
 @NullMarked
 package dev.tidepool.bus;
 

@@ -1,8 +1,5 @@
 package dev.tidepool.core;
 
-import static java.util.Objects.requireNonNull;
-
-import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,13 +8,11 @@ import org.jspecify.annotations.Nullable;
  * could tell the difference collects the inbox first.
  *
  * <p>It is a stack linked through the jobs, each of which carries the room left in its {@code
- * since}. Only {@link #offer} may be called without the lock.
+ * since}. Its top is null while it is shut. Only {@link #offer} may be called without the lock.
  */
-final class Inbox {
-  /** Null while shut. */
-  private final AtomicReference<@Nullable Job> top = new AtomicReference<>();
-
-  private boolean open;
+final class Inbox extends Padded.Reference<Job> {
+  /** How many jobs may be pushed before the next collection; 0 while shut. */
+  private int promised;
 
   private static final class Bottom extends Job {
     Bottom(int room) {
@@ -42,10 +37,10 @@ final class Inbox {
   boolean offer(Job job) {
     // If a collect has reused what is read from the top here, the top has changed and the swap
     // fails.
-    for (Job below = top.get(); below != null && below.since > 0; below = top.get()) {
+    for (Job below = get(); below != null && below.since > 0; below = get()) {
       job.since = below.since - 1;
       job.next = below;
-      if (top.compareAndSet(below, job)) {
+      if (compareAndSet(below, job)) {
         return true;
       }
     }
@@ -54,29 +49,30 @@ final class Inbox {
   }
 
   boolean isOpen() {
-    return open;
+    return promised > 0;
   }
 
-  void open(int room) {
-    open = true;
-    top.set(new Bottom(room));
-  }
-
-  /** Shuts the inbox, and hands over its jobs in order of arrival. */
-  void collect(Lifecycle into, long now) {
-    if (!open) {
+  /**
+   * Hands over the jobs in order of arrival. The inbox is open afterwards if the queue has {@code
+   * free} places to spare, so that a submitter need not run into the lock meanwhile.
+   */
+  void collect(Lifecycle into, long now, int free) {
+    // All that was promised may have been used; half the rest leaves as much for the next time.
+    int room = Math.max(0, (free - promised) / 2);
+    if (room == 0 && promised == 0) {
       return;
     }
-    open = false;
+    promised = room;
+    Job job = getAndSet(room == 0 ? null : new Bottom(room));
     Job oldest = null;
-    for (Job job = requireNonNull(top.getAndSet(null)); job.next != null; ) {
+    while (job != null && job.next != null) {
       Job below = job.next;
       job.next = oldest;
       oldest = job;
       job = below;
     }
     while (oldest != null) {
-      Job job = oldest;
+      job = oldest;
       oldest = job.next;
       job.next = null;
       into.accept(job, now);

@@ -32,13 +32,16 @@ public abstract class Job {
     DONE
   }
 
+  private static final State[] STATES = State.values();
   private static final String ID_PREFIX = UUID.randomUUID().toString().substring(0, 13) + "-";
   private static final AtomicLong IDS = new AtomicLong();
 
   /** Null for a task without options, which then pays for none. */
   final @Nullable Controls controls;
 
-  State state = State.NEW;
+  /** An ordinal, since a reference would make each plain job a fifth larger. */
+  private byte state;
+
   boolean settled;
 
   /** When it became ready. */
@@ -51,9 +54,6 @@ public abstract class Job {
 
   /** Whether the present attempt was called off. Also read by the body, without the lock. */
   volatile boolean aborted;
-
-  /** Made up on demand for a job without controls. Owned by this object's monitor. */
-  private @Nullable String lateId;
 
   protected Job(@Nullable Controls controls) {
     this.controls = controls;
@@ -76,15 +76,15 @@ public abstract class Job {
   public abstract Object body();
 
   public final String id() {
-    if (controls != null) {
-      return controls.id;
-    }
-    synchronized (this) {
-      if (lateId == null) {
-        lateId = newId();
-      }
-      return lateId;
-    }
+    return controls != null ? controls.id : plainId();
+  }
+
+  /**
+   * The id of a job without controls. No two became ready at the same time, so that will do for one
+   * that nobody can ask while it waits.
+   */
+  protected String plainId() {
+    return ID_PREFIX + "r" + since;
   }
 
   public final String type() {
@@ -109,6 +109,15 @@ public abstract class Job {
     return requireNonNull(controls).retryInMs;
   }
 
+  final State state() {
+    return STATES[state];
+  }
+
+  @SuppressWarnings("EnumOrdinal") // It never leaves this class.
+  final void setState(State next) {
+    state = (byte) next.ordinal();
+  }
+
   final boolean isStored() {
     return controls != null && controls.stored;
   }
@@ -126,7 +135,7 @@ public abstract class Job {
     return controls == null ? null : controls.key;
   }
 
-  static String newId() {
+  protected static String newId() {
     return ID_PREFIX + IDS.incrementAndGet();
   }
 }

@@ -92,7 +92,7 @@ final class Lifecycle {
     }
     return describe(
         job,
-        job.state == Job.State.RUNNING ? TaskStatus.State.RUNNING : TaskStatus.State.QUEUED,
+        job.state() == Job.State.RUNNING ? TaskStatus.State.RUNNING : TaskStatus.State.QUEUED,
         null,
         null,
         null,
@@ -102,7 +102,7 @@ final class Lifecycle {
   void start(Job job, Worker worker, long now) {
     queue.remove(job);
     queue.laneOf(job).started(now);
-    job.state = Job.State.RUNNING;
+    job.setState(Job.State.RUNNING);
     Controls controls = job.controls;
     if (controls != null) {
       job.aborted = false;
@@ -215,7 +215,7 @@ final class Lifecycle {
             "not done within deadlineMs (" + controls.deadlineMs + ")",
             false,
             now);
-      } else if (job.state == Job.State.DELAYED) {
+      } else if (job.state() == Job.State.DELAYED) {
         queue.endDelay(job, now);
       } else if (controls.attempts < controls.maxAttempts) {
         abort(job, requireNonNull(controls.worker), now);
@@ -254,8 +254,8 @@ final class Lifecycle {
 
   /** The job is out of the queue and off its worker, so the next of its key may go. */
   private void leave(Job job, long now) {
-    String key = job.state == Job.State.BLOCKED ? null : job.key();
-    job.state = Job.State.DONE;
+    String key = job.state() == Job.State.BLOCKED ? null : job.key();
+    job.setState(Job.State.DONE);
     if (job.isStored()) {
       // Not sooner, or another node could start this job or its key while the body still runs.
       effects.tell(job, null, null);
@@ -353,9 +353,9 @@ final class Lifecycle {
       return;
     }
     long due = controls.deadlineAt;
-    if (job.state == Job.State.DELAYED) {
+    if (job.state() == Job.State.DELAYED) {
       due = Math.min(due, controls.notBefore);
-    } else if (job.state == Job.State.RUNNING && !job.aborted) {
+    } else if (job.state() == Job.State.RUNNING && !job.aborted) {
       due = Math.min(due, controls.timeoutAt);
     }
     timers.set(job, job.settled ? Controls.NEVER : due);

@@ -33,11 +33,13 @@ import org.jspecify.annotations.Nullable;
  *       every step ends by summoning a worker for each job that could run.
  * </ol>
  */
-public final class PoolCore {
+public final class PoolCore extends Padded {
+  /** First, so that its padding comes to lie behind this object, which every submitter reads. */
+  private final Inbox inbox = new Inbox();
+
   private final ReentrantLock lock = new ReentrantLock();
   final PoolState state;
   private final Host host;
-  private final Inbox inbox;
   final LongSupplier clock;
   private final long origin;
 
@@ -55,8 +57,7 @@ public final class PoolCore {
     this.host = host;
     this.clock = clock;
     origin = clock.getAsLong();
-    state = new PoolState(options, node, cores, jitter, host);
-    inbox = state.inbox;
+    state = new PoolState(options, node, cores, jitter, host, inbox);
   }
 
   public void open() {

@@ -22,6 +22,7 @@ public record PoolEvent(Kind kind, Supplier<String> reason, Supplier<Map<String,
     TASK_FAILED("task failed", true, false),
     START_FAILED("start failed", true, true),
     LOST("lost", true, true),
+    EXPIRED("expired", false, true),
     STUCK("stuck", false, true),
     STARVED("starved", false, true),
     CLOSED("closed", false, false);

@@ -34,7 +34,7 @@ final class PoolState {
   }
 
   final Effects effects = new Effects();
-  final Inbox inbox = new Inbox();
+
   final Lifecycle jobs;
   final WorkQueue queue;
   final Crew crew;
@@ -44,6 +44,7 @@ final class PoolState {
   final Pace pace;
   private final PoolOptions options;
   private final Host host;
+  private final Inbox inbox;
   private final int capacity;
   private final long idleTimeout;
   private final List<Runnable> hungryLoaders = new ArrayList<>();
@@ -55,7 +56,9 @@ final class PoolState {
   long nextTickAt = Controls.NEVER;
   boolean paused;
 
-  PoolState(PoolOptions options, String node, int cores, DoubleSupplier jitter, Host host) {
+  PoolState(
+      PoolOptions options, String node, int cores, DoubleSupplier jitter, Host host, Inbox inbox) {
+    this.inbox = inbox;
     this.options = options;
     this.host = host;
     capacity = options.getQueueCapacity();
@@ -94,8 +97,8 @@ final class PoolState {
         pace.toWake(Math.min(runnable, free()), crew.busy()),
         phase == Phase.OPEN ? Math.max(crew.min, regulator.standby()) : 0,
         now);
-    if (!inbox.isOpen() && needsNoMoreWorkers() && queue.size() < capacity) {
-      inbox.open(capacity - queue.size());
+    if (!inbox.isOpen() && needsNoMoreWorkers()) {
+      renewInbox();
     }
     if (!hungryLoaders.isEmpty() && roomToLoad(false) > 0) {
       hungryLoaders.forEach(effects::call);
@@ -138,8 +141,13 @@ final class PoolState {
         && needsNoMoreWorkers();
   }
 
+  /** Leaves it shut, so that the queue holds every accepted job until the end of the step. */
   void collectInbox() {
-    inbox.collect(jobs, now);
+    inbox.collect(jobs, now, 0);
+  }
+
+  private void renewInbox() {
+    inbox.collect(jobs, now, Math.max(0, capacity - queue.size()));
   }
 
   void open() {
@@ -183,8 +191,8 @@ final class PoolState {
 
   /** Gives the worker the next job, or puts it to sleep. */
   @Nullable Job take(Worker worker) {
-    if (!queue.hasPlainJob()) {
-      collectInbox();
+    if (!queue.hasPlainJob() && inbox.isOpen()) {
+      renewInbox();
     }
     boolean enough = crew.busy() >= Math.min(regulator.limit(), pace.awake()) || crew.isOverMax();
     Job job = paused || enough ? null : queue.next(now);
@@ -217,8 +225,8 @@ final class PoolState {
   boolean cancel(Job handle, boolean evenIfRunning, String message) {
     Job job =
         handle.controls != null && handle.controls.joined != null ? handle.controls.joined : handle;
-    boolean running = job.state == Job.State.RUNNING;
-    if (job.settled || job.state == Job.State.NEW || (running && !evenIfRunning)) {
+    boolean running = job.state() == Job.State.RUNNING;
+    if (job.settled || job.state() == Job.State.NEW || (running && !evenIfRunning)) {
       return false;
     }
     jobs.end(
@@ -228,7 +236,7 @@ final class PoolState {
 
   void handBack(Job job, boolean evenIfRunning) {
     Worker worker = requireNonNull(job.controls).worker;
-    if (!job.settled && job.state != Job.State.NEW && (worker == null || evenIfRunning)) {
+    if (!job.settled && job.state() != Job.State.NEW && (worker == null || evenIfRunning)) {
       jobs.end(job, worker, PoolException.Reason.CLOSED, "handed back", true, now);
     }
   }

@@ -60,7 +60,7 @@ final class WorkQueue {
   void add(Job job, long now) {
     size++;
     laneOf(job).queued++;
-    String key = job.state == Job.State.NEW ? job.key() : null;
+    String key = job.state() == Job.State.NEW ? job.key() : null;
     JobList blocked = key == null ? null : keys.putIfAbsent(key, NOBODY);
     if (blocked == null) {
       place(job, now);
@@ -70,7 +70,7 @@ final class WorkQueue {
       blocked = new JobList();
       keys.put(key, blocked);
     }
-    job.state = Job.State.BLOCKED;
+    job.setState(Job.State.BLOCKED);
     blocked.add(job);
   }
 
@@ -79,9 +79,9 @@ final class WorkQueue {
     size--;
     Lane lane = laneOf(job);
     lane.queued--;
-    if (job.state == Job.State.READY) {
+    if (job.state() == Job.State.READY) {
       lane.remove(job);
-    } else if (job.state == Job.State.DELAYED) {
+    } else if (job.state() == Job.State.DELAYED) {
       delayed.remove(job);
     } else {
       requireNonNull(keys.get(job.key())).remove(job);
@@ -108,10 +108,10 @@ final class WorkQueue {
 
   private void place(Job job, long now) {
     if (job.controls != null && job.controls.notBefore > now) {
-      job.state = Job.State.DELAYED;
+      job.setState(Job.State.DELAYED);
       delayed.add(job);
     } else {
-      job.state = Job.State.READY;
+      job.setState(Job.State.READY);
       // No two alike, so that the order across lanes is exact.
       lastReadyAt = Math.max(now, lastReadyAt + 1);
       job.since = lastReadyAt;

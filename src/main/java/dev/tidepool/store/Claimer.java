@@ -3,12 +3,12 @@ package dev.tidepool.store;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.tidepool.StoreLink;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.internal.Check;
+import dev.tidepool.bus.StoreLink;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;

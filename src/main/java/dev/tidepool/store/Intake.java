@@ -1,9 +1,9 @@
 package dev.tidepool.store;
 
-import dev.tidepool.StoreLink;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.internal.Check;
+import dev.tidepool.bus.StoreLink;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.json.JsonArray;

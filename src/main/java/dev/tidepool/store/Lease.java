@@ -1,6 +1,6 @@
 package dev.tidepool.store;
 
-import dev.tidepool.StoreLink;
+import dev.tidepool.bus.StoreLink;
 import io.vertx.core.json.JsonArray;
 import io.vertx.sqlclient.Row;
 import org.jspecify.annotations.Nullable;

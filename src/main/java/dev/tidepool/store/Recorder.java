@@ -1,8 +1,8 @@
 package dev.tidepool.store;
 
-import dev.tidepool.StoreLink;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.bus.Replies;
+import dev.tidepool.bus.StoreLink;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.json.Json;

@@ -1,8 +1,9 @@
 package dev.tidepool.store;
 
+import dev.tidepool.api.internal.Addresses;
 import dev.tidepool.api.internal.Check;
+import dev.tidepool.api.internal.Keys;
 import io.vertx.core.json.JsonObject;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -10,12 +11,15 @@ import org.jspecify.annotations.Nullable;
  * IllegalArgumentException}.
  */
 public final class StoreOptions {
-  public static final String DEFAULT_URL = "sqlite:data/tidepool.db";
-  public static final long DEFAULT_LEASE_MS = 20_000;
-  public static final long DEFAULT_RETENTION_MS = 86_400_000;
 
-  /** The keys of the JSON form. */
-  public static final List<String> KEYS = List.of("url", "password", "leaseMs", "retentionMs");
+  /** The default of {@code url}. */
+  public static final String DEFAULT_URL = "sqlite:data/tidepool.db";
+
+  /** The default of {@code leaseMs}. */
+  public static final long DEFAULT_LEASE_MS = 20_000;
+
+  /** The default of {@code retentionMs}. */
+  public static final long DEFAULT_RETENTION_MS = 86_400_000;
 
   final String url;
   @Nullable String password;
@@ -32,8 +36,9 @@ public final class StoreOptions {
     this.url = url;
   }
 
+  /** Reads the keys that {@link #toJson()} writes; one that is left out keeps its default. */
   public StoreOptions(JsonObject json) {
-    this(String.valueOf(Check.onlyKeys(json, KEYS).getValue("url", DEFAULT_URL)));
+    this(String.valueOf(Check.onlyKeys(json, Keys.STORE).getValue("url", DEFAULT_URL)));
     leaseMs = Check.millis("leaseMs", json.getValue("leaseMs", leaseMs), 100);
     retentionMs = Check.millis("retentionMs", json.getValue("retentionMs", retentionMs), 0);
     if (json.getValue("password") instanceof String text) {
@@ -52,8 +57,8 @@ public final class StoreOptions {
         .put("retentionMs", retentionMs);
   }
 
-  public boolean isPostgres() {
-    return url.startsWith("postgres");
+  boolean isPostgres() {
+    return Addresses.isPostgres(url);
   }
 
   /** For PostgreSQL, in place of one in the URL. */

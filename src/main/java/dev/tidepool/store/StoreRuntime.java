@@ -2,11 +2,11 @@ package dev.tidepool.store;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.tidepool.StoreLink;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.bus.DurableQueue;
 import dev.tidepool.bus.PoolPort;
+import dev.tidepool.bus.StoreLink;
 import dev.tidepool.bus.Submission;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;

@@ -1,8 +1,8 @@
 package dev.tidepool.store;
 
-import dev.tidepool.StoreLink;
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.TaskStatus;
+import dev.tidepool.bus.StoreLink;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.json.JsonArray;
@@ -29,7 +29,7 @@ public final class TaskStore {
    */
   public static Future<TaskStore> start(ThreadPoolManager pool, StoreOptions options) {
     StoreOptions copy = new StoreOptions(options.toJson());
-    StoreLink link = new StoreLink(pool);
+    StoreLink link = StoreLink.of(pool);
     Promise<StoreRuntime> opened = Promise.promise();
     link.attach(
         () -> StoreRuntime.open(link, copy).onSuccess(opened::complete).map(runtime -> runtime),

@@ -1,7 +1,7 @@
 package dev.tidepool.store;
 
-import dev.tidepool.StoreLink;
 import dev.tidepool.api.PoolStats;
+import dev.tidepool.bus.StoreLink;
 import io.vertx.core.Future;
 
 /**
@@ -57,6 +57,7 @@ final class Upkeep {
           .onSuccess(
               expired -> {
                 if (!expired.isEmpty()) {
+                  link.reportExpired(expired.size());
                   readied.run();
                 }
               })

@@ -11,6 +11,7 @@ import io.vertx.core.internal.ContextInternal;
 import io.vertx.core.internal.VertxInternal;
 import io.vertx.core.spi.context.storage.ContextLocal;
 import java.util.List;
+import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -60,6 +61,15 @@ public final class Internals {
 
   private static <T> void copy(ContextLocal<T> local, Context from, Context to) {
     to.putLocal(local, from.getLocal(local));
+  }
+
+  static Executor eventLoop(Context context) {
+    return ((ContextInternal) context).nettyEventLoop();
+  }
+
+  /** Runs each action at once, as a handler of the context. */
+  static Executor dispatcher(Context context) {
+    return ((ContextInternal) context)::dispatch;
   }
 
   /** Makes the context this thread's current one, and returns what to pass to {@link #leave}. */

@@ -46,6 +46,7 @@ public final class PoolRuntime implements Host {
   public final String node;
   public final Observers observers = new Observers();
 
+  public final Mailboxes mailboxes;
   public final Vertx vertx;
   public final PoolOptions options;
 
@@ -67,6 +68,7 @@ public final class PoolRuntime implements Host {
   public PoolRuntime(Vertx vertx, PoolOptions options) {
     this.vertx = vertx;
     this.options = options;
+    mailboxes = new Mailboxes(vertx);
     node = Objects.requireNonNullElse(Internals.nodeId(vertx), PROCESS);
     core =
         new PoolCore(
@@ -189,6 +191,7 @@ public final class PoolRuntime implements Host {
                 .get()
                 .timeout(nanosLeft(), NANOSECONDS)
                 .eventually(loadersEnded::future)
+                .eventually(() -> mailboxes.flush(home(), GRACE))
                 .onComplete(done -> atHome(() -> sayGoodbye(leftBehind))))) {
       stopped.tryComplete();
     }

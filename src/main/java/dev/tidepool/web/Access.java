@@ -2,7 +2,7 @@ package dev.tidepool.web;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.netty.util.NetUtil;
+import dev.tidepool.api.internal.Addresses;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.net.HostAndPort;
 import io.vertx.core.net.SocketAddress;
@@ -34,10 +34,10 @@ public final class Access {
           boolean proxied =
               Stream.of("Forwarded", "X-Forwarded-For", "X-Real-IP")
                   .anyMatch(request.headers()::contains);
-          if (proxied || peer == null || !isLoopback(peer.hostAddress())) {
+          if (proxied || peer == null || !Addresses.isLoopback(peer.hostAddress())) {
             throw new HttpException(
                 403, "without a token, only direct connections from this machine are served");
-          } else if (host == null || !isLoopback(host.host())) {
+          } else if (host == null || !Addresses.isLoopback(host.host())) {
             // Another site can point its own name at 127.0.0.1, and is then its own origin.
             throw new HttpException(
                 403, "without a token, Host must be localhost or a loopback address");
@@ -69,12 +69,6 @@ public final class Access {
   /** Anyone who gets this far: your own handlers must authenticate before the router. */
   public static Access checkedByMyOwnHandlers() {
     return new Access(context -> {});
-  }
-
-  /** Whether this is {@code localhost} or a loopback address. It asks no name server. */
-  public static boolean isLoopback(@Nullable String host) {
-    var address = host == null ? null : NetUtil.createInetAddressFromIpAddressString(host);
-    return "localhost".equalsIgnoreCase(host) || (address != null && address.isLoopbackAddress());
   }
 
   void guard(RoutingContext context) {

@@ -1,6 +1,7 @@
 package dev.tidepool.web;
 
 import dev.tidepool.ThreadPoolManager;
+import dev.tidepool.bus.PoolPort;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.eventbus.EventBus;
 import io.vertx.core.http.HttpServerResponse;
@@ -31,7 +32,7 @@ final class Feed {
   private final Map<HttpServerResponse, AtomicLong> unsent = new ConcurrentHashMap<>();
 
   Feed(ThreadPoolManager pool) {
-    EventBus bus = pool.vertx().eventBus();
+    EventBus bus = PoolPort.of(pool).vertx().eventBus();
     addStats(pool.stats().toJson());
     bus.<JsonObject>consumer(pool.name() + ".stats", message -> addStats(message.body()));
     bus.<JsonObject>consumer(

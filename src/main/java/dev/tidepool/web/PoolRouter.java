@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.PoolStats;
+import dev.tidepool.bus.PoolPort;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.json.JsonObject;
 import io.vertx.ext.web.Router;
@@ -51,7 +52,7 @@ public final class PoolRouter {
 
   /** The pools' history is kept from this call on. */
   public Router build() {
-    Router router = Router.router(pools.get(0).vertx());
+    Router router = Router.router(PoolPort.of(pools.get(0)).vertx());
     router.route().failureHandler(Responses::failure);
     router.route().handler(PoolRouter::harden);
     router.get("/health").handler(this::health);

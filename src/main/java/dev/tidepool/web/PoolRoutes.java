@@ -31,8 +31,9 @@ final class PoolRoutes {
             pools.put(
                 pool.name(),
                 new Served(
-                    pool.port(),
-                    new ClusterCommands(pool.vertx().eventBus(), pool.name(), pool.port()),
+                    PoolPort.of(pool),
+                    new ClusterCommands(
+                        PoolPort.of(pool).vertx().eventBus(), pool.name(), PoolPort.of(pool)),
                     new Feed(pool))));
   }
 

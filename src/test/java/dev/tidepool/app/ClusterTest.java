@@ -9,6 +9,7 @@ import dev.tidepool.Tools;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.bus.ClusterCommands;
+import dev.tidepool.bus.PoolPort;
 import dev.tidepool.bus.Replies;
 import dev.tidepool.store.StoreOptions;
 import dev.tidepool.store.TaskStore;
@@ -45,11 +46,11 @@ class ClusterTest extends PoolFixture {
         TaskStore.start(nodes.get(nodes.size() - 1), new StoreOptions(postgres.url("postgres")))
             .await();
       }
-      use(nodes.get(0).vertx());
+      use(PoolPort.of(nodes.get(0)).vertx());
       exercise(nodes.get(0), nodes.get(1), ports);
     } finally {
       gate.countDown();
-      nodes.forEach(node -> node.vertx().close().await());
+      nodes.forEach(node -> PoolPort.of(node).vertx().close().await());
     }
   }
 
@@ -68,7 +69,7 @@ class ClusterTest extends PoolFixture {
       assertThat(request("pool.status", JsonObject.of("id", "remote")).await().getString("id"))
           .isEqualTo("remote");
     }
-    ClusterCommands commands = new ClusterCommands(vertx.eventBus(), "pool", here.port());
+    ClusterCommands commands = new ClusterCommands(vertx.eventBus(), "pool", PoolPort.of(here));
     assertThat(commands.cancel(JsonObject.of("id", "remote")).await().getBoolean("cancelled"))
         .isTrue();
     assertThat(reasonOf(remote)).isEqualTo(PoolException.Reason.CANCELLED);

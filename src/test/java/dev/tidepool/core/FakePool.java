@@ -127,10 +127,15 @@ final class FakePool implements Host {
   }
 
   void finish(Task task, Throwable failure) {
+    finishAlone(task, failure);
+    settle();
+  }
+
+  /** Only the worker's own step, without what the core then asks of its host. */
+  void finishAlone(Task task, Throwable failure) {
     FakeWorker worker = task.worker;
     task.worker = null;
     begin(worker, core.finishAndTake(worker, "done", failure));
-    settle();
   }
 
   /** Finishes tasks in order of their starts until none runs. */

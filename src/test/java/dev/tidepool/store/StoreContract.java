@@ -10,6 +10,7 @@ import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.TaskStatus.State;
+import dev.tidepool.bus.PoolPort;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.core.json.JsonObject;
@@ -333,7 +334,7 @@ abstract class StoreContract extends PoolFixture {
     ThreadPoolManager first = otherNode(poolOptions().setDrainTimeoutMs(1));
     TaskStore.start(first, new StoreOptions(url())).await().enqueue(task("wait", "a")).await();
     ran.take();
-    first.vertx().close().await();
+    PoolPort.of(first).vertx().close().await();
     sql = connect();
     assertThat(
             query(
@@ -439,5 +440,17 @@ abstract class StoreContract extends PoolFixture {
     assertThat(await(store.enqueue(task("huge", null)).await(), State.SUCCEEDED).result())
         .asString()
         .contains("over 1 MiB");
+  }
+
+  @Test
+  void takingOverAnExpiredLeaseIsPublishedAndLogged() throws Exception {
+    start();
+    pool.pause();
+    store.enqueue(task("note", "orphan")).await();
+    query("UPDATE tidepool_task SET state = 'claimed', lease_until = 0 WHERE id = 'orphan'");
+    assertThat(awaitEvent("expired").getInteger("tasks")).isOne();
+    assertThat(logged.take()).contains("did not renew its leases");
+    pool.resume();
+    assertThat(ran.take()).isEqualTo("orphan");
   }
 }

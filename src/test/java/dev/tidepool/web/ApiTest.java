@@ -3,7 +3,7 @@ package dev.tidepool.web;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.internal.Keys;
 import io.vertx.core.json.JsonObject;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -161,8 +161,7 @@ class ApiTest extends WebFixture {
                 .getJsonObject("properties")
                 .fieldNames())
         .containsExactlyInAnyOrderElementsOf(
-            Stream.concat(TaskOptions.KEYS.stream(), Stream.of("payload", "reply", "durable"))
-                .toList());
+            Stream.concat(Keys.TASK.stream(), Stream.of("payload", "reply", "durable")).toList());
   }
 
   private String statusLine(String body, String header) throws IOException {

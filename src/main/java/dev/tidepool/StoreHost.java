@@ -6,8 +6,8 @@ import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.TaskHandler;
 import dev.tidepool.api.TaskOptions;
-import dev.tidepool.api.TaskStatus;
 import dev.tidepool.bus.DurableQueue;
+import dev.tidepool.bus.StoreLink;
 import dev.tidepool.core.Controls;
 import dev.tidepool.core.PoolCore;
 import dev.tidepool.core.PoolEvent;
@@ -19,24 +19,8 @@ import java.util.Map;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** What the {@code store} package needs from a pool. Not for users. */
-public final class StoreLink {
-  /** A store's claim on one task. */
-  public interface Claim {
-    /** On the worker's thread. If it returns false, the task goes back without having run. */
-    boolean mayStart();
-
-    /** The body is over or never began. A QUEUED status means that the task is to run again. */
-    void onLeft(TaskStatus status, long retryInMs);
-  }
-
-  /** A claimed task inside the pool. */
-  public interface Guest {
-    void cancel();
-
-    void handBack(boolean evenIfRunning);
-  }
-
+/** Serves a store from a pool. */
+final class StoreHost implements StoreLink {
   private final ThreadPoolManager pool;
   private final PoolCore core;
 
@@ -76,14 +60,12 @@ public final class StoreLink {
     }
   }
 
-  public StoreLink(ThreadPoolManager pool) {
+  StoreHost(ThreadPoolManager pool) {
     this.pool = pool;
     core = pool.runtime.core;
   }
 
-  /**
-   * Makes the pool open its store on its own context before it listens, and wait for it at the end.
-   */
+  @Override
   public void attach(Supplier<Future<DurableQueue>> open, Supplier<Future<?>> beforeStopping) {
     pool.beforeListening(
         () ->
@@ -95,45 +77,52 @@ public final class StoreLink {
                     }));
   }
 
-  /** Asks on the pool's context, and answers on the caller's. */
+  @Override
   public <T extends @Nullable Object> Future<T> fromHome(Supplier<Future<T>> question) {
     return pool.runtime.fromHome(question);
   }
 
+  @Override
   public Vertx vertx() {
-    return pool.vertx();
+    return pool.runtime.vertx;
   }
 
+  @Override
   public PoolOptions options() {
     return pool.runtime.options;
   }
 
+  @Override
   public boolean isOpen() {
     return core.isOpen();
   }
 
+  @Override
   public List<String> types() {
     return pool.types.handled();
   }
 
+  @Override
   public TaskOptions withDefaults(TaskOptions options) {
     return pool.types.withDefaults(options);
   }
 
-  /** How many more tasks of this type would start at once; -1 if the pool is paused or closed. */
+  @Override
   public int spare(String type) {
     return core.spare(pool.types.lane(type));
   }
 
+  @Override
   public void setBacklogged(String type, boolean backlogged) {
     core.setBacklogged(pool.types.lane(type), backlogged);
   }
 
+  @Override
   public void setStored(PoolStats.Stored stored) {
     core.setStored(stored);
   }
 
-  /** The type's defaults are not applied. Returns null if the pool is full or closed. */
+  @Override
   public @Nullable Guest offer(
       TaskOptions options, JsonObject payload, int earlierAttempts, Claim claim) {
     StoredJob job =
@@ -146,20 +135,32 @@ public final class StoreLink {
     return core.offer(job) == null ? job : null;
   }
 
+  @Override
   public void reportLoaded(int tasks) {
     pool.runtime.report(
         new PoolEvent(PoolEvent.Kind.LOADED, "claimed from the store", Map.of("tasks", tasks)));
   }
 
+  @Override
   public void reportFailure(String reason) {
     pool.runtime.report(new PoolEvent(PoolEvent.Kind.LOAD_FAILED, reason, Map.of()));
   }
 
+  @Override
   public void reportLost(String id) {
     pool.runtime.report(
         new PoolEvent(
             PoolEvent.Kind.LOST,
             "the lease ran out, so this node's result is refused",
             Map.of("id", id)));
+  }
+
+  @Override
+  public void reportExpired(int tasks) {
+    pool.runtime.report(
+        new PoolEvent(
+            PoolEvent.Kind.EXPIRED,
+            "a node did not renew its leases, so its tasks are free to be claimed again",
+            Map.of("tasks", tasks)));
   }
 }

@@ -1,0 +1,23 @@
+package dev.tidepool.api.internal;
+
+import java.util.List;
+
+/** The keys of JSON forms that are read in more than one package. */
+public final class Keys {
+  public static final List<String> TASK =
+      List.of(
+          "type",
+          "id",
+          "key",
+          "priority",
+          "delayMs",
+          "timeoutMs",
+          "deadlineMs",
+          "maxAttempts",
+          "backoffMs",
+          "maxBackoffMs");
+
+  public static final List<String> STORE = List.of("url", "password", "leaseMs", "retentionMs");
+
+  private Keys() {}
+}

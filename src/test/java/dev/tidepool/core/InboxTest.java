@@ -1,0 +1,45 @@
+package dev.tidepool.core;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SplittableRandom;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Quick tasks pass the lock; the queue's bound and order must not show it. */
+class InboxTest {
+  @ParameterizedTest
+  @ValueSource(ints = {0, 1, 2, 3, 10, 100})
+  void theBoundIsExactAndTheOrderHolds(int capacity) {
+    FakePool pool = new FakePool(FakePool.demand(1, 1).setQueueCapacity(capacity));
+    for (int i = 0; i < 40; i++) {
+      pool.core.state.pace.sample(0);
+    }
+    // As after a backlog of instant tasks, so that the inbox opens.
+    pool.core.state.pace.toWake(2, 0);
+    SplittableRandom random = new SplittableRandom(capacity);
+    List<FakePool.Task> accepted = new ArrayList<>();
+    int finished = 0;
+    for (int round = 0; round < 300; round++) {
+      for (int i = random.nextInt(capacity + 3); i > 0; i--) {
+        // Not through FakePool.submit, whose further steps would shut the inbox.
+        FakePool.Task task = new FakePool.Task(null);
+        boolean fits = accepted.size() - finished <= capacity;
+        assertThat(pool.core.submit(task) == null).isEqualTo(fits);
+        if (fits) {
+          accepted.add(task);
+        }
+        if (!pool.woken.isEmpty()) {
+          pool.settle();
+        }
+      }
+      for (int i = random.nextInt(capacity + 3); i > 0 && finished < accepted.size(); i--) {
+        pool.finishAlone(accepted.get(finished++), null);
+      }
+    }
+    pool.finishAll();
+    assertThat(pool.started).isEqualTo(accepted).allMatch(task -> task.outcomes.size() == 1);
+  }
+}
