@@ -38,7 +38,7 @@ public final class PoolException extends RuntimeException {
       this.code = code;
     }
 
-    /** The failure code on the event bus. */
+    /** The failure code on the event bus, which is also the matching HTTP status. */
     public int code() {
       return code;
     }

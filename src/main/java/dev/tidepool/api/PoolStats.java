@@ -10,12 +10,32 @@ import org.jspecify.annotations.Nullable;
  * succeeded + failed + cancelled + released + queued + running}. Rates and times cover the last
  * full {@code statsIntervalMs}.
  *
+ * @param pool the pool's name
+ * @param node the cluster's id for this node, or one made up for this process
+ * @param state whether it accepts and starts tasks
+ * @param workers all that run or are about to
  * @param active workers that run a task or are on their way to one
- * @param running those of their tasks that have no outcome yet; a timed-out one has
+ * @param sleeping workers without a task
+ * @param stuck active workers whose task has outrun {@code stuckAfterMs} or ignores its interrupt
+ * @param minWorkers the present minimum
+ * @param maxWorkers the present maximum
+ * @param limit how many tasks may run at once now
+ * @param limitReason why the limit last changed
+ * @param queued tasks that wait for a worker, a key or a delay
+ * @param running tasks of active workers that have no outcome yet; a timed-out one has
+ * @param accepted tasks taken in since the start, as the following totals are
+ * @param succeeded tasks that returned
+ * @param failed tasks that threw, ran out of time or were dropped by the close
+ * @param cancelled tasks that were cancelled, removed or cleared
+ * @param rejected submissions that were refused, malformed ones included
+ * @param retried attempts that led to another
  * @param released stored tasks that went back to their store, to be claimed again
- * @param stored null without a store
  * @param rate attempts finished a second
+ * @param waitMs from when a task could run to its start
+ * @param runMs the length of an attempt
  * @param oldestWaitMs how long the oldest task that could run has waited
+ * @param types the counts for each type, and {@code default} for tasks without one
+ * @param stored null without a store
  */
 public record PoolStats(
     String pool,
@@ -45,8 +65,11 @@ public record PoolStats(
     Map<String, Type> types,
     @Nullable Stored stored) {
 
-  /** The unclaimed and the dead tasks in the store, of all nodes. */
-  public record Stored(long waiting, long dead) {}
+  /**
+   * The tasks in the store, of all nodes, at the last count. It is drained when none is waiting or
+   * claimed.
+   */
+  public record Stored(long waiting, long claimed, long dead) {}
 
   /** Only a running or paused pool accepts tasks. */
   public enum State {
@@ -121,6 +144,9 @@ public record PoolStats(
             .put("types", byType);
     return stored == null
         ? json
-        : json.put("stored", JsonObject.of("waiting", stored.waiting, "dead", stored.dead));
+        : json.put(
+            "stored",
+            JsonObject.of(
+                "waiting", stored.waiting, "claimed", stored.claimed, "dead", stored.dead));
   }
 }

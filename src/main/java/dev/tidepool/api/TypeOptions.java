@@ -11,7 +11,10 @@ public final class TypeOptions {
   private double ratePerSecond = Double.POSITIVE_INFINITY;
   private TaskOptions defaults = new TaskOptions();
 
-  /** See {@link #setMaxConcurrency}. */
+  /** No cap, no rate limit and no defaults. */
+  public TypeOptions() {}
+
+  /** See {@link #setMaxConcurrency}; {@link Integer#MAX_VALUE} for no cap. */
   public int getMaxConcurrency() {
     return maxConcurrency;
   }
@@ -22,7 +25,7 @@ public final class TypeOptions {
     return this;
   }
 
-  /** See {@link #setRatePerSecond}. */
+  /** See {@link #setRatePerSecond}; infinite for no limit. */
   public double getRatePerSecond() {
     return ratePerSecond;
   }

@@ -67,16 +67,9 @@ public final class PoolMetrics {
     counter(
         "rejected", "Tasks refused, malformed ones included", Tags.empty(), PoolStats::rejected);
     counter("retries", "Attempts that led to another", Tags.empty(), PoolStats::retried);
-    gauge(
-        "stored",
-        "Tasks in the store, of all nodes",
-        Tags.of("state", "waiting"),
-        stats -> stats.stored() == null ? 0 : stats.stored().waiting());
-    gauge(
-        "stored",
-        "Tasks in the store, of all nodes",
-        Tags.of("state", "dead"),
-        stats -> stats.stored() == null ? 0 : stats.stored().dead());
+    storedGauge("waiting", PoolStats.Stored::waiting);
+    storedGauge("claimed", PoolStats.Stored::claimed);
+    storedGauge("dead", PoolStats.Stored::dead);
     loads = Map.of("loaded", loadCounter("succeeded"), "load failed", loadCounter("failed"));
   }
 
@@ -182,6 +175,14 @@ public final class PoolMetrics {
             .description(help)
             .tags(poolTag.and(tags))
             .register(registry));
+  }
+
+  private void storedGauge(String state, ToLongFunction<PoolStats.Stored> count) {
+    gauge(
+        "stored",
+        "Tasks in the store, of all nodes",
+        Tags.of("state", state),
+        stats -> stats.stored() == null ? 0 : count.applyAsLong(stats.stored()));
   }
 
   private void counter(String name, String help, Tags tags, ToLongFunction<PoolStats> value) {

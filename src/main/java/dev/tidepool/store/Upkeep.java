@@ -3,6 +3,7 @@ package dev.tidepool.store;
 import dev.tidepool.api.PoolStats;
 import dev.tidepool.bus.StoreLink;
 import io.vertx.core.Future;
+import io.vertx.sqlclient.Row;
 
 /**
  * The chores that any node does for all: expired leases, old rows, and counting. Owned by the
@@ -33,6 +34,7 @@ final class Upkeep {
       SELECT (SELECT count(*) FROM tidepool_task WHERE pool = $1 AND state = 'ready')
         + (SELECT count(*) FROM tidepool_task WHERE pool = $1 AND state = 'delayed')
         + (SELECT count(*) FROM tidepool_task WHERE pool = $1 AND state = 'blocked') AS waiting,
+        (SELECT count(*) FROM tidepool_task WHERE pool = $1 AND state = 'claimed') AS claimed,
         (SELECT count(*) FROM tidepool_task WHERE pool = $1 AND state = 'dead') AS dead""";
 
   private final Table table;
@@ -87,9 +89,12 @@ final class Upkeep {
             .onSuccess(
                 rows -> {
                   countAt = start + COUNTING_SHARE * (System.nanoTime() - start);
+                  Row counts = rows.get(0);
                   link.setStored(
                       new PoolStats.Stored(
-                          rows.get(0).getLong("waiting"), rows.get(0).getLong("dead")));
+                          counts.getLong("waiting"),
+                          counts.getLong("claimed"),
+                          counts.getLong("dead")));
                 });
   }
 }

@@ -194,7 +194,8 @@ abstract class StoreContract extends PoolFixture {
     assertThat(
             awaitStats(
                 stats ->
-                    JsonObject.of("waiting", 1, "dead", 0).equals(stats.getJsonObject("stored"))))
+                    JsonObject.of("waiting", 1, "claimed", 0, "dead", 0)
+                        .equals(stats.getJsonObject("stored"))))
         .isNotNull();
     assertThat(store.cancel("a").await()).isFalse();
   }
@@ -352,6 +353,17 @@ abstract class StoreContract extends PoolFixture {
     assertThat(ran.take()).isEqualTo("interrupted");
     assertThat(awaitEvent("lost").getString("id")).isEqualTo("a");
     assertThat(await("a", State.SUCCEEDED).result()).isEqualTo(7);
+  }
+
+  @Test
+  void aTaskThatASilentNodeHoldsIsCounted() {
+    start();
+    store.enqueue(task("of-another-node", "held")).await();
+    query("UPDATE tidepool_task SET state = 'claimed', lease_until = 9000000000000");
+    JsonObject stats =
+        awaitStats(
+            seen -> seen.getJsonObject("stored", new JsonObject()).getInteger("claimed", 0) == 1);
+    assertThat(stats.getJsonObject("stored").getInteger("waiting")).isZero();
   }
 
   @Test

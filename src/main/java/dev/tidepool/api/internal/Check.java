@@ -48,7 +48,7 @@ public final class Check {
       return text;
     }
     throw invalid(
-        field, "1 to 64 letters, digits or . _ : - that start with a letter or digit", value);
+        field, "1 to 64 ASCII letters, digits or . _ : - that start with a letter or digit", value);
   }
 
   /** Every message has a type, and a regular expression would be the dearest part of reading it. */
