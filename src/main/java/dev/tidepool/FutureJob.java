@@ -3,23 +3,24 @@ package dev.tidepool;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskHandle;
 import dev.tidepool.core.Controls;
-import dev.tidepool.verticle.Mailbox;
+import dev.tidepool.core.PoolCore;
+import dev.tidepool.verticle.Letter;
 import dev.tidepool.verticle.PoolRuntime;
 import org.jspecify.annotations.Nullable;
 
 /** A job from Java, whose outcome completes a future on the submitter's context. */
 final class FutureJob<T extends @Nullable Object> extends BodyJob {
-  private final PoolRuntime runtime;
-  private final Handle handle = new Handle();
+  private final PoolCore core;
+  private final Handle handle;
 
-  private final class Handle extends Mailbox.Letter<T> implements TaskHandle<T> {
-    Handle() {
-      super(submitter());
+  private final class Handle extends Letter<T> implements TaskHandle<T> {
+    Handle(PoolRuntime runtime) {
+      super(submitter(), runtime);
     }
 
     @Override
     public boolean cancel() {
-      return runtime.core.cancel(FutureJob.this, true);
+      return core.cancel(FutureJob.this, true);
     }
 
     @Override
@@ -30,11 +31,12 @@ final class FutureJob<T extends @Nullable Object> extends BodyJob {
 
   FutureJob(PoolRuntime runtime, Kind kind, Object body, @Nullable Controls controls) {
     super(kind, body, controls);
-    this.runtime = runtime;
+    core = runtime.core;
+    handle = new Handle(runtime);
   }
 
   TaskHandle<T> submit() {
-    PoolException refusal = runtime.core.submit(this);
+    PoolException refusal = core.submit(this);
     return refusal == null ? handle : refuse(refusal);
   }
 
@@ -46,11 +48,6 @@ final class FutureJob<T extends @Nullable Object> extends BodyJob {
   @Override
   @SuppressWarnings({"unchecked", "NullAway"}) // The body made the result, so it is a T.
   protected void onOutcome(@Nullable Object result, @Nullable Throwable failure) {
-    if (failure instanceof PoolException) {
-      // Whoever cancels or clears finds the future failed when that call returns.
-      handle.settle(null, failure);
-    } else {
-      runtime.mailboxes.settle(handle, submitter(), (T) result, failure);
-    }
+    handle.send((T) result, failure);
   }
 }

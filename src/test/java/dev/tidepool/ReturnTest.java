@@ -6,6 +6,7 @@ import dev.tidepool.api.ITask;
 import dev.tidepool.api.TaskHandle;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
+import io.vertx.core.VerticleBase;
 import io.vertx.core.Vertx;
 import java.util.BitSet;
 import java.util.concurrent.BlockingQueue;
@@ -82,18 +83,25 @@ class ReturnTest extends PoolFixture {
   }
 
   @Test
-  void aBlockedLoopDelaysItsOutcomesButNotTheClose() throws Exception {
+  void aBlockedLoopHoldsUpNeitherItsFuturesNorTheClose() throws Exception {
     deploy(options(1, 1));
     BlockingQueue<Future<Integer>> submitted = new LinkedBlockingQueue<>();
     caller.runOnContext(
         ignored -> {
           submitted.add(pool.submit(() -> 1));
+          submitted.add(pool.submit(() -> Integer.valueOf("none")));
           waitForGateIgnoringInterrupts();
         });
-    Future<Integer> task = submitted.take();
+    Future<Integer> good = submitted.take();
+    Future<Integer> bad = submitted.take();
     pool.close().await();
-    gate.countDown();
-    assertThat(task.await()).isOne();
+    assertThat(good)
+        .matches(Future::isComplete)
+        .matches(Future::succeeded)
+        .matches(task -> task.result() == 1);
+    assertThat(bad)
+        .matches(Future::failed)
+        .matches(task -> task.cause() instanceof NumberFormatException);
   }
 
   @Test
@@ -127,6 +135,31 @@ class ReturnTest extends PoolFixture {
               return Future.succeededFuture(task.cancel() && task.failed());
             });
     assertThat(failed.await()).isTrue();
+  }
+
+  @Test
+  void aParentStopsAfterEveryOutcomeWasHeard() {
+    AtomicInteger heard = new AtomicInteger();
+    AtomicInteger heardAtStop = new AtomicInteger();
+    VerticleBase parent =
+        new VerticleBase() {
+          @Override
+          public Future<?> start() {
+            return ThreadPoolManager.deploy(vertx, options(1, 4))
+                .onSuccess(
+                    child ->
+                        IntStream.range(0, TASKS)
+                            .forEach(i -> child.submit(() -> 1).onSuccess(heard::addAndGet)));
+          }
+
+          @Override
+          public Future<?> stop() {
+            heardAtStop.set(heard.get());
+            return Future.succeededFuture();
+          }
+        };
+    vertx.deployVerticle(parent).compose(vertx::undeploy).await();
+    assertThat(heardAtStop).hasValue(TASKS);
   }
 
   private <T> Future<T> onCaller(Supplier<Future<T>> action) {

@@ -1,26 +1,31 @@
 package dev.tidepool.verticle;
 
 import dev.tidepool.core.Padded;
-import io.vertx.core.Context;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
-import org.jspecify.annotations.Nullable;
+import java.util.function.LongSupplier;
 
 /**
- * Completes futures on one event loop, all that are ready in one turn. A letter is on its way as
- * soon as it is posted, so it never waits for a batch to fill, or for another task.
+ * Brings letters to one event loop in batches, so that workers seldom touch its queue or wake it.
+ * None waits for a batch to fill, or for another task.
  *
- * <p>It is a stack linked through the letters. Its top is null while nothing is scheduled on the
- * loop, and the poster that ends that schedules it.
+ * <p>In each turn the loop moves a batch to the end of its own queue, so whatever a body sent to
+ * the loop comes before its outcome. Letters share a task only while their listeners are quick,
+ * since the loop's turn for I/O and the blocked-thread checker both count in tasks.
+ *
+ * <p>It is a stack linked through the letters. Its top is null while no turn is scheduled, and the
+ * poster that ends that schedules one. This object's monitor owns taking from it.
  */
-public final class Mailbox extends Padded.Reference<Mailbox.Letter<?>> {
+final class Mailbox extends Padded.Reference<Letter<?>> {
   /** The top while a turn is scheduled and nothing more has been posted. */
-  private static final Letter<?> WATCHED = new Letter<Void>(null);
+  private static final Letter<?> WATCHED = new Letter<Void>(null, (Mailbox) null);
 
-  /** The blocked-thread checker takes a turn for one handler. */
-  private static final int MOST_IN_A_TURN = 64;
+  /** Beside a listener that takes longer, a task of its own costs nothing. */
+  private static final long QUICK_NANOS = 2_000;
 
-  /** This many in one turn are a stream, which is likely to go on. */
+  private static final int BUNDLE = 16;
+
+  /** This many quick ones in a batch are a stream, which is likely to go on. */
   private static final int STREAM = 4;
 
   /** About what it costs a worker to wake the loop again. */
@@ -31,99 +36,83 @@ public final class Mailbox extends Padded.Reference<Mailbox.Letter<?>> {
   /** Runs an action at once as one Vert.x handler, which spares a look at the clock per letter. */
   private final Executor dispatcher;
 
+  private final LongSupplier clock;
   private final Runnable turn = this::turn;
-  private final Runnable openDue = this::openDue;
 
-  /** Taken from the stack, oldest first. Owned by the turn. */
-  private @Nullable Letter<?> due;
+  // The last turn's batch. Owned by the one scheduled turn.
+  private int forwarded;
+  private long forwardedAt;
 
-  /** A future that can carry its own outcome to its event loop. */
-  public static class Letter<T extends @Nullable Object> extends Internals.ContextFuture<T> {
-    private @Nullable T result;
-    private @Nullable Throwable failure;
-    private @Nullable Letter<?> next;
-
-    protected Letter(@Nullable Context context) {
-      super(context);
-    }
-
-    @SuppressWarnings("NullAway") // Null is the result of a task without one.
-    private void open() {
-      settle(result, failure);
-    }
-  }
-
-  Mailbox(Executor loop, Executor dispatcher) {
+  Mailbox(Executor loop, Executor dispatcher, LongSupplier clock) {
     this.loop = loop;
     this.dispatcher = dispatcher;
+    this.clock = clock;
   }
 
-  <T extends @Nullable Object> void post(
-      Letter<T> letter, @Nullable T result, @Nullable Throwable failure) {
-    letter.result = result;
-    letter.failure = failure;
+  void post(Letter<?> letter) {
     Letter<?> below;
     do {
       below = get();
       letter.next = below == WATCHED ? null : below;
     } while (!compareAndSet(below, letter));
     if (below == null) {
-      schedule();
+      enqueue(turn);
     }
   }
 
+  /** Puts all that was posted ahead of whatever is sent to the loop from now on. */
+  synchronized void flush() {
+    if (get() != null) {
+      forward(1);
+    }
+  }
+
+  /** It follows its last batch in the queue, and so sees how long that took. */
   private void turn() {
-    try {
-      dispatcher.execute(openDue);
-    } finally {
-      prepareNextTurn();
-    }
-  }
-
-  private void openDue() {
-    int opened = 0;
-    for (Letter<?> letter = due; letter != null && opened < MOST_IN_A_TURN; letter = due) {
-      due = letter.next;
-      letter.next = null;
-      opened++;
-      letter.open();
-    }
-    if (opened >= STREAM && due == null) {
-      linger();
-    }
-  }
-
-  private static void linger() {
-    long start = System.nanoTime();
-    while (System.nanoTime() - start < LINGER_NANOS) {
+    long now = clock.getAsLong();
+    boolean quick = now - forwardedAt < forwarded * QUICK_NANOS;
+    long until = quick && forwarded >= STREAM ? now + LINGER_NANOS : now;
+    for (; now - until < 0; now = clock.getAsLong()) {
       Thread.onSpinWait();
     }
-  }
-
-  /**
-   * Letters are taken a turn before they are opened, so that whatever a task sent to this loop
-   * before it returned comes before its outcome.
-   */
-  private void prepareNextTurn() {
-    if (due == null) {
+    forwarded = 0;
+    synchronized (this) {
       if (compareAndSet(WATCHED, null)) {
         return;
       }
-      for (Letter<?> letter = getAndSet(WATCHED); letter != null; ) {
-        Letter<?> below = letter.next;
-        letter.next = due;
-        due = letter;
-        letter = below;
-      }
+      forwardedAt = now;
+      forwarded = forward(quick ? BUNDLE : 1);
     }
-    schedule();
+    enqueue(turn);
   }
 
-  private void schedule() {
+  private int forward(int bundle) {
+    Letter<?> oldest = null;
+    int count = 0;
+    for (Letter<?> letter = getAndSet(WATCHED); letter != null && letter != WATCHED; count++) {
+      Letter<?> below = letter.next;
+      letter.next = oldest;
+      oldest = letter;
+      letter = below;
+    }
+    while (oldest != null) {
+      Letter<?> first = oldest;
+      Letter<?> last = first;
+      for (int i = 1; i < bundle && last.next != null; i++) {
+        last = last.next;
+      }
+      oldest = last.next;
+      last.next = null;
+      enqueue(() -> dispatcher.execute(first::openWithRest));
+    }
+    return count;
+  }
+
+  private void enqueue(Runnable task) {
     try {
-      loop.execute(turn);
+      loop.execute(task);
     } catch (RejectedExecutionException loopIsGone) {
-      turn();
+      task.run();
     }
   }
 }

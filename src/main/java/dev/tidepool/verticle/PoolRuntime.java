@@ -46,10 +46,10 @@ public final class PoolRuntime implements Host {
   public final String node;
   public final Observers observers = new Observers();
 
-  public final Mailboxes mailboxes;
   public final Vertx vertx;
   public final PoolOptions options;
 
+  final Mailboxes mailboxes;
   final Workers workers = new Workers(this);
   volatile @Nullable TaskHook hook;
 
@@ -185,13 +185,13 @@ public final class PoolRuntime implements Host {
 
   @Override
   public void stopped(List<RunningTask> leftBehind) {
+    mailboxes.flush();
     if (!atHome(
         () ->
             lastWords
                 .get()
                 .timeout(nanosLeft(), NANOSECONDS)
                 .eventually(loadersEnded::future)
-                .eventually(() -> mailboxes.flush(home(), GRACE))
                 .onComplete(done -> atHome(() -> sayGoodbye(leftBehind))))) {
       stopped.tryComplete();
     }

@@ -8,47 +8,79 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
+import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import org.jetbrains.lincheck.datastructures.ModelCheckingOptions;
 import org.jetbrains.lincheck.datastructures.Operation;
 import org.jetbrains.lincheck.datastructures.Validate;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** A mailbox on a loop that the test turns by hand. */
 public class MailboxTest {
   private final Queue<Runnable> loop = new ArrayDeque<>();
+  private final AtomicLong now = new AtomicLong();
   private final List<Object> heard = new ArrayList<>();
 
   @Test
-  void lettersShareTurnsAndKeepTheirOrder() {
-    Mailbox mailbox = new Mailbox(loop::add, Runnable::run);
+  void aBatchWakesTheLoopOnceAndKeepsItsOrder() {
+    Mailbox mailbox = mailboxOn(loop::add);
     IntStream.range(0, 200).forEach(i -> post(mailbox, i));
     assertThat(loop).hasSize(1);
-    assertThat(turnUntilIdle()).isBetween(4, 6);
+    runLoop();
     assertThat(heard).isEqualTo(IntStream.range(0, 200).boxed().toList());
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0, 7", "1000000, 100"})
+  void lettersShareATaskOnlyWhileTheirListenersAreQuick(long listenerNanos, int tasks) {
+    Mailbox mailbox = mailboxOn(loop::add);
+    post(mailbox, -1);
+    loop.remove().run();
+    loop.remove().run();
+    now.addAndGet(listenerNanos);
+    IntStream.range(0, 100).forEach(i -> post(mailbox, i));
+    loop.remove().run();
+    assertThat(loop).as("those and the next turn").hasSize(tasks + 1);
+    runLoop();
+    assertThat(heard).isEqualTo(IntStream.range(-1, 100).boxed().toList());
   }
 
   @Test
   void whatATaskSentToTheLoopComesBeforeItsOutcome() {
-    Mailbox mailbox = new Mailbox(loop::add, Runnable::run);
+    Mailbox mailbox = mailboxOn(loop::add);
     post(mailbox, "earlier outcome");
     loop.add(() -> heard.add("progress"));
     post(mailbox, "outcome");
-    turnUntilIdle();
+    runLoop();
     assertThat(heard).containsSubsequence("progress", "outcome");
+  }
+
+  @Test
+  void forwardingPutsOutcomesAheadOfWhatFollows() {
+    Mailbox mailbox = mailboxOn(loop::add);
+    post(mailbox, "outcome");
+    mailbox.flush();
+    loop.add(() -> heard.add("closed"));
+    runLoop();
+    mailbox.flush();
+    post(mailbox, "later");
+    runLoop();
+    assertThat(heard).containsExactly("outcome", "closed", "later");
   }
 
   @Test
   void aLoopThatIsGoneLeavesNoFuturePending() {
     Mailbox mailbox =
-        new Mailbox(
+        mailboxOn(
             turn -> {
               throw new RejectedExecutionException();
-            },
-            Runnable::run);
+            });
     post(mailbox, 1);
     post(mailbox, 2);
     assertThat(heard).containsExactly(1, 2);
@@ -62,8 +94,8 @@ public class MailboxTest {
         .actorsPerThread(1)
         .actorsBefore(0)
         .actorsAfter(0)
-        .iterations(1)
-        .invocationsPerIteration(1_000)
+        .iterations(4)
+        .invocationsPerIteration(400)
         .verifier(ModelCheckTest.NothingThrew.class)
         .addGuarantee(
             forClasses(Internals.class.getName(), Internals.ContextFuture.class.getName())
@@ -74,38 +106,45 @@ public class MailboxTest {
 
   /** Whoever schedules a turn takes it, so turns race with the other posts. */
   public static class Posters {
-    private final Mailbox mailbox = new Mailbox(Runnable::run, Runnable::run);
-    private final Mailbox.Letter<?>[] letters = new Mailbox.Letter<?>[3];
+    private final Mailbox mailbox = new Mailbox(Runnable::run, Runnable::run, () -> 0);
+    private final AtomicInteger opened = new AtomicInteger();
     private final AtomicInteger posted = new AtomicInteger();
 
     @Operation
     public void post() {
-      Mailbox.Letter<Integer> letter = new Mailbox.Letter<>(null);
-      letters[posted.getAndIncrement()] = letter;
-      mailbox.post(letter, 1, null);
+      Letter<Integer> letter = new Letter<>(null, mailbox);
+      posted.incrementAndGet();
+      letter.onSuccess(opened::addAndGet);
+      letter.send(1, null);
+    }
+
+    @Operation
+    public void flush() {
+      mailbox.flush();
     }
 
     @Validate
     public void allAreOpened() {
-      for (int i = 0; i < posted.get(); i++) {
-        if (!letters[i].succeeded()) {
-          throw new IllegalStateException("a letter was stranded");
-        }
+      if (opened.get() != posted.get()) {
+        throw new IllegalStateException("a letter was stranded");
       }
     }
   }
 
-  private void post(Mailbox mailbox, Object result) {
-    Mailbox.Letter<Object> letter = new Mailbox.Letter<>(null);
-    letter.onSuccess(heard::add);
-    mailbox.post(letter, result, null);
+  /** Its clock moves a little with each look, so that lingering ends. */
+  private Mailbox mailboxOn(Executor executor) {
+    return new Mailbox(executor, Runnable::run, () -> now.addAndGet(100));
   }
 
-  private int turnUntilIdle() {
-    int turns = 0;
-    for (; !loop.isEmpty(); turns++) {
+  private void post(Mailbox mailbox, Object result) {
+    Letter<Object> letter = new Letter<>(null, mailbox);
+    letter.onSuccess(heard::add);
+    letter.send(result, null);
+  }
+
+  private void runLoop() {
+    while (!loop.isEmpty()) {
       loop.remove().run();
     }
-    return turns;
   }
 }
