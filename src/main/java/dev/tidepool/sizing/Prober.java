@@ -74,6 +74,7 @@ final class Prober {
   }
 
   void finished(int level, long startedAt, long run, boolean succeeded) {
+    window.tally.finished();
     if (openedAt >= 0
         && (startedAt >= changedAt || (phase != Phase.RETREAT && level < 1.5 * limit.get()))) {
       window.add(level, run, succeeded);
@@ -91,15 +92,11 @@ final class Prober {
     if (rules.contains(Rule.JUMP)) {
       retreatOnJump(load);
     }
-    if (openedAt < 0) {
-      // Until then the finishing tasks are the quick ones, which would flatter any change.
-      if (rising) {
-        rising = load.running() < Math.min(limit.get(), load.demand());
-        changedAt = load.now;
-      } else if (load.turnedOverSince(changedAt) && load.running() <= limit.get()) {
-        openedAt = load.now;
-      }
-    } else if (phase != Phase.HOME) {
+    if (openedAt < 0 && !open(load)) {
+      return kneeIsGone;
+    }
+    window.tally.tick(load.now, rules.contains(Rule.COUNT) && load.heldBy(limit.get()));
+    if (phase != Phase.HOME) {
       if (isFullRound(window, load) && phase == Phase.TRIAL) {
         judge(load);
       } else if (isFullRound(window, load)) {
@@ -112,6 +109,17 @@ final class Prober {
       }
     }
     return kneeIsGone;
+  }
+
+  /** Until the window opens, the finishing tasks are the quick ones, which flatter any change. */
+  private boolean open(Load load) {
+    if (rising) {
+      rising = load.running() < Math.min(limit.get(), load.demand());
+      changedAt = load.now;
+    } else if (load.turnedOverSince(changedAt) && load.running() <= limit.get()) {
+      openedAt = load.now;
+    }
+    return openedAt >= 0;
   }
 
   /**

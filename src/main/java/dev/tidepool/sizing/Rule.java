@@ -9,6 +9,7 @@ enum Rule {
   LULL,
   PROBE,
   REST,
+  COUNT,
   JUMP,
   FAILURES,
   CPU,

@@ -2,6 +2,12 @@ package dev.tidepool.sizing;
 
 /** The tasks that finished during one measurement. */
 final class Window {
+  /** With less noise, tasks finish in waves, and a count depends on where it cuts them. */
+  private static final double SCATTERED = 0.2;
+
+  /** Of all tasks, whenever they started. */
+  final Tally tally = new Tally();
+
   private long count;
   private long failures;
   private double levels;
@@ -47,11 +53,23 @@ final class Window {
    */
   double gainOver(Window base) {
     boolean mix = isMix() || base.isMix();
-    return score(mix) - base.score(mix);
+    double ratio =
+        isCountable() && base.isCountable()
+            ? tally.perNano() / base.tally.perNano()
+            : throughput(mix) / base.throughput(mix);
+    return Math.log(ratio) + 2 * Math.log(successShare() / base.successShare());
   }
 
-  private double score(boolean mix) {
-    return Math.log(level() / (mix ? runs / count : meanRun()) * successShare() * successShare());
+  private double throughput(boolean mix) {
+    return level() / (mix ? runs / count : meanRun());
+  }
+
+  /**
+   * COUNT: a crowd at a lock starves a few of its tasks. A mean of those that finished makes too
+   * little of that tail, and so flatters the crowd; a count of them does not.
+   */
+  private boolean isCountable() {
+    return noise() > SCATTERED && 2 * tally.count() > count;
   }
 
   /** MIX: where a slow few take most of the time, only the plain mean gives them their weight. */

@@ -37,6 +37,8 @@ class RulesTest {
           pool -> pool.run(backlog(3_000, 10).knee(96), backlog(5_000, 10).knee(24)).share() > 0.85;
       case REST ->
           pool -> pool.run(backlog(3_000, 10).knee(3), backlog(3_000, 10).knee(3)).share() > 0.95;
+      case COUNT ->
+          pool -> pool.run(backlog(1_500, 7).knee(40), unfairLock(), unfairLock()).share() > 0.9;
       case JUMP ->
           pool -> pool.run(backlog(3_000, 10).knee(300), backlog(5_000, 10).knee(16)).share() > 0.8;
       case FAILURES ->
@@ -55,6 +57,17 @@ class RulesTest {
       case STALL ->
           pool -> pool.run(batch(10_000, 200, 10).with(w -> w.barrier = 200)).succeeded() == 200;
     };
+  }
+
+  private static Workload unfairLock() {
+    return backlog(8_000, 0.8)
+        .knee(6)
+        .with(
+            w -> {
+              w.power = 1.25;
+              w.shared = true;
+              w.unfair = true;
+            });
   }
 
   private static Workload failing() {

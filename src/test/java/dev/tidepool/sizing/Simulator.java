@@ -255,7 +255,8 @@ final class Simulator {
 
   /** Lognormal with a mean of 1. Even the steadiest tasks vary a little. */
   private double spread() {
-    double sigma = Math.max(0.005, work.sigma);
+    double crowding = work.unfair ? Math.sqrt(Math.min(3, callers / 20.0)) : 0;
+    double sigma = Math.max(0.005, Math.hypot(work.sigma, crowding));
     return Math.exp(sigma * random.nextGaussian() - sigma * sigma / 2);
   }
 

@@ -18,6 +18,9 @@ final class Workload {
   /** Whether a crowd slows every caller while it lasts, or each is as slow as the crowd it met. */
   boolean shared;
 
+  /** Whether a crowd also widens the spread, as at a lock that starves a few of its waiters. */
+  boolean unfair;
+
   boolean failsPastKnee;
   double hangingShare;
 
