@@ -24,6 +24,7 @@ import dev.tidepool.bus.TaskCodec;
 import dev.tidepool.core.PoolCore;
 import dev.tidepool.verticle.Internals;
 import dev.tidepool.verticle.PoolRuntime;
+import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
@@ -289,7 +290,10 @@ public final class ThreadPoolManager extends Adaptable {
           .onComplete(gone -> closed.tryComplete());
     }
     Internals.ContextFuture<Void> answer = new Internals.ContextFuture<>(Vertx.currentContext());
-    closed.future().onComplete(answer::settle);
+    // Through the loop's queue, or a listener that is added late would overtake the outcomes there.
+    closed
+        .future()
+        .onComplete(Context.isOnEventLoopThread() ? answer::settleInTurn : answer::settle);
     return answer;
   }
 

@@ -83,6 +83,27 @@ class ReturnTest extends PoolFixture {
   }
 
   @Test
+  void aCloseThatIsOverBeforeItHasAListenerStillComesLast() throws Exception {
+    deploy(options(1, 1));
+    AtomicInteger heard = new AtomicInteger();
+    BlockingQueue<Future<Void>> asked = new LinkedBlockingQueue<>();
+    pool.pause();
+    Future<Integer> heardAtClose =
+        onCaller(
+            () -> {
+              pool.submit(() -> 1).onSuccess(heard::addAndGet);
+              Future<Void> closed = pool.close();
+              asked.add(closed);
+              waitForGateIgnoringInterrupts();
+              return closed.map(done -> heard.get());
+            });
+    asked.take();
+    pool.close().await();
+    gate.countDown();
+    assertThat(heardAtClose.await()).isOne();
+  }
+
+  @Test
   void aBlockedLoopHoldsUpNeitherItsFuturesNorTheClose() throws Exception {
     deploy(options(1, 1));
     BlockingQueue<Future<Integer>> submitted = new LinkedBlockingQueue<>();

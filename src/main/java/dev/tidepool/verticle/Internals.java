@@ -40,6 +40,20 @@ public final class Internals {
         // The future is complete all the same; its listeners went with their verticle.
       }
     }
+
+    /** Settles after what its context has queued so far, or at once if that is gone. */
+    public final void settleInTurn(T result, @Nullable Throwable failure) {
+      ContextInternal own = context();
+      try {
+        if (own != null) {
+          own.runOnContext(ignored -> settle(result, failure));
+          return;
+        }
+      } catch (RejectedExecutionException contextIsGone) {
+        // Nothing is queued there any more.
+      }
+      settle(result, failure);
+    }
   }
 
   /**
