@@ -43,16 +43,22 @@ public final class Internals {
 
     /** Settles after what its context has queued so far, or at once if that is gone. */
     public final void settleInTurn(T result, @Nullable Throwable failure) {
-      ContextInternal own = context();
-      try {
-        if (own != null) {
-          own.runOnContext(ignored -> settle(result, failure));
-          return;
-        }
-      } catch (RejectedExecutionException contextIsGone) {
-        // Nothing is queued there any more.
+      if (!tryRunOn(context(), () -> settle(result, failure))) {
+        settle(result, failure);
       }
-      settle(result, failure);
+    }
+  }
+
+  /** Queues the action. Returns false if there is no context, or its Vert.x has closed. */
+  static boolean tryRunOn(@Nullable Context context, Runnable action) {
+    if (context == null) {
+      return false;
+    }
+    try {
+      context.runOnContext(ignored -> action.run());
+      return true;
+    } catch (RejectedExecutionException vertxIsClosed) {
+      return false;
     }
   }
 

@@ -26,7 +26,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.UUID;
-import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
@@ -242,15 +241,7 @@ public final class PoolRuntime implements Host {
 
   /** Returns false if there is no home: before the start, or after Vert.x has closed. */
   boolean atHome(Runnable action) {
-    Context context = home;
-    try {
-      if (context != null) {
-        context.runOnContext(ignored -> action.run());
-      }
-      return context != null;
-    } catch (RejectedExecutionException vertxIsClosed) {
-      return false;
-    }
+    return Internals.tryRunOn(home, action);
   }
 
   /** Asks at home, and answers on the caller's context. */
