@@ -14,6 +14,9 @@
     <maven.compiler.release>17</maven.compiler.release>
     <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <vertx.version>5.2.3</vertx.version>
+    <!-- CI runs the compiled tests on older releases by setting this. -->
+    <vertx.core.version>${vertx.version}</vertx.core.version>
     <!-- A task's Future is often watched through pool.stats or a callback instead. -->
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/jmh_generated/.* -Xep:FutureReturnValueIgnored:OFF</errorprone>
   </properties>
@@ -30,9 +33,19 @@
       <dependency>
         <groupId>io.vertx</groupId>
         <artifactId>vertx-stack-depchain</artifactId>
-        <version>5.2.3</version>
+        <version>${vertx.version}</version>
         <type>pom</type>
         <scope>import</scope>
+      </dependency>
+      <dependency>
+        <groupId>io.vertx</groupId>
+        <artifactId>vertx-core</artifactId>
+        <version>${vertx.core.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.vertx</groupId>
+        <artifactId>vertx-core-logging</artifactId>
+        <version>${vertx.core.version}</version>
       </dependency>
     </dependencies>
   </dependencyManagement>
@@ -124,6 +137,11 @@
     <dependency>
       <groupId>io.vertx</groupId>
       <artifactId>vertx-opentelemetry</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.vertx</groupId>
+      <artifactId>vertx-launcher-application</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -17,16 +17,11 @@ import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskSource;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.TypeOptions;
-import dev.tidepool.bus.Adaptable;
-import dev.tidepool.bus.PoolPort;
-import dev.tidepool.bus.StoreLink;
 import dev.tidepool.bus.TaskCodec;
-import dev.tidepool.core.PoolCore;
-import dev.tidepool.verticle.Internals;
-import dev.tidepool.verticle.PoolRuntime;
-import io.vertx.core.Context;
+import dev.tidepool.internal.PoolService;
+import dev.tidepool.internal.Supervision;
+import dev.tidepool.verticle.Task;
 import io.vertx.core.Future;
-import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
 import io.vertx.core.eventbus.DeliveryOptions;
 import io.vertx.core.json.JsonObject;
@@ -34,8 +29,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,39 +38,22 @@ import org.jspecify.annotations.Nullable;
  * PoolException}. Futures complete on the caller's Vert.x context or, if it has none, on whichever
  * thread completes them.
  */
-public final class ThreadPoolManager extends Adaptable {
-  final PoolRuntime runtime;
+public final class ThreadPoolManager {
+  private final PoolService service;
 
-  private final Vertx vertx;
-  private final String name;
-  private final PoolCore core;
-  final TaskTypes types;
-  final MessagePort port;
-  volatile Supplier<Future<?>> preparation = Future::succeededFuture;
-  private final QueueView queue;
-  private final ExecutorView executor;
-  private final Promise<String> deployed = Promise.promise();
-  private final Promise<Void> closed = Promise.promise();
-  private final AtomicBoolean started = new AtomicBoolean();
-  private final AtomicBoolean closing = new AtomicBoolean();
-
-  private ThreadPoolManager(Vertx vertx, PoolOptions options) {
-    this.vertx = vertx;
-    name = options.getName();
-    runtime = new PoolRuntime(vertx, options);
-    core = runtime.core;
-    types = new TaskTypes(core);
-    port = new MessagePort(runtime, types);
-    queue = new QueueView(runtime);
-    executor = new ExecutorView(runtime, this::close, closed.future());
+  private ThreadPoolManager(PoolService service) {
+    this.service = service;
   }
 
-  /** Creates and starts a pool. The future fails for bad options or a name in use. */
+  /**
+   * Creates and starts a pool. The future fails for bad options, a name in use or a Vert.x that it
+   * cannot use.
+   */
   public static Future<ThreadPoolManager> deploy(Vertx vertx, PoolOptions options) {
     try {
       return create(vertx, options).start();
-    } catch (IllegalArgumentException badOptions) {
-      return Future.failedFuture(badOptions);
+    } catch (IllegalArgumentException | IllegalStateException unfit) {
+      return Future.failedFuture(unfit);
     }
   }
 
@@ -85,16 +61,12 @@ public final class ThreadPoolManager extends Adaptable {
    * Creates a pool, so that types can be registered before {@link #start()} opens its addresses.
    */
   public static ThreadPoolManager create(Vertx vertx, PoolOptions options) {
-    if (options.isVirtualThreads() && Runtime.version().feature() < 21) {
-      throw new IllegalArgumentException(
-          "virtualThreads needs Java 21 or later, but this is Java " + Runtime.version().feature());
-    }
-    return new ThreadPoolManager(vertx, new PoolOptions(options.toJson()));
+    return new ThreadPoolManager(new PoolService(vertx, options));
   }
 
   /** The running pool of that name, however it was deployed. */
   public static Optional<ThreadPoolManager> find(Vertx vertx, String name) {
-    return PoolRegistry.find(vertx, name);
+    return Supervision.find(vertx, name).map(ThreadPoolManager.class::cast);
   }
 
   /** The options with which to send an {@link ITask} object to {@code pool.submit}. */
@@ -102,18 +74,17 @@ public final class ThreadPoolManager extends Adaptable {
     return new DeliveryOptions().setCodecName(TaskCodec.NAME).setLocalOnly(true);
   }
 
-  /** Deploys the pool's supervisor, as a child of the calling verticle if there is one. */
+  /**
+   * Deploys the pool's supervisor. Inside a verticle, the pool closes after that verticle's {@code
+   * stop()}.
+   */
   public Future<ThreadPoolManager> start() {
-    if (started.getAndSet(true)) {
-      return Future.failedFuture(
-          new IllegalStateException("pool " + name + " was already started or closed"));
-    }
-    return vertx.deployVerticle(new SupervisorVerticle(this)).onComplete(deployed).map(this);
+    return service.supervision.deploy(new SupervisorVerticle(this)).map(this);
   }
 
   /** The prefix of this pool's bus addresses and thread names. */
   public String name() {
-    return name;
+    return service.name;
   }
 
   /** Adds a type that senders on the bus, and {@link #submit(String, JsonObject)}, can name. */
@@ -123,70 +94,82 @@ public final class ThreadPoolManager extends Adaptable {
 
   /** Adds a type with a cap, a rate limit or defaults for its tasks. */
   public ThreadPoolManager register(String type, TypeOptions options, TaskHandler handler) {
-    types.register(type, options, requireNonNull(handler, "handler"));
+    service.types.register(type, options, requireNonNull(handler, "handler"));
     return this;
   }
 
-  /** Adds a type without a handler, for Java tasks that name it in their {@link TaskOptions}. */
+  /** Gives a type of Java tasks a cap, a rate limit or defaults. It needs no handler. */
   public ThreadPoolManager register(String type, TypeOptions options) {
-    types.register(type, options, null);
+    service.types.register(type, options, null);
     return this;
   }
 
   /** Sets the one hook around every task, in place of any before it. */
   public ThreadPoolManager around(TaskHook hook) {
-    runtime.setHook(requireNonNull(hook, "hook"));
+    service.setHook(requireNonNull(hook, "hook"));
     return this;
   }
 
   /** Adds an observer, which hears the present stats at once. */
   public ThreadPoolManager observe(PoolObserver observer) {
-    observer.stats(stats());
-    runtime.observers.add(observer);
+    service.observe(observer);
     return this;
   }
 
   /** Runs a task without a result. */
   public TaskHandle<Void> submit(ITask task) {
-    return queue.addTask(task);
+    return service.submit(null, Task.Kind.ITASK, task, null);
   }
 
   /** Runs a task without a result, under these options. */
   public TaskHandle<Void> submit(ITask task, TaskOptions options) {
-    return submit(BodyJob.Kind.TASK, () -> task, options);
+    return service.submit(null, Task.Kind.ITASK, task, requireNonNull(options, "options"));
   }
 
   /** Runs a task with a result. */
   public <T extends @Nullable Object> TaskHandle<T> submit(Callable<T> task) {
-    return new FutureJob<T>(runtime, BodyJob.Kind.CALLABLE, task, null).submit();
+    return service.submit(null, Task.Kind.CALLABLE, task, null);
   }
 
   /** Runs a task with a result, under these options. */
   public <T extends @Nullable Object> TaskHandle<T> submit(Callable<T> task, TaskOptions options) {
-    return submit(BodyJob.Kind.CALLABLE, () -> task, options);
+    return service.submit(null, Task.Kind.CALLABLE, task, requireNonNull(options, "options"));
+  }
+
+  /**
+   * Runs a task as one of this type, which names its downstream and learns its own limit. A type
+   * needs no registration, up to 1,000 of them.
+   */
+  public <T extends @Nullable Object> TaskHandle<T> submit(String type, Callable<T> task) {
+    return service.submit(requireNonNull(type, "type"), Task.Kind.CALLABLE, task, null);
+  }
+
+  /** The same, under these options. */
+  public <T extends @Nullable Object> TaskHandle<T> submit(
+      String type, Callable<T> task, TaskOptions options) {
+    return service.submit(
+        requireNonNull(type, "type"), Task.Kind.CALLABLE, task, requireNonNull(options, "options"));
+  }
+
+  /** Like {@link #submit(String, Callable)}, for a task without a result. */
+  public TaskHandle<Void> submit(String type, ITask task) {
+    return service.submit(requireNonNull(type, "type"), Task.Kind.ITASK, task, null);
+  }
+
+  /** The same, under these options. */
+  public TaskHandle<Void> submit(String type, ITask task, TaskOptions options) {
+    return service.submit(
+        requireNonNull(type, "type"), Task.Kind.ITASK, task, requireNonNull(options, "options"));
   }
 
   /** Runs a registered type's handler on a copy of the payload. */
   public TaskHandle<@Nullable Object> submit(String type, JsonObject payload) {
-    return submit(type, payload, new TaskOptions());
+    return service.submit(type, payload, null);
   }
 
   /** Runs a registered type's handler on a copy of the payload, under these options. */
   public TaskHandle<@Nullable Object> submit(String type, JsonObject payload, TaskOptions options) {
-    return submit(
-        BodyJob.Kind.HANDLER,
-        () -> new BodyJob.Call(types.handler(type), payload.copy()),
-        new TaskOptions().setType(type).withDefaults(options));
-  }
-
-  private <T extends @Nullable Object> TaskHandle<T> submit(
-      BodyJob.Kind kind, Supplier<Object> body, TaskOptions options) {
-    try {
-      return new FutureJob<T>(runtime, kind, body.get(), types.controls(options)).submit();
-    } catch (PoolException unknownType) {
-      core.reject(String.valueOf(unknownType.getMessage()));
-      return new FutureJob<T>(runtime, kind, unknownType, null).refuse(unknownType);
-    }
+    return service.submit(type, payload, requireNonNull(options, "options"));
   }
 
   /**
@@ -194,62 +177,67 @@ public final class ThreadPoolManager extends Adaptable {
    * source is exhausted and has heard every outcome, and fails if the pool closes before that.
    */
   public <T extends ITask> Future<LoadSummary> load(TaskSource<T> source) {
-    return runtime.load(requireNonNull(source, "source"), types::controls);
+    return service.load(null, requireNonNull(source, "source"));
+  }
+
+  /** The same, with this type for every task that its options give none. */
+  public <T extends ITask> Future<LoadSummary> load(String type, TaskSource<T> source) {
+    return service.load(requireNonNull(type, "type"), requireNonNull(source, "source"));
   }
 
   /** Cancels like {@link TaskHandle#cancel()}. Returns false if no such task lacks an outcome. */
   public boolean cancel(String id) {
-    return core.cancel(id);
+    return service.cancelInMemory(id);
   }
 
-  /** Looks up a task that has a type or options, until five minutes after its outcome at most. */
+  /** Looks up a task, until five minutes after its outcome at most. */
   public Optional<TaskStatus> status(String id) {
-    return core.status(id);
+    return service.statusInMemory(id);
   }
 
   /** The tasks that are on workers now, the stuck ones with their stacks. */
   public List<RunningTask> running() {
-    return core.running();
+    return service.running();
   }
 
   /** The waiting tasks, to count, remove or refill. */
   public IWorkQueue queue() {
-    return queue;
+    return service.queue;
   }
 
   /** This pool under the JDK's contract: a refusal throws, and shutting down closes the pool. */
   public ExecutorService executor() {
-    return executor;
+    return service.executor;
   }
 
   /** One consistent snapshot, taken now. */
   public PoolStats stats() {
-    return core.stats();
+    return service.stats();
   }
 
   /** The present minimum, which {@link #resize} changes. */
   public int getMinWorkers() {
-    return stats().minWorkers();
+    return service.totals().minWorkers();
   }
 
   /** The present maximum, which {@link #resize} changes. */
   public int getMaxWorkers() {
-    return stats().maxWorkers();
+    return service.totals().maxWorkers();
   }
 
   /** Workers that run a task or are on their way to one. */
   public int getActiveWorkers() {
-    return stats().active();
+    return service.totals().active();
   }
 
   /** Workers without a task. */
   public int getSleepingWorkers() {
-    return stats().sleeping();
+    return service.totals().sleeping();
   }
 
   /** Active and sleeping workers. For counts that add up, read them from one {@link #stats()}. */
   public int getTotalWorkers() {
-    return stats().workers();
+    return service.totals().workers();
   }
 
   /**
@@ -257,22 +245,25 @@ public final class ThreadPoolManager extends Adaptable {
    * once the minimum is up. Busy workers above the maximum leave when their tasks finish.
    */
   public Future<Void> resize(int minWorkers, int maxWorkers) {
-    try {
-      core.resize(minWorkers, maxWorkers);
-    } catch (IllegalArgumentException badPair) {
-      return Future.failedFuture(badPair);
-    }
-    return runtime.settled().otherwiseEmpty();
+    return service.resize(minWorkers, maxWorkers);
   }
 
   /** Lets running tasks finish and starts no more. Tasks are still accepted. */
   public void pause() {
-    core.setPaused(true);
+    service.setPaused(true);
   }
 
   /** Ends a {@link #pause()}. */
   public void resume() {
-    core.setPaused(false);
+    service.setPaused(false);
+  }
+
+  /**
+   * Whether the pool or its application has begun to shut down, so that a long task should find a
+   * place to stop.
+   */
+  public boolean isDraining() {
+    return service.isDraining();
   }
 
   /**
@@ -280,51 +271,16 @@ public final class ThreadPoolManager extends Adaptable {
    * interrupts what runs, fails what waits and undeploys the pool.
    */
   public Future<Void> close() {
-    Future<Void> drained = runtime.close();
-    if (!started.getAndSet(true)) {
-      closed.tryComplete();
-    } else if (!closing.getAndSet(true) && !closed.future().isComplete()) {
-      drained
-          .compose(done -> deployed.future())
-          .compose(vertx::undeploy)
-          .onComplete(gone -> closed.tryComplete());
-    }
-    Internals.ContextFuture<Void> answer = new Internals.ContextFuture<>(Vertx.currentContext());
-    // Through the loop's queue, or a listener that is added late would overtake the outcomes there.
-    closed
-        .future()
-        .onComplete(Context.isOnEventLoopThread() ? answer::settleInTurn : answer::settle);
-    return answer;
+    return service.supervision.close();
   }
 
-  @Override
-  protected PoolPort port() {
-    return port;
-  }
-
-  @Override
-  protected StoreLink storeLink() {
-    return new StoreHost(this);
-  }
-
-  void beforeListening(Supplier<Future<?>> action) {
-    if (started.get()) {
-      throw new IllegalStateException(
-          "pool " + name + " has started; make it with create(), not deploy()");
-    }
-    preparation = action;
-  }
-
-  void startedAs(String deploymentId) {
-    if (!started.getAndSet(true)) {
-      deployed.complete(deploymentId);
-    }
-  }
-
-  /** The supervisor has stopped. If {@link #close()} asked for that, it waits for the undeploy. */
-  void stopped() {
-    if (!closing.getAndSet(true)) {
-      closed.tryComplete();
-    }
+  /**
+   * For Tidepool's own adapters. It may change in any release.
+   *
+   * @hidden
+   */
+  @SuppressWarnings("InvalidBlockTag") // Javadoc allows it on methods.
+  public PoolService service() {
+    return service;
   }
 }

@@ -2,6 +2,7 @@ package dev.tidepool;
 
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
@@ -22,6 +23,8 @@ class ArchitectureTest {
         .definedBy("dev.tidepool.core")
         .layer("verticle")
         .definedBy("dev.tidepool.verticle")
+        .layer("internal")
+        .definedBy("dev.tidepool.internal")
         .layer("bus")
         .definedBy("dev.tidepool.bus")
         .layer("root")
@@ -42,16 +45,18 @@ class ArchitectureTest {
         .mayOnlyAccessLayers("api", "sizing")
         .whereLayer("verticle")
         .mayOnlyAccessLayers("api", "core")
+        .whereLayer("internal")
+        .mayOnlyAccessLayers("api", "core", "verticle")
         .whereLayer("bus")
-        .mayOnlyAccessLayers("api")
+        .mayOnlyAccessLayers("api", "internal")
         .whereLayer("root")
-        .mayOnlyAccessLayers("api", "core", "verticle", "bus")
+        .mayOnlyAccessLayers("api", "verticle", "internal", "bus")
         .whereLayer("web")
-        .mayOnlyAccessLayers("api", "bus", "root")
+        .mayOnlyAccessLayers("api", "internal", "root")
         .whereLayer("metrics")
-        .mayOnlyAccessLayers("api", "bus", "root")
+        .mayOnlyAccessLayers("api", "internal", "root")
         .whereLayer("store")
-        .mayOnlyAccessLayers("api", "bus", "root")
+        .mayOnlyAccessLayers("api", "internal", "root")
         .ensureAllClassesAreContainedInArchitecture()
         .check(CLASSES);
   }
@@ -67,6 +72,15 @@ class ArchitectureTest {
         .dependOnClassesThat()
         .resideInAnyPackage("io.vertx.core", "io.vertx.core.eventbus")
         .check(CLASSES);
+  }
+
+  @Test
+  void theRootHoldsOnlyTheFrontDoorAndTheSupervisor() {
+    assertThat(
+            CLASSES.stream()
+                .filter(type -> type.getPackageName().equals("dev.tidepool"))
+                .map(type -> type.getSimpleName()))
+        .containsExactlyInAnyOrder("ThreadPoolManager", "SupervisorVerticle", "package-info");
   }
 
   @Test

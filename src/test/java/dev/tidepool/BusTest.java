@@ -210,7 +210,7 @@ class BusTest extends PoolFixture {
           throw new IOException() {
             @Override
             public String getMessage() {
-              throw new IllegalStateException();
+              throw new StackOverflowError();
             }
           };
         });
@@ -218,5 +218,6 @@ class BusTest extends PoolFixture {
     for (String type : List.of("broken", "broken", "cycle")) {
       assertThat(code(request("pool.submit", JsonObject.of("type", type)))).isEqualTo(500);
     }
+    assertThat(control("{'action':'failures'}").getJsonArray("tasks")).hasSize(2);
   }
 }

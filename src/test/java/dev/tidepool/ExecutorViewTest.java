@@ -1,15 +1,19 @@
 package dev.tidepool;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.MINUTES;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tidepool.api.RunningTask;
 import java.io.IOException;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorCompletionService;
 import java.util.concurrent.ExecutorService;
@@ -17,6 +21,7 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -59,15 +64,117 @@ class ExecutorViewTest extends PoolFixture {
   }
 
   @Test
-  void shutdownNowInterruptsAndReturnsWhatNeverRan() throws Exception {
-    block(1);
-    Runnable waiting = () -> logged.add("ran");
-    executor.execute(waiting);
-    var future = executor.submit(waiting);
-    assertThat(executor.shutdownNow()).hasSize(2).startsWith(waiting);
-    assertThat(executor.isShutdown() && future.isCancelled()).isTrue();
-    assertThat(executor.awaitTermination(1, TimeUnit.MINUTES)).isTrue();
+  void shutdownRefusesNewTasksAndRunsAllOthersHoweverLongThatTakes() throws Exception {
+    ThreadPoolManager hasty =
+        ThreadPoolManager.deploy(vertx, options(1, 1).setName("hasty").setDrainTimeoutMs(0))
+            .await();
+    ExecutorService view = hasty.executor();
+    var futures =
+        Stream.generate(() -> view.submit(() -> gate.await(1, TimeUnit.HOURS))).limit(10).toList();
+    assertThat(view.isShutdown()).isFalse();
+    view.shutdown();
+    view.shutdown();
+    assertThat(view.isShutdown()).isTrue();
+    assertThatThrownBy(() -> view.execute(() -> {})).isInstanceOf(RejectedExecutionException.class);
+    assertThat(view.awaitTermination(20, MILLISECONDS) || view.isTerminated()).isFalse();
+    gate.countDown();
+    assertThat(view.awaitTermination(1, MINUTES)).isTrue();
+    for (var future : futures) {
+      assertThat(future.get()).isTrue();
+    }
+  }
+
+  @Test
+  void shutdownNowInterruptsWhatRunsAndReturnsTheRestReadyToRun() throws Exception {
+    CountDownLatch running = new CountDownLatch(1);
+    var interrupted =
+        executor.submit(
+            () -> {
+              running.countDown();
+              return gate.await(1, TimeUnit.HOURS);
+            });
+    running.await();
+    Runnable plain = () -> logged.add("ran");
+    executor.execute(plain);
+    var waiting = executor.submit(() -> 7);
+    List<Runnable> neverRan = executor.shutdownNow();
+    assertThat(executor.awaitTermination(1, MINUTES)).isTrue();
+    assertThatThrownBy(interrupted::get).hasCauseInstanceOf(InterruptedException.class);
+    assertThat(neverRan).hasSize(2).startsWith(plain);
     assertThat(logged).doesNotContain("ran");
+    assertThat(waiting).isNotDone();
+    neverRan.get(1).run();
+    assertThat(waiting.get()).isEqualTo(7);
+  }
+
+  @Test
+  void itIsNotTerminatedWhileATaskIgnoresItsInterrupt() throws Exception {
+    CountDownLatch running = new CountDownLatch(1);
+    var deaf =
+        executor.submit(
+            () -> {
+              running.countDown();
+              waitForGateIgnoringInterrupts();
+              return 7;
+            });
+    running.await();
+    assertThat(executor.shutdownNow()).isEmpty();
+    pool.close().await();
+    assertThat(executor.isTerminated()).isFalse();
+    gate.countDown();
+    assertThat(deaf.get()).isEqualTo(7);
+    assertThat(executor.awaitTermination(1, MINUTES)).isTrue();
+  }
+
+  @Test
+  void onlyACancelThatMayInterruptDoes() throws Exception {
+    for (boolean mayInterrupt : List.of(true, false)) {
+      CountDownLatch running = new CountDownLatch(1);
+      CountDownLatch cancelled = new CountDownLatch(1);
+      CompletableFuture<Boolean> wasInterrupted = new CompletableFuture<>();
+      var future =
+          executor.submit(
+              () -> {
+                running.countDown();
+                try {
+                  (mayInterrupt ? gate : cancelled).await();
+                  wasInterrupted.complete(Thread.interrupted());
+                } catch (InterruptedException expected) {
+                  wasInterrupted.complete(true);
+                }
+              });
+      running.await();
+      assertThat(future.cancel(mayInterrupt)).isTrue();
+      cancelled.countDown();
+      assertThat(wasInterrupted.get()).isEqualTo(mayInterrupt);
+      assertThatThrownBy(future::get).isInstanceOf(CancellationException.class);
+    }
+  }
+
+  @Test
+  void timedInvocationsCancelWhatIsUnfinished() throws Exception {
+    List<Callable<Boolean>> endless = Collections.nCopies(2, () -> gate.await(1, TimeUnit.HOURS));
+    assertThat(executor.invokeAll(endless, 10, MILLISECONDS))
+        .allMatch(future -> future.isCancelled());
+    assertThatThrownBy(() -> executor.invokeAny(endless, 10, MILLISECONDS))
+        .isInstanceOf(TimeoutException.class);
+    assertThat(executor.invokeAll(endless, 0, MILLISECONDS))
+        .allMatch(future -> future.isCancelled());
+    FutureTask<Integer> usersOwn = new FutureTask<>(() -> 7);
+    executor.execute(usersOwn);
+    assertThat(usersOwn.get()).isEqualTo(7);
+    assertThat(executor.submit(() -> {}, "given").get()).isEqualTo("given");
+  }
+
+  @Test
+  void nullsAndEmptyCollectionsAreRefusedAsTheJdkSays() {
+    assertThatThrownBy(() -> executor.execute(null)).isInstanceOf(NullPointerException.class);
+    assertThatThrownBy(() -> executor.submit((Callable<?>) null))
+        .isInstanceOf(NullPointerException.class);
+    assertThatThrownBy(() -> executor.invokeAll(Collections.<Callable<Object>>singleton(null)))
+        .isInstanceOf(NullPointerException.class);
+    assertThatThrownBy(() -> executor.invokeAny(List.of()))
+        .isInstanceOf(IllegalArgumentException.class);
   }
 
   @Test

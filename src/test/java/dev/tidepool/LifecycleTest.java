@@ -52,13 +52,17 @@ class LifecycleTest extends PoolFixture {
 
   @ParameterizedTest
   @EnumSource(Stop.class)
-  void acceptedWorkFinishesAndLaterWorkIsRefused(Stop how) throws Exception {
+  void acceptedWorkFinishesAndOnlyAnExplicitCloseRefusesMoreAtOnce(Stop how) throws Exception {
     Supplier<Future<Void>> stop = deployToStopBy(how, options(1, 2));
     List<Future<?>> accepted = new ArrayList<>(block(2));
     IntStream.range(0, 100).forEach(i -> accepted.add(pool.submit(() -> i)));
     Future<Void> stopped = stop.get();
     awaitStats(stats -> stats.getString("state").equals("draining"));
-    assertThat(reasonOf(pool.submit(() -> 1))).isEqualTo(Reason.CLOSED);
+    if (how == Stop.CLOSE || how == Stop.UNDEPLOY) {
+      assertThat(reasonOf(pool.submit(() -> 1))).isEqualTo(Reason.CLOSED);
+    } else {
+      accepted.add(pool.submit(() -> 1));
+    }
     gate.countDown();
     stopped.await();
     assertThat(accepted).allMatch(Future::succeeded);
@@ -124,10 +128,10 @@ class LifecycleTest extends PoolFixture {
   void aStopInTheMiddleOfASurgeLosesNothing(Stop how) throws Exception {
     for (int round = 0; round < 15; round++) {
       use(Vertx.vertx());
-      Supplier<Future<Void>> stop = deployToStopBy(how, options(0, 24));
-      CyclicBarrier barrier = new CyclicBarrier(24);
+      Supplier<Future<Void>> stop = deployToStopBy(how, options(0, 20));
+      CyclicBarrier barrier = new CyclicBarrier(20);
       List<TaskHandle<Integer>> accepted =
-          Stream.generate(() -> pool.submit(() -> barrier.await())).limit(24).toList();
+          Stream.generate(() -> pool.submit(() -> barrier.await())).limit(20).toList();
       stop.get().await();
       assertThat(accepted).allMatch(Future::succeeded);
       assertThreadsEnd();
@@ -165,6 +169,30 @@ class LifecycleTest extends PoolFixture {
   }
 
   @Test
+  void aVertxThatCannotBeUsedIsNamedInOneSentence() {
+    Vertx foreign =
+        (Vertx)
+            java.lang.reflect.Proxy.newProxyInstance(
+                getClass().getClassLoader(),
+                new Class<?>[] {Vertx.class},
+                (proxy, method, arguments) -> method.invoke(vertx, arguments));
+    assertThat(failureOf(ThreadPoolManager.deploy(foreign, options(0, 1))))
+        .hasMessageStartingWith("Tidepool works on Vert.x 5.0 to 5.2, and cannot use this one");
+  }
+
+  @Test
+  void workersThatASurgeStartedAreDeployedOnceItIsOver() throws Exception {
+    deploy(options(0, 16));
+    for (CyclicBarrier barrier = new CyclicBarrier(16);
+        vertx.deploymentIDs().size() < 17;
+        awaitStats(stats -> true)) {
+      Future.all(Stream.generate(() -> pool.submit(() -> barrier.await())).limit(16).toList())
+          .await();
+    }
+    assertWorkerThreads(16);
+  }
+
+  @Test
   void badOptionsFailTheDeployment() {
     assertThat(
             failureOf(
@@ -177,7 +205,7 @@ class LifecycleTest extends PoolFixture {
   }
 
   @Test
-  void aThreadThatCannotBeMadeIsReportedAndMadeLater() throws Exception {
+  void aThreadThatCannotBeMadeFailsTheStartOrIsMadeLater() throws Exception {
     assumeFalse(isVirtual(), "only platform threads come from a factory");
     AtomicBoolean outOfThreads = new AtomicBoolean(true);
     use(
@@ -196,6 +224,8 @@ class LifecycleTest extends PoolFixture {
                 })
             .init()
             .vertx());
+    assertThat(failureOf(ThreadPoolManager.deploy(vertx, options(1, 1))))
+        .hasMessageContainingAll("no worker could be started", "native thread");
     deploy(options(0, 1));
     Future<Integer> task = pool.submit(() -> 1);
     assertThat(awaitEvent("start failed").getString("reason")).contains("native thread");

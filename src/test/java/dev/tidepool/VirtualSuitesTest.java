@@ -40,6 +40,14 @@ class VirtualSuitesTest {
   }
 
   @Nested
+  class ApplicationStopSuite extends ApplicationStopTest {
+    @Override
+    protected boolean isVirtual() {
+      return true;
+    }
+  }
+
+  @Nested
   class LoaderSuite extends LoaderTest {
     @Override
     protected boolean isVirtual() {

@@ -1,6 +1,8 @@
 package dev.tidepool.bench;
 
+import java.io.IOException;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Locale;
 import java.util.stream.IntStream;
 
@@ -8,17 +10,28 @@ import java.util.stream.IntStream;
  * The routes of {@link RoundTripBench} in turns within one JVM. On few cores, where the threads
  * happen to land sways a whole JMH fork by more than the routes differ.
  */
-final class PairedRoundTrips {
+public final class PairedRoundTrips {
   private static final int WARM_ROUNDS = 200;
   private static final int ROUNDS = 201;
 
   private PairedRoundTrips() {}
 
-  static void run() {
-    compare("tidepool-bus", "vertx-bus");
-    compare("tidepool-bus-watched", "tidepool-bus");
-    compare("tidepool-bus", "tidepool-bus");
-    compare("tidepool", "vertx");
+  /** Each pair has a JVM of its own. */
+  static void run() throws IOException {
+    for (String pair :
+        List.of(
+            "tidepool vertx",
+            "tidepool-typed vertx",
+            "tidepool-typed-mixed vertx",
+            "tidepool-typed-crowded tidepool-typed",
+            "tidepool-bus vertx-bus",
+            "tidepool-bus-watched tidepool-bus")) {
+      System.out.print(Bench.fork(PairedRoundTrips.class, "-Xmx1g", pair.split(" ", 2)));
+    }
+  }
+
+  public static void main(String[] routes) {
+    compare(routes[0], routes[1]);
   }
 
   private static void compare(String route, String peerRoute) {

@@ -2,6 +2,8 @@ package dev.tidepool.bench;
 
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.PoolOptions;
+import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.TypeOptions;
 import dev.tidepool.metrics.PoolMetrics;
 import dev.tidepool.web.Access;
 import dev.tidepool.web.PoolRouter;
@@ -14,6 +16,7 @@ import io.vertx.core.Vertx;
 import io.vertx.core.http.HttpClient;
 import io.vertx.core.http.HttpMethod;
 import io.vertx.core.json.JsonObject;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -31,10 +34,20 @@ public class RoundTripBench {
   private static final int CALLS = 20_000;
 
   /**
-   * {@code tidepool-bus-watched} has metrics on, and a client that asks what an open dashboard
-   * does.
+   * {@code tidepool-typed} has a type and a deadline, among 200 types; {@code -mixed} takes all
+   * those in turn, and {@code -crowded} has 10,000. {@code tidepool-bus-watched} has metrics on,
+   * and a client that asks what an open dashboard does.
    */
-  @Param({"tidepool", "vertx", "tidepool-bus", "tidepool-bus-watched", "vertx-bus"})
+  @Param({
+    "tidepool",
+    "tidepool-typed",
+    "tidepool-typed-mixed",
+    "tidepool-typed-crowded",
+    "vertx",
+    "tidepool-bus",
+    "tidepool-bus-watched",
+    "vertx-bus"
+  })
   public String route;
 
   private final Vertx vertx = Vertx.vertx();
@@ -99,10 +112,23 @@ public class RoundTripBench {
               .await()
               .register("noop", noop -> noop.payload().getInteger("n"));
       call = route.equals("tidepool") ? () -> pool.submit(() -> 1) : call;
-      if (route.endsWith("watched")) {
+      if (route.contains("typed")) {
+        call = typed(pool);
+      } else if (route.endsWith("watched")) {
         watch(pool);
       }
     }
+  }
+
+  private Supplier<Future<?>> typed(ThreadPoolManager pool) {
+    List<String> types =
+        IntStream.range(0, route.endsWith("crowded") ? 10_000 : 200)
+            .mapToObj(i -> "type" + i)
+            .toList();
+    types.forEach(type -> pool.register(type, new TypeOptions()));
+    int inUse = route.endsWith("mixed") ? types.size() : 1;
+    return () ->
+        pool.submit(types.get(started % inUse), () -> 1, new TaskOptions().setDeadlineMs(5_000));
   }
 
   private void watch(ThreadPoolManager pool) {

@@ -16,9 +16,11 @@ public final class PoolException extends RuntimeException {
     UNKNOWN_ID(404),
     /** Cancelled, removed or cleared. */
     CANCELLED(409),
-
+    /** The task succeeded earlier and was not run again, but its result was too large to keep. */
+    RESULT_GONE(410),
     /**
-     * {@code queueCapacity} tasks already wait. This one was not accepted, and may be sent again.
+     * The queue is full, or so long that the task would miss its deadline. It was not accepted, and
+     * may be sent again.
      */
     QUEUE_FULL(429),
     /** The pool is closing, closed or not started. */
@@ -29,7 +31,7 @@ public final class PoolException extends RuntimeException {
     CRASHED(500),
     /** The last attempt ran longer than {@code timeoutMs}. */
     TIMEOUT(504),
-    /** The task was not done within {@code deadlineMs}. */
+    /** The task was not done within {@code deadlineMs}, or had too little of it left to start. */
     DEADLINE(504);
 
     private final int code;

@@ -56,6 +56,7 @@ public final class PoolOptions {
   private Sizing sizing = DEFAULT_SIZING;
   private long idleTimeoutMs = DEFAULT_IDLE_TIMEOUT_MS;
   private int queueCapacity = DEFAULT_QUEUE_CAPACITY;
+  private long queueBytes = Runtime.getRuntime().maxMemory() / 8;
   private int loadSize = DEFAULT_LOAD_SIZE;
   private long pollIntervalMs = DEFAULT_POLL_INTERVAL_MS;
   private long statsIntervalMs = DEFAULT_STATS_INTERVAL_MS;
@@ -84,6 +85,7 @@ public final class PoolOptions {
                   Check.oneOf(key, value, List.of("adaptive", "demand")).toUpperCase(Locale.ROOT));
       case "idleTimeoutMs" -> idleTimeoutMs = Check.millis(key, value, 1);
       case "queueCapacity" -> queueCapacity = Check.count(key, value, 0, Integer.MAX_VALUE);
+      case "queueBytes" -> queueBytes = Check.whole(key, value, 1, Long.MAX_VALUE / 4);
       case "loadSize" -> loadSize = Check.count(key, value, 1, Integer.MAX_VALUE);
       case "pollIntervalMs" -> pollIntervalMs = Check.millis(key, value, 1);
       case "statsIntervalMs" -> statsIntervalMs = Check.millis(key, value, 1);
@@ -110,6 +112,7 @@ public final class PoolOptions {
         .put("sizing", sizing.name().toLowerCase(Locale.ROOT))
         .put("idleTimeoutMs", idleTimeoutMs)
         .put("queueCapacity", queueCapacity)
+        .put("queueBytes", queueBytes)
         .put("loadSize", loadSize)
         .put("pollIntervalMs", pollIntervalMs)
         .put("statsIntervalMs", statsIntervalMs)
@@ -133,7 +136,7 @@ public final class PoolOptions {
     return minWorkers;
   }
 
-  /** Workers that stay when idle, and the lowest that the limit goes. May be 0. */
+  /** Workers that stay when idle, and the lowest that a type's learnt limit goes. May be 0. */
   public PoolOptions setMinWorkers(int minWorkers) {
     return set("minWorkers", minWorkers);
   }
@@ -168,12 +171,27 @@ public final class PoolOptions {
     return set("queueCapacity", queueCapacity);
   }
 
+  /** See {@link #setQueueBytes}. */
+  public long getQueueBytes() {
+    return queueBytes;
+  }
+
+  /**
+   * How much memory the JSON payloads of waiting and running tasks may hold; an eighth of the heap
+   * by default.
+   */
+  public PoolOptions setQueueBytes(long queueBytes) {
+    return set("queueBytes", queueBytes);
+  }
+
   /** See {@link #setLoadSize}. */
   public int getLoadSize() {
     return loadSize;
   }
 
-  /** What a loader fills the queue to, when a quarter of it or less is left. */
+  /**
+   * How many ready tasks a source is asked to keep queued, once a quarter of that or less is left.
+   */
   public PoolOptions setLoadSize(int loadSize) {
     return set("loadSize", loadSize);
   }
@@ -203,7 +221,7 @@ public final class PoolOptions {
     return drainTimeoutMs;
   }
 
-  /** How long closing lets accepted work finish. */
+  /** How long closing, or a stop of the application, lets accepted work finish. */
   public PoolOptions setDrainTimeoutMs(long drainTimeoutMs) {
     return set("drainTimeoutMs", drainTimeoutMs);
   }

@@ -19,8 +19,8 @@ import org.jspecify.annotations.Nullable;
  * @param stuck active workers whose task has outrun {@code stuckAfterMs} or ignores its interrupt
  * @param minWorkers the present minimum
  * @param maxWorkers the present maximum
- * @param limit how many tasks may run at once now
- * @param limitReason why the limit last changed
+ * @param limit how many tasks may run at once now: the sum over the types that have work
+ * @param limitReason the latest news of any type's limit
  * @param queued tasks that wait for a worker, a key or a delay
  * @param running tasks of active workers that have no outcome yet; a timed-out one has
  * @param accepted tasks taken in since the start, as the following totals are
@@ -71,7 +71,7 @@ public record PoolStats(
    */
   public record Stored(long waiting, long claimed, long dead) {}
 
-  /** Only a running or paused pool accepts tasks. */
+  /** Where the pool is in its life. */
   public enum State {
 
     /** Created, and not yet started. */
@@ -83,7 +83,10 @@ public record PoolStats(
     /** Accepts tasks, and starts none. */
     PAUSED,
 
-    /** Closing: accepts nothing, and finishes what it has. */
+    /**
+     * Finishes what it has. It accepts more only while its application stops, not once it is
+     * closed.
+     */
     DRAINING,
 
     /** Every accepted task has its outcome. */
@@ -97,9 +100,37 @@ public record PoolStats(
     }
   }
 
-  /** The share of one task type; {@code active} counts the bodies that are running. */
+  /**
+   * One task type.
+   *
+   * @param queued tasks that wait
+   * @param active bodies that are running
+   * @param succeeded as the pool's total of that name, and so are the next three
+   * @param failed see above
+   * @param cancelled see above
+   * @param rejected see above
+   * @param shed those of the rejected and the failed that would have missed their deadlines
+   * @param throttled attempts that the downstream pushed back
+   * @param limit how many may run at once now, trials included
+   * @param pace the most starts a second, as set or learnt; infinite for any
+   * @param waitMs from when a task could run to its start
+   * @param oldestWaitMs how long the oldest task that could run has waited
+   * @param conclusion what sets the limit, in plain words; it changes only when that does
+   */
   public record Type(
-      int queued, int active, long succeeded, long failed, long cancelled, long rejected) {
+      int queued,
+      int active,
+      long succeeded,
+      long failed,
+      long cancelled,
+      long rejected,
+      long shed,
+      long throttled,
+      int limit,
+      double pace,
+      Times waitMs,
+      double oldestWaitMs,
+      String conclusion) {
     JsonObject toJson() {
       return new JsonObject()
           .put("queued", queued)
@@ -107,7 +138,14 @@ public record PoolStats(
           .put("succeeded", succeeded)
           .put("failed", failed)
           .put("cancelled", cancelled)
-          .put("rejected", rejected);
+          .put("rejected", rejected)
+          .put("shed", shed)
+          .put("throttled", throttled)
+          .put("limit", limit)
+          .put("pace", Double.isInfinite(pace) ? null : pace)
+          .put("waitMs", waitMs.toJson())
+          .put("oldestWaitMs", oldestWaitMs)
+          .put("conclusion", conclusion);
     }
   }
 

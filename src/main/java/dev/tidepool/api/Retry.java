@@ -9,19 +9,36 @@ import org.jspecify.annotations.Nullable;
 public final class Retry extends RuntimeException {
   private final @Nullable Duration delay;
 
-  private Retry(@Nullable Duration delay, Throwable cause) {
+  private final boolean throttled;
+
+  private Retry(@Nullable Duration delay, boolean throttled, Throwable cause) {
     super(null, requireNonNull(cause, "cause"), false, false);
     this.delay = delay;
+    this.throttled = throttled;
   }
 
   /** Fails the task now, whatever attempts it has left. */
   public static Retry never(Throwable cause) {
-    return new Retry(null, cause);
+    return new Retry(null, false, cause);
   }
 
   /** Waits this long instead of the backoff, if {@code maxAttempts} allows another attempt. */
   public static Retry after(Duration delay, Throwable cause) {
-    return new Retry(requireNonNull(delay, "delay"), cause);
+    return new Retry(requireNonNull(delay, "delay"), false, cause);
+  }
+
+  /**
+   * Says that the downstream asked for less, as with a 429. No task of this type starts for that
+   * long, and the pool learns the rate or concurrency that is allowed. The task is tried again
+   * without using up an attempt, until it has been throttled 20 times and for ten minutes.
+   */
+  public static Retry throttled(Duration pause, Throwable cause) {
+    return new Retry(requireNonNull(pause, "pause"), true, cause);
+  }
+
+  /** Whether this came from {@link #throttled}. */
+  public boolean isThrottled() {
+    return throttled;
   }
 
   /** How long to wait; null for never. */

@@ -7,7 +7,7 @@ public interface TaskContext {
   /** The id that the sender gave, or one that the pool made up. */
   String id();
 
-  /** The registered type, or {@code default} for a task without one. */
+  /** The type, or {@code default} for a task without one. */
   String type();
 
   /** What the sender passed; empty if nothing. */
@@ -20,4 +20,9 @@ public interface TaskContext {
    * Whether a cancel, timeout, deadline or close has ended this attempt, so its result is unused.
    */
   boolean isCancelled();
+
+  /** Whether a shutdown waits for this task, so that long work should find a place to stop. */
+  default boolean isDraining() {
+    return false;
+  }
 }

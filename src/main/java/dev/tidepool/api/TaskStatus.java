@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param waitMs from acceptance to the first start
  * @param runMs the time on a worker, over all attempts
- * @param reason set if the pool ended the task; null if it succeeded or threw
+ * @param reason set if the pool ended the task, or has dropped its result; otherwise null
  */
 public record TaskStatus(
     String id,

@@ -5,7 +5,6 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.TaskType;
-import dev.tidepool.bus.PoolPort;
 import dev.tidepool.metrics.PoolMetrics;
 import dev.tidepool.store.StoreOptions;
 import dev.tidepool.store.TaskStore;
@@ -89,7 +88,7 @@ final class ServeCommand implements Callable<Integer> {
     if (config.cluster() != null) {
       System.out.printf(
           "Node %s joined %d others%n",
-          PoolPort.of(pools.get(0)).node(), PoolPort.of(pools.get(0)).otherNodes().size());
+          pools.get(0).service().node, pools.get(0).service().otherNodes().size());
     }
     System.out.printf(
         "Serving on http://%s:%d/%n",

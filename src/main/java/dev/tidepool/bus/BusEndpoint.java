@@ -3,6 +3,12 @@ package dev.tidepool.bus;
 import dev.tidepool.api.ITask;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.internal.Check;
+import dev.tidepool.internal.ClusterCommands;
+import dev.tidepool.internal.Commands;
+import dev.tidepool.internal.PoolService;
+import dev.tidepool.internal.Receipt;
+import dev.tidepool.internal.Replies;
+import dev.tidepool.internal.Submission;
 import io.vertx.core.Future;
 import io.vertx.core.eventbus.EventBus;
 import io.vertx.core.eventbus.Message;
@@ -15,27 +21,36 @@ import java.util.function.Function;
  * message is accepted or refused with a code at once.
  */
 public final class BusEndpoint {
-  private final PoolPort pool;
+  private final PoolService pool;
 
-  private BusEndpoint(PoolPort pool) {
+  private BusEndpoint(PoolService pool) {
     this.pool = pool;
   }
 
-  /**
-   * The consumers end with the calling verticle; that for submissions already when {@code leaving}
-   * completes.
-   */
-  public static Future<?> listen(EventBus bus, String name, PoolPort pool, Future<Void> leaving) {
+  /** The consumers end with the calling verticle. */
+  public static Future<?> listen(PoolService pool, Future<Void> draining) {
+    EventBus bus = pool.vertx.eventBus();
+    String name = pool.name;
     TaskCodec.register(bus);
     BusEndpoint endpoint = new BusEndpoint(pool);
     Commands local = new Commands(pool);
-    ClusterCommands commands = new ClusterCommands(bus, name, pool);
+    ClusterCommands commands = new ClusterCommands(pool);
     MessageConsumer<Object> submissions = bus.consumer(name + ".submit", endpoint::submit);
-    leaving.onComplete(left -> submissions.unregister());
+    if (pool.vertx.isClustered()) {
+      // Other nodes take over at once. If there is none, this node's own senders still get an
+      // answer.
+      draining.onComplete(
+          begun ->
+              pool.atHome(
+                  () -> {
+                    bus.localConsumer(name + ".submit", endpoint::submit);
+                    submissions.unregister();
+                  }));
+    }
     return Future.all(
         submissions.completion(),
         bus.consumer(
-                ClusterCommands.address(name, pool.node()),
+                ClusterCommands.address(name, pool.node),
                 message -> endpoint.answer(message, local::forwarded))
             .completion(),
         bus.consumer(name + ".cancel", message -> endpoint.answer(message, commands::cancel))
@@ -50,12 +65,12 @@ public final class BusEndpoint {
     try {
       admit(message).onFailure(refusal -> refuse(message, refusal));
     } catch (IllegalArgumentException malformed) {
-      pool.reject(String.valueOf(malformed.getMessage()));
+      pool.reject(malformed);
       refuse(message, malformed);
     }
   }
 
-  private Future<PoolPort.Receipt> admit(Message<Object> message) {
+  private Future<Receipt> admit(Message<Object> message) {
     boolean canReply = message.replyAddress() != null;
     if (message.body() instanceof TaskCodec.Original original) {
       return pool.submit(original.task(), canReply, status -> reply(message, status));

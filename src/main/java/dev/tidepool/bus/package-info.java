@@ -1,7 +1,4 @@
-/**
- * The message format, its addresses, and the ports through which adapters reach a pool. Not for
- * users.
- */
+/** A pool's addresses on the event bus. Not for users. */
 @NullMarked
 package dev.tidepool.bus;
 

@@ -1,70 +1,84 @@
 package dev.tidepool.core;
 
-import dev.tidepool.api.PoolException;
+import dev.tidepool.api.internal.PoolEvent;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What an operation decided under the pool's lock and must do after it: all calls out of the core.
- * The lock owns what is pending; the thread that releases it takes that along.
+ * What a step decided under the lock and must do after it: all calls out of the core. The thread
+ * that releases the lock takes along what is pending.
  */
 final class Effects {
   private static final System.Logger LOG = System.getLogger("dev.tidepool");
 
+  private final Host host;
   private @Nullable List<Runnable> calls;
 
-  /** The first outcome is held apart, so that the usual step allocates nothing. */
-  private @Nullable Job succeeded;
+  // Linked through the jobs, so that an outcome needs no memory even when the heap is full.
+  private @Nullable Job firstToTell;
+  private @Nullable Job lastToTell;
+  private boolean mayBlock;
+  private @Nullable List<Runnable> lastCalls;
 
-  private @Nullable Object result;
-  private @Nullable List<Runnable> otherOutcomes;
+  Effects(Host host) {
+    this.host = host;
+  }
 
   void call(Runnable call) {
     calls = append(calls, call);
   }
 
-  void tell(Job job, @Nullable Object value, @Nullable Throwable failure) {
-    if (failure == null && succeeded == null && otherOutcomes == null) {
-      succeeded = job;
-      result = value;
+  /** For a call that must follow this step's outcomes. */
+  void callLast(Runnable call) {
+    lastCalls = append(lastCalls, call);
+  }
+
+  void report(PoolEvent.Kind kind, String reason, Map<String, Object> details) {
+    call(() -> host.report(new PoolEvent(kind, reason, details)));
+  }
+
+  /** The job must be in no other list. */
+  void tell(Job job) {
+    if (lastToTell == null) {
+      firstToTell = job;
     } else {
-      otherOutcomes = append(otherOutcomes, () -> job.onOutcome(value, failure));
+      lastToTell.next = job;
     }
+    lastToTell = job;
+    mayBlock |= job.mayBlockWhenTold();
   }
 
-  void giveBack(Job job, PoolException why) {
-    otherOutcomes = append(otherOutcomes, () -> job.onReturned(why));
+  /** Whether a user's callback is pending. */
+  boolean mayBlock() {
+    return mayBlock;
   }
 
-  /** Releases the lock and then does what is pending, and last of all {@code afterwards}. */
-  void unlockAndRun(ReentrantLock lock, @Nullable Runnable afterwards) {
-    List<Runnable> toCall = calls;
-    List<Runnable> toTell = otherOutcomes;
-    Job job = succeeded;
-    Object value = result;
+  void unlockAndRun(ReentrantLock lock) {
+    List<Runnable> first = calls;
+    List<Runnable> last = lastCalls;
+    Job toTell = firstToTell;
     calls = null;
-    otherOutcomes = null;
-    succeeded = null;
-    result = null;
+    lastCalls = null;
+    firstToTell = null;
+    lastToTell = null;
+    mayBlock = false;
     lock.unlock();
-    if (toCall != null) {
-      toCall.forEach(Effects::runGuarded);
-    }
-    try {
-      if (job != null) {
-        job.onOutcome(value, null);
+    runAll(first);
+    while (toTell != null) {
+      Job job = toTell;
+      toTell = job.next;
+      job.next = null;
+      try {
+        job.onOutcome(job.result, job.failure);
+      } catch (Throwable failure) {
+        log(failure);
       }
-    } catch (Throwable failure) {
-      log(failure);
+      job.told = true;
     }
-    if (toTell != null) {
-      toTell.forEach(Effects::runGuarded);
-    }
-    if (afterwards != null) {
-      runGuarded(afterwards);
-    }
+    runAll(last);
   }
 
   private static List<Runnable> append(@Nullable List<Runnable> list, Runnable call) {
@@ -74,15 +88,21 @@ final class Effects {
   }
 
   /** One broken callback must not cost the others their turn. */
-  private static void runGuarded(Runnable call) {
-    try {
-      call.run();
-    } catch (Throwable failure) {
-      log(failure);
+  private static void runAll(@Nullable List<Runnable> all) {
+    for (int i = 0; all != null && i < all.size(); i++) {
+      try {
+        all.get(i).run();
+      } catch (Throwable failure) {
+        log(failure);
+      }
     }
   }
 
-  private static void log(Throwable failure) {
-    LOG.log(System.Logger.Level.ERROR, "A callback of the pool threw", failure);
+  static void log(Throwable failure) {
+    try {
+      LOG.log(System.Logger.Level.ERROR, "A callback of the pool threw", failure);
+    } catch (Throwable unloggable) {
+      // The heap is full, or the failure's own methods throw. The pool must go on all the same.
+    }
   }
 }

@@ -5,6 +5,8 @@ import java.util.Arrays;
 
 /** Durations in eight buckets an octave, cheap enough to record under the pool's lock. */
 final class Histogram {
+  static final PoolStats.Times NONE = new PoolStats.Times(0, 0, 0, 0);
+
   private final long[] buckets = new long[64 * 8];
   private long count;
   private long sum;

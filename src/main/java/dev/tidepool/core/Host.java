@@ -1,24 +1,24 @@
 package dev.tidepool.core;
 
 import dev.tidepool.api.RunningTask;
+import dev.tidepool.api.internal.PoolEvent;
 import java.util.List;
 
-/** What the core needs from whatever runs it. Called on any thread, never under the pool's lock. */
+/** What the scheduler needs from whatever runs it. Called on any thread, never under the lock. */
 public interface Host {
-  /** Call {@link PoolCore#beginWorkerStart()} soon. Not called while a worker is starting. */
+  /** Call {@link Scheduler#beginWorkerStart()} soon. */
   void startWorkers();
 
-  /** {@link PoolCore#nanosUntilTick()} has become sooner. */
+  /** {@link Scheduler#nanosUntilTick()} has become sooner. */
   void rearmTimer();
 
   void report(PoolEvent event);
 
-  /** Logs, at a limited rate, a refusal or failure that has no sender to hear of it. */
-  default void logUnheard(PoolEvent event) {}
+  /**
+   * Every job has its outcome and every worker has ended, but for these, which ignore interrupts.
+   */
+  void closed(List<RunningTask> leftBehind);
 
-  /** Every accepted job has its outcome, and no more will be accepted. */
-  void drained();
-
-  /** The last call: every worker has ended, but for these, whose tasks ignore interrupts. */
-  void stopped(List<RunningTask> leftBehind);
+  /** The last call: the pool is closed, and no task's body runs any more. */
+  void terminated();
 }

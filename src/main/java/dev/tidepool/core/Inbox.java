@@ -1,27 +1,43 @@
 package dev.tidepool.core;
 
+import dev.tidepool.api.TaskOptions;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lets submitters of plain jobs pass the pool's lock while it has promised them room, and while no
- * worker would be woken for them anyway. A job is accepted when its push succeeds; every step that
- * could tell the difference collects the inbox first.
+ * Lets submitters pass the scheduler's lock during a stream of quick tasks, when they would
+ * otherwise fight a worker for it at every task. It is open only while the queue has promised room
+ * and no worker would be woken anyway. A job is accepted when its push succeeds, and every step
+ * that could tell the difference collects the inbox first.
  *
  * <p>It is a stack linked through the jobs, each of which carries the room left in its {@code
- * since}. Its top is null while it is shut. Only {@link #offer} may be called without the lock.
+ * readyAt}. Its top is null while it is shut. Only {@link #offer} may be called without the lock.
  */
-final class Inbox extends Padded.Reference<Job> {
-  /** How many jobs may be pushed before the next collection; 0 while shut. */
-  private int promised;
+final class Inbox {
+  /** The top lies amid unused slots, so that it shares no cache line with what workers write. */
+  private static final int TOP = 32;
 
+  private final AtomicReferenceArray<@Nullable Job> top = new AtomicReferenceArray<>(2 * TOP);
+  private final LongSupplier clock;
+  private final long bytesPerPlace;
+
+  /** The lowest entry, which is no job. */
   private static final class Bottom extends Job {
+    private static final JobSpec SPEC = nowhere();
+
     Bottom(int room) {
-      super(null);
-      since = room;
+      super(SPEC, 0);
+      readyAt = room;
+    }
+
+    @SuppressWarnings("NullAway") // It never reaches a lane.
+    private static JobSpec nowhere() {
+      return JobSpec.of(null, new TaskOptions(), 0, null);
     }
 
     @Override
-    public @Nullable Object run() {
+    public Object run() {
       throw new IllegalStateException("never queued");
     }
 
@@ -34,13 +50,25 @@ final class Inbox extends Padded.Reference<Job> {
     }
   }
 
+  Inbox(LongSupplier clock, long bytesPerPlace) {
+    this.clock = clock;
+    this.bytesPerPlace = bytesPerPlace;
+  }
+
+  /** Returns false if the job must go through the lock. */
   boolean offer(Job job) {
-    // If a collect has reused what is read from the top here, the top has changed and the swap
-    // fails.
-    for (Job below = get(); below != null && below.since > 0; below = get()) {
-      job.since = below.since - 1;
+    Job below = top.get(TOP);
+    // A given id may be refused, and a higher priority must be seen by the very next start.
+    if (below == null || job.spec.givenId() != null || job.spec.priority() > 0) {
+      return false;
+    }
+    long places = job.spec.bytes() == 0 ? 1 : 1 + job.spec.bytes() / bytesPerPlace;
+    job.acceptedAt = job.spec.deadlineMs() > 0 ? clock.getAsLong() : Heap.NEVER;
+    // If a collection has reused what is read from the top here, the top has changed too.
+    for (; below != null && below.readyAt >= places; below = top.get(TOP)) {
+      job.readyAt = below.readyAt - places;
       job.next = below;
-      if (compareAndSet(below, job)) {
+      if (top.compareAndSet(TOP, below, job)) {
         return true;
       }
     }
@@ -48,22 +76,12 @@ final class Inbox extends Padded.Reference<Job> {
     return false;
   }
 
-  boolean isOpen() {
-    return promised > 0;
-  }
-
   /**
-   * Hands over the jobs in order of arrival. The inbox is open afterwards if the queue has {@code
-   * free} places to spare, so that a submitter need not run into the lock meanwhile.
+   * Takes out the jobs, and returns the first to arrive with the others linked to it. The inbox is
+   * then open for so many places, or shut for 0.
    */
-  void collect(Lifecycle into, long now, int free) {
-    // All that was promised may have been used; half the rest leaves as much for the next time.
-    int room = Math.max(0, (free - promised) / 2);
-    if (room == 0 && promised == 0) {
-      return;
-    }
-    promised = room;
-    Job job = getAndSet(room == 0 ? null : new Bottom(room));
+  @Nullable Job collect(int room) {
+    Job job = top.getAndSet(TOP, room == 0 ? null : new Bottom(room));
     Job oldest = null;
     while (job != null && job.next != null) {
       Job below = job.next;
@@ -71,11 +89,6 @@ final class Inbox extends Padded.Reference<Job> {
       oldest = job;
       job = below;
     }
-    while (oldest != null) {
-      job = oldest;
-      oldest = job.next;
-      job.next = null;
-      into.accept(job, now);
-    }
+    return oldest;
   }
 }

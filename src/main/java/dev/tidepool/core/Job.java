@@ -1,11 +1,11 @@
 package dev.tidepool.core;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskStatus;
-import java.util.UUID;
-import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,14 +17,14 @@ import org.jspecify.annotations.Nullable;
  *                      └───────────────────┘
  * </pre>
  *
- * Waiting states may be skipped, and each may end in DONE. A running job can be {@link #settled}
- * early, by a timeout say; it stays RUNNING, with its worker and key, until its body returns.
- *
- * <p>The pool's lock owns the fields.
+ * Waiting states may be skipped, and each may end in DONE. A running job can be settled early, by a
+ * timeout say; it stays RUNNING, with its worker and key, until its body returns. A resend of a
+ * known id is JOINED, and only waits for the first one's outcome.
  */
-public abstract class Job {
+public abstract class Job extends Heap.Node {
   enum State {
     NEW,
+    JOINED,
     BLOCKED,
     DELAYED,
     READY,
@@ -32,31 +32,62 @@ public abstract class Job {
     DONE
   }
 
-  private static final State[] STATES = State.values();
-  private static final String ID_PREFIX = UUID.randomUUID().toString().substring(0, 13) + "-";
-  private static final AtomicLong IDS = new AtomicLong();
+  final JobSpec spec;
+  State state = State.NEW;
 
-  /** Null for a task without options, which then pays for none. */
-  final @Nullable Controls controls;
-
-  /** An ordinal, since a reference would make each plain job a fifth larger. */
-  private byte state;
-
-  boolean settled;
-
-  /** When it became ready. */
-  long since;
-
-  /** Links in the one {@link JobList} that holds it. */
+  /** Links in the one list that holds it: the inbox, a queue, or the outcomes to be told. */
   @Nullable Job previous;
 
   @Nullable Job next;
 
+  /** Null until somebody asks, since nobody can look up an id that was never given out. */
+  volatile @Nullable String id;
+
+  long acceptedAt;
+
+  /** When it became ready or, while it is blocked or delayed, the soonest that it may. */
+  long readyAt;
+
+  // Its attempts.
+  @Nullable Worker worker;
+  int attempts;
+  byte throttles;
+
+  /** From acceptance to the first start, or to the outcome if that came first; -1 until then. */
+  long waited = -1;
+
+  long ran;
+
   /** Whether the present attempt was called off. Also read by the body, without the lock. */
   volatile boolean aborted;
 
-  protected Job(@Nullable Controls controls) {
-    this.controls = controls;
+  /** Whether a stop waits for it. Also read by the body. */
+  volatile boolean awaited;
+
+  /** Null until it is settled. QUEUED is for a stored job that goes back to its store. */
+  TaskStatus.@Nullable State verdict;
+
+  @Nullable Object result;
+
+  /** Until it is settled, that of the last attempt. */
+  @Nullable Throwable failure;
+
+  PoolException.@Nullable Reason reason;
+
+  boolean returned;
+
+  /** Whether its {@link Prefetch} counts it as ready. */
+  boolean stocked;
+
+  /** Set once {@link #onOutcome} has returned. */
+  volatile boolean told;
+
+  protected Job(JobSpec spec, int earlierAttempts) {
+    this.spec = spec;
+    attempts = earlierAttempts;
+    if (spec.givenId() != null) {
+      id = spec.givenId();
+    }
   }
 
   /** Runs one attempt, on a worker's thread. */
@@ -67,75 +98,115 @@ public abstract class Job {
    */
   protected abstract void onOutcome(@Nullable Object result, @Nullable Throwable failure);
 
-  /** The outcome of a job that a clear or close dropped before it ever started. */
-  protected void onReturned(PoolException why) {
-    onOutcome(null, why);
+  /** Whether {@link #onOutcome} runs a user's callbacks, which must not hold up another job. */
+  protected boolean mayBlockWhenTold() {
+    return false;
+  }
+
+  /** Whether anyone will hear of a failure. If not, it is logged. */
+  protected boolean isHeard() {
+    return true;
   }
 
   /** The object that was submitted. */
   public abstract Object body();
 
+  /** Not for use under the scheduler's lock. */
   public final String id() {
-    return controls != null ? controls.id : plainId();
+    String known = id;
+    return known != null ? known : spec.lane().scheduler.name(this);
   }
 
-  /**
-   * The id of a job without controls. No two became ready at the same time, so that will do for one
-   * that nobody can ask while it waits.
-   */
-  protected String plainId() {
-    return ID_PREFIX + "r" + since;
+  /** For a job that is not yet submitted and whose id will be wanted: it spares a step. */
+  protected final void nameNow() {
+    if (id == null) {
+      id = TaskIndex.newId();
+    }
   }
 
   public final String type() {
-    return controls == null || controls.lane == null ? Lane.DEFAULT : controls.lane.type;
+    return spec.lane().type;
   }
 
   public final int attempt() {
-    return controls == null ? 1 : controls.attempts;
+    return attempts;
   }
 
   public final boolean isCancelled() {
     return aborted;
   }
 
-  /** The outcome in full. Only for a job with options, from {@link #onOutcome} on. */
+  public final boolean isDraining() {
+    return awaited || spec.lane().scheduler.isDraining();
+  }
+
+  /** Cancels it, unless it has its outcome. Returns whether that did. */
+  public final boolean cancel(boolean evenIfRunning) {
+    return spec.lane().scheduler.cancel(this, evenIfRunning);
+  }
+
+  /** Returns a stored job to its store. */
+  public final void handBack(boolean evenIfRunning) {
+    spec.lane().scheduler.handBack(this, evenIfRunning);
+  }
+
+  /** From {@link #onOutcome} on, for a job that has its id. */
   protected final TaskStatus finalStatus() {
-    return requireNonNull(requireNonNull(controls).finalStatus);
+    return status(0);
   }
 
-  /** For a stored job whose final status is QUEUED. */
-  protected final long retryInMs() {
-    return requireNonNull(controls).retryInMs;
+  /** From {@link #onOutcome} on: whether a clear or a close dropped it before it ever started. */
+  protected final boolean wasReturned() {
+    return returned;
   }
 
-  final State state() {
-    return STATES[state];
+  /**
+   * Tells a stored job that goes back to its store how long until it may run again. Under the lock.
+   */
+  protected void retryIn(long millis) {}
+
+  final boolean isSettled() {
+    return verdict != null;
   }
 
-  @SuppressWarnings("EnumOrdinal") // It never leaves this class.
-  final void setState(State next) {
-    state = (byte) next.ordinal();
+  final long deadlineAt() {
+    return JobSpec.after(acceptedAt, spec.deadlineMs());
   }
 
-  final boolean isStored() {
-    return controls != null && controls.stored;
+  final TaskStatus status(long now) {
+    if (verdict != null) {
+      return status(verdict, waited, ran, failure);
+    }
+    return status(
+        worker != null ? TaskStatus.State.RUNNING : TaskStatus.State.QUEUED,
+        waited >= 0 ? waited : now - acceptedAt,
+        worker != null ? ran + now - worker.since : ran,
+        null);
   }
 
-  /** Whether anyone will hear of a failure. If not, it is logged. */
-  protected boolean isHeard() {
-    return !isStored();
+  private TaskStatus status(
+      TaskStatus.State shown, long wait, long run, @Nullable Throwable cause) {
+    return new TaskStatus(
+        requireNonNull(id),
+        type(),
+        shown,
+        attempts,
+        NANOSECONDS.toMillis(wait),
+        NANOSECONDS.toMillis(run),
+        result,
+        cause,
+        reason);
   }
 
-  final int priority() {
-    return controls == null ? 0 : controls.priority;
-  }
-
-  final @Nullable String key() {
-    return controls == null ? null : controls.key;
-  }
-
-  protected static String newId() {
-    return ID_PREFIX + IDS.incrementAndGet();
+  /** Takes over the outcome of the job that this one joined. */
+  final void adopt(TaskStatus status) {
+    state = State.DONE;
+    verdict = status.state();
+    attempts = status.attempts();
+    waited = MILLISECONDS.toNanos(status.waitMs());
+    ran = MILLISECONDS.toNanos(status.runMs());
+    result = status.result();
+    failure = status.failure();
+    reason = status.reason();
   }
 }

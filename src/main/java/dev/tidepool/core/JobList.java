@@ -7,12 +7,25 @@ import org.jspecify.annotations.Nullable;
 final class JobList {
   private @Nullable Job first;
   private @Nullable Job last;
+  private int size;
+  private long bytes;
+
+  int size() {
+    return size;
+  }
+
+  /** Of the payloads. */
+  long bytes() {
+    return bytes;
+  }
 
   @Nullable Job first() {
     return first;
   }
 
   void add(Job job) {
+    size++;
+    bytes += job.spec.bytes();
     job.previous = last;
     if (last == null) {
       first = job;
@@ -23,6 +36,8 @@ final class JobList {
   }
 
   void remove(Job job) {
+    size--;
+    bytes -= job.spec.bytes();
     if (job.previous == null) {
       first = job.next;
     } else {

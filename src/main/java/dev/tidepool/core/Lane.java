@@ -4,125 +4,184 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.tidepool.api.TypeOptions;
+import dev.tidepool.sizing.Limiter;
+import dev.tidepool.sizing.RunTimes;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.TreeMap;
-import org.jspecify.annotations.Nullable;
 
-/** The ready jobs of one type, with its cap, rate limit and counts. Owned by the pool's lock. */
-public final class Lane {
+/** One type of task: its ready jobs, its limit and pace, and its figures. */
+public final class Lane extends Heap.Node {
   /** The type of tasks that have none. */
   public static final String DEFAULT = "default";
 
   /** Starts may run this far ahead of their even spacing, since timers fire late. */
-  private static final long RATE_SLACK = MILLISECONDS.toNanos(10);
+  private static final long PACE_SLACK = MILLISECONDS.toNanos(10);
 
+  final Scheduler scheduler;
   final String type;
-  private final int cap;
-  private final long spacing;
+  final Limiter limiter;
+  final LaneStatistics statistics;
+
+  /** Of the tasks that have a deadline. Others of the type may be quite different work. */
+  final RunTimes timedRuns = new RunTimes();
+
+  private int maxConcurrency = Integer.MAX_VALUE;
+  private double ratePerSecond = Double.POSITIVE_INFINITY;
   private long nextStartAt;
 
   /** Priority 0, which needs no map. */
   private final JobList ordinary = new JobList();
 
   private final TreeMap<Integer, JobList> ranked = new TreeMap<>();
-  private final LinkedHashSet<Job> rankedByAge = new LinkedHashSet<>();
-  private int ready;
+  private final Set<Job> rankedByAge = new LinkedHashSet<>();
 
-  /** Whether a store has more ready tasks of this type than were claimed. */
-  boolean backlogged;
+  /** How many of the ready jobs came from a source or a store. */
+  private int fed;
 
+  // Jobs that wait, those of them that wait for a key, and jobs on workers.
   int queued;
+  int blocked;
   int active;
-  long succeeded;
-  long failed;
-  long cancelled;
-  long rejected;
 
-  Lane(String type, TypeOptions options) {
+  // The payloads of all these, and of the blocked ones.
+  long bytes;
+  long blockedBytes;
+
+  // What WorkQueue last worked out.
+  int runnable;
+  boolean held;
+  boolean overShare;
+
+  // When no job was last ready, and when one was last shed for its deadline.
+  long emptyAt;
+  long shedAt;
+
+  /** Refusals for want of a place since the last look: demand that a short queue would hide. */
+  int turnedAway;
+
+  /** How many of its tasks computed at the last look, and at the one before too. */
+  int computing;
+
+  int steadilyComputing;
+
+  Lane(Scheduler scheduler, String type, int index, Limiter limiter) {
+    this.scheduler = scheduler;
     this.type = type;
-    cap = options.getMaxConcurrency();
-    spacing = (long) Math.ceil(1e9 / options.getRatePerSecond());
+    this.limiter = limiter;
+    statistics = new LaneStatistics(index, limiter.decision());
+  }
+
+  void configure(TypeOptions options) {
+    maxConcurrency = options.getMaxConcurrency();
+    ratePerSecond = options.getRatePerSecond();
+  }
+
+  void setBounds(int minWorkers, int maxWorkers) {
+    limiter.setBounds(minWorkers, Math.min(maxWorkers, maxConcurrency));
+  }
+
+  boolean hasRateLimit() {
+    return ratePerSecond < Double.POSITIVE_INFINITY;
+  }
+
+  /** The most starts a second, as set or as learnt; infinite for any. */
+  double pace() {
+    return Math.min(ratePerSecond, limiter.perSecond());
+  }
+
+  int ready() {
+    return ordinary.size() + rankedByAge.size();
+  }
+
+  /** What the limiter is told waits. A source or a store has more than it has handed over. */
+  int demand() {
+    return fed > 0 ? 1_000_000 : ready() + turnedAway;
+  }
+
+  void shed(long now) {
+    statistics.shed++;
+    shedAt = now;
   }
 
   void add(Job job) {
-    ready++;
-    if (job.priority() == 0) {
+    emptyAt = ready() == 0 ? job.readyAt : emptyAt;
+    fed += job.spec.prefetch() == null ? 0 : 1;
+    if (job.spec.priority() == 0) {
       ordinary.add(job);
     } else {
-      ranked.computeIfAbsent(job.priority(), priority -> new JobList()).add(job);
+      ranked.computeIfAbsent(job.spec.priority(), priority -> new JobList()).add(job);
       rankedByAge.add(job);
     }
   }
 
   void remove(Job job) {
-    ready--;
-    if (job.priority() == 0) {
+    fed -= job.spec.prefetch() == null ? 0 : 1;
+    if (job.spec.priority() == 0) {
       ordinary.remove(job);
       return;
     }
-    JobList peers = requireNonNull(ranked.get(job.priority()));
+    JobList peers = requireNonNull(ranked.get(job.spec.priority()));
     peers.remove(job);
-    if (peers.first() == null) {
-      ranked.remove(job.priority());
+    if (peers.size() == 0) {
+      ranked.remove(job.spec.priority());
     }
     rankedByAge.remove(job);
   }
 
-  boolean hasOrdinary() {
-    return ordinary.first() != null;
+  /** Of the ready jobs, of which there must be one. */
+  Job mostUrgent() {
+    boolean isOrdinary = ranked.isEmpty() || (ordinary.size() > 0 && ranked.lastKey() < 0);
+    return requireNonNull((isOrdinary ? ordinary : ranked.lastEntry().getValue()).first());
   }
 
-  @Nullable Job mostUrgent() {
-    Job first = ordinary.first();
-    if (ranked.isEmpty() || (first != null && ranked.lastKey() < 0)) {
-      return first;
-    }
-    return ranked.lastEntry().getValue().first();
-  }
-
-  @Nullable Job oldest() {
+  /** The same. */
+  Job oldest() {
     Job first = ordinary.first();
     if (ranked.isEmpty()) {
-      return first;
+      return requireNonNull(first);
     }
     Job other = rankedByAge.iterator().next();
-    return first != null && first.since <= other.since ? first : other;
+    return first != null && first.readyAt <= other.readyAt ? first : other;
   }
 
-  /** How many of the ready jobs the cap and the rate would let start now. */
-  int runnable(long now) {
-    return ready == 0 ? 0 : Math.min(ready, allowance(now));
-  }
-
-  /** How many more than the ready jobs could start now. */
-  int spareAllowance(long now) {
-    return Math.max(0, allowance(now) - ready);
-  }
-
-  /** When the rate will let a job start that it holds back now. */
-  long reopensAt(long now) {
-    return spacing > 0 && ready > 0 && nextStartAt > now ? nextStartAt : Controls.NEVER;
-  }
-
-  void started(long now) {
-    active++;
-    if (spacing > 0) {
-      nextStartAt = Math.max(nextStartAt, now - Math.min(RATE_SLACK, now)) + spacing;
+  /** How many ready jobs would start before a new one of this priority, roughly. */
+  int ahead(int priority) {
+    if (priority <= 0) {
+      return priority < 0 || ranked.isEmpty() || ranked.firstKey() > 0 ? ready() : ordinary.size();
     }
+    JobList peers = ranked.get(priority);
+    return peers == null ? 0 : peers.size();
+  }
+
+  /** How many jobs its limit and pace would let start now. */
+  int allowance(long now) {
+    int places = Math.max(0, limiter.limit() - active);
+    if (opensAt() > now) {
+      return 0;
+    } else if (pace() == Double.POSITIVE_INFINITY) {
+      return places;
+    }
+    return (int) Math.min(places, 1 + Math.min(PACE_SLACK, now - nextStartAt) * pace() / 1e9);
+  }
+
+  /** The soonest that its pace, or a pause that its downstream asked for, lets a job start. */
+  long opensAt() {
+    return Math.max(nextStartAt, limiter.pausedUntil());
+  }
+
+  /** Returns the limiter's level for this start. */
+  int started(long now) {
+    if (pace() < Double.POSITIVE_INFINITY) {
+      nextStartAt =
+          Math.max(nextStartAt, Math.max(0, now - PACE_SLACK)) + (long) Math.ceil(1e9 / pace());
+    }
+    return limiter.started(++active, now);
   }
 
   void copyTo(List<Job> jobs) {
     ordinary.copyTo(jobs);
     jobs.addAll(rankedByAge);
-  }
-
-  private int allowance(long now) {
-    if (spacing == 0) {
-      return cap - active;
-    }
-    return nextStartAt > now
-        ? 0
-        : (int) Math.min(cap - active, 1 + Math.min(RATE_SLACK, now - nextStartAt) / spacing);
   }
 }

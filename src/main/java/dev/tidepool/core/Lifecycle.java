@@ -1,247 +1,238 @@
 package dev.tidepool.core;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.MINUTES;
 
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.Retry;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.internal.Check;
-import java.util.ArrayList;
+import dev.tidepool.api.internal.PoolEvent;
+import dev.tidepool.sizing.Outcome;
 import java.util.function.DoubleSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Every step that a job takes from acceptance to outcome. All outcomes pass through {@link
- * #settle}, which a job reaches once. Owned by the pool's lock.
+ * #settle}, which a job reaches once.
  */
 final class Lifecycle {
-  /** Resends take no place in the queue, so they have a bound of their own. */
-  static final int MOST_JOINERS = 10_000;
+  /** Being throttled costs a job no attempt until that has gone on so often and for so long. */
+  static final int FREE_THROTTLES = 20;
 
-  final WorkQueue queue = new WorkQueue();
-  final TimerHeap timers = new TimerHeap();
-  final Ledger ledger = new Ledger();
+  static final long FREE_THROTTLING = MINUTES.toNanos(10);
 
+  final TaskIndex index;
+
+  /** Jobs by when each next needs attention: the end of a delay, a timeout or a deadline. */
+  final Heap<Job> timers = new Heap<>();
+
+  private final WorkQueue queue;
+  private final Statistics statistics;
   private final Host host;
   private final Effects effects;
   private final DoubleSupplier jitter;
-  private int joiners;
+  private long bytes;
 
-  long accepted;
-  long retried;
-  long released;
-  long malformed;
-
-  /** Accepted jobs without an outcome. */
-  int unsettled;
-
-  Lifecycle(Host host, Effects effects, DoubleSupplier jitter) {
+  Lifecycle(
+      WorkQueue queue, Statistics statistics, Host host, Effects effects, DoubleSupplier jitter) {
+    this.queue = queue;
+    this.statistics = statistics;
     this.host = host;
     this.effects = effects;
     this.jitter = jitter;
+    index = new TaskIndex(effects);
+  }
+
+  /** Of the payloads of all jobs that wait or run. */
+  long bytes() {
+    return bytes;
   }
 
   void accept(Job job, long now) {
-    accepted++;
-    unsettled++;
-    Controls controls = job.controls;
-    if (controls != null) {
-      controls.acceptedAt = now;
-      controls.notBefore = now + MILLISECONDS.toNanos(controls.delayMs);
-      controls.deadlineAt = Controls.after(now, controls.deadlineMs);
-      if (!controls.stored) {
-        ledger.open(job);
-      }
-    }
+    job.readyAt = job.acceptedAt + job.spec.delayMs() * 1_000_000;
     queue.add(job, now);
+    statistics.accepted++;
+    countBytes(job, 1);
     retime(job);
-  }
-
-  /** Makes a job share the outcome of the known one with its id. Returns why not, or null. */
-  @Nullable PoolException join(Job job, TaskStatus known) {
-    if (!known.type().equals(job.type())) {
-      return new PoolException(
-          PoolException.Reason.INVALID,
-          "id " + Check.show(job.id()) + " belongs to a task of type " + known.type());
-    }
-    Job first = ledger.find(job.id());
-    if (first == null) {
-      share(job, known);
-      return null;
-    }
-    if (joiners == MOST_JOINERS) {
-      return new PoolException(
-          PoolException.Reason.QUEUE_FULL, MOST_JOINERS + " resends already wait for their tasks");
-    }
-    joiners++;
-    requireNonNull(job.controls).joined = first;
-    Controls controls = requireNonNull(first.controls);
-    if (controls.joiners == null) {
-      controls.joiners = new ArrayList<>();
-    }
-    controls.joiners.add(job);
-    return null;
-  }
-
-  @Nullable TaskStatus status(String id, long now) {
-    Job job = ledger.find(id);
-    if (job == null) {
-      return ledger.recall(id);
-    }
-    return describe(
-        job,
-        job.state() == Job.State.RUNNING ? TaskStatus.State.RUNNING : TaskStatus.State.QUEUED,
-        null,
-        null,
-        null,
-        now);
+    index.accepted(job);
   }
 
   void start(Job job, Worker worker, long now) {
-    queue.remove(job);
-    queue.laneOf(job).started(now);
-    job.setState(Job.State.RUNNING);
-    Controls controls = job.controls;
-    if (controls != null) {
+    worker.waited = Math.max(0, now - job.readyAt);
+    worker.level = queue.start(job, now);
+    job.state = Job.State.RUNNING;
+    job.worker = worker;
+    job.attempts++;
+    if (job.waited < 0) {
+      job.waited = now - job.acceptedAt;
+    } else {
       job.aborted = false;
-      controls.worker = worker;
-      controls.attempts++;
-      controls.firstStartedAt = Math.min(now, controls.firstStartedAt);
-      controls.timeoutAt = Controls.after(now, controls.timeoutMs);
-      retime(job);
     }
+    retime(job);
+    statistics.started(job.spec.lane(), worker.waited);
   }
 
   /** The body has returned: decides between success, retry and failure. */
   void finish(
-      Job job, long runNanos, @Nullable Object result, @Nullable Throwable failure, long now) {
-    queue.laneOf(job).active--;
-    Controls controls = job.controls;
-    if (controls != null) {
-      controls.worker = null;
-      controls.runNanos += runNanos;
-    }
-    if (!job.settled) {
-      Retry wish = !job.aborted && failure instanceof Retry retry ? retry : null;
-      Throwable cause = wish != null ? wish.getCause() : failure;
-      // Aborted yet unsettled means timed out with attempts left; whatever came back is void.
-      if (controls != null && (job.aborted || (cause != null && mayRetry(controls, wish)))) {
-        controls.lastFailure = job.aborted ? timeout(controls) : cause;
-        retry(job, controls, wish, now);
+      Job job, Worker worker, @Nullable Object result, @Nullable Throwable thrown, long now) {
+    job.worker = null;
+    job.spec.lane().active--;
+    Retry wish = !job.aborted && thrown instanceof Retry retry ? retry : null;
+    Throwable failure = wish != null ? wish.getCause() : thrown;
+    try {
+      if (job.isSettled()) {
         return;
       }
-      settle(job, result, cause, null, false, now);
+      job.ran += worker.ran;
+      // Aborted yet unsettled means timed out with attempts left; whatever came back is void.
+      if (job.aborted || (failure != null && mayRetry(job, wish, now))) {
+        job.failure = job.aborted ? timeout(job, null) : failure;
+        retry(job, wish, now);
+      } else {
+        job.result = failure == null ? result : null;
+        job.failure = failure;
+        settle(job, failure == null ? TaskStatus.State.SUCCEEDED : TaskStatus.State.FAILED, now);
+      }
+    } finally {
+      // Also after an Error, or the job would keep its key and its place for ever.
+      if (job.state == Job.State.RUNNING) {
+        if (!job.isSettled()) {
+          job.failure = requireNonNullElse(job.failure, failure);
+          settle(job, TaskStatus.State.FAILED, now);
+        }
+        leave(job, now);
+      }
+      learn(job, worker, wish, failure == null, now);
     }
-    leave(job, now);
   }
 
-  private static boolean mayRetry(Controls controls, @Nullable Retry wish) {
-    return controls.attempts < controls.maxAttempts && (wish == null || wish.delay() != null);
+  private void learn(Job job, Worker worker, @Nullable Retry wish, boolean succeeded, long now) {
+    Lane lane = job.spec.lane();
+    Outcome outcome = succeeded ? Outcome.SUCCEEDED : Outcome.FAILED;
+    long pause = 0;
+    if (job.aborted) {
+      outcome = job.reason == PoolException.Reason.CANCELLED ? Outcome.FAILED : Outcome.ABANDONED;
+    } else if (wish != null && wish.isThrottled()) {
+      outcome = Outcome.THROTTLED;
+      pause = MILLISECONDS.toNanos(delayMs(wish));
+      lane.statistics.throttled++;
+    }
+    if (job.spec.deadlineMs() > 0
+        && (outcome == Outcome.SUCCEEDED || outcome == Outcome.ABANDONED)) {
+      lane.timedRuns.add(worker.ran);
+    }
+    try {
+      lane.limiter.finished(worker.level, now - worker.ran, now, outcome, pause);
+    } finally {
+      queue.refresh(lane, now);
+    }
   }
 
-  private void retry(Job job, Controls controls, @Nullable Retry wish, long now) {
+  private static boolean mayRetry(Job job, @Nullable Retry wish, long now) {
+    if (wish != null && wish.isThrottled()) {
+      if (job.throttles < FREE_THROTTLES || now - job.acceptedAt - job.waited < FREE_THROTTLING) {
+        job.throttles = (byte) Math.min(FREE_THROTTLES, job.throttles + 1);
+        job.attempts--;
+        return true;
+      }
+    }
+    return job.attempts < job.spec.maxAttempts() && (wish == null || wish.delay() != null);
+  }
+
+  private void retry(Job job, @Nullable Retry wish, long now) {
+    JobSpec spec = job.spec;
     long waitMs =
         wish != null
-            ? Math.max(
-                0, Math.min(Check.MAX_MS, MILLISECONDS.convert(requireNonNull(wish.delay()))))
+            ? delayMs(wish)
             : Backoff.millis(
-                controls.attempts, controls.backoffMs, controls.maxBackoffMs, jitter.getAsDouble());
-    retried++;
-    if (controls.stored) {
-      release(job, waitMs, now);
-      leave(job, now);
+                job.attempts, spec.backoffMs(), spec.maxBackoffMs(), jitter.getAsDouble());
+    statistics.retried++;
+    // A throttled job stays, since its store does not know how often that has happened.
+    if (spec.isStored() && (wish == null || !wish.isThrottled())) {
+      job.retryIn(waitMs);
+      settle(job, TaskStatus.State.QUEUED, now);
+    } else {
+      job.readyAt = now + MILLISECONDS.toNanos(waitMs);
+      queue.add(job, now);
+      retime(job);
+    }
+  }
+
+  private static long delayMs(Retry wish) {
+    return Math.max(0, Math.min(Check.MAX_MS, MILLISECONDS.convert(requireNonNull(wish.delay()))));
+  }
+
+  /** Fails a job from outside, wherever it is. */
+  void fail(Job job, PoolException.Reason reason, String message, long now) {
+    job.failure = new PoolException(reason, message, job.failure);
+    job.reason = reason;
+    end(
+        job,
+        reason == PoolException.Reason.CANCELLED
+            ? TaskStatus.State.CANCELLED
+            : TaskStatus.State.FAILED,
+        now);
+  }
+
+  /** Like {@link #fail}, but a source or a store gets its job back. */
+  void giveBack(Job job, PoolException.Reason reason, String message, long now) {
+    if (job.spec.isStored()) {
+      // An attempt that the pool cut short is not the task's fault.
+      job.attempts -= job.worker == null ? 0 : 1;
+      end(job, TaskStatus.State.QUEUED, now);
+    } else {
+      job.returned = job.waited < 0;
+      fail(job, reason, message, now);
+    }
+  }
+
+  private void end(Job job, TaskStatus.State verdict, long now) {
+    Worker worker = job.worker;
+    if (worker != null) {
+      job.ran += now - worker.since;
+      abort(job, worker, now);
+      settle(job, verdict, now);
       return;
     }
-    controls.notBefore = now + MILLISECONDS.toNanos(waitMs);
-    queue.add(job, now);
-    retime(job);
-  }
-
-  /**
-   * Fails a job from outside, wherever it is.
-   *
-   * @param worker the one that runs it, if any
-   * @param giveBack whether a job that never started counts as returned
-   */
-  void end(
-      Job job,
-      @Nullable Worker worker,
-      PoolException.Reason reason,
-      String message,
-      boolean giveBack,
-      long now) {
-    Throwable earlier = job.controls == null ? null : job.controls.lastFailure;
-    PoolException why = new PoolException(reason, message, earlier);
-    if (worker != null) {
-      abort(job, worker, now);
-    } else {
-      queue.remove(job);
-    }
-    if (job.isStored() && (giveBack || reason == PoolException.Reason.CLOSED)) {
-      // An attempt that the pool cut short is not the task's fault.
-      requireNonNull(job.controls).attempts -= worker == null ? 0 : 1;
-      release(job, 0, now);
-    } else {
-      settle(job, null, why, reason, giveBack && earlier == null, now);
-    }
-    if (worker == null) {
+    queue.remove(job);
+    try {
+      settle(job, verdict, now);
+    } finally {
       leave(job, now);
+      queue.refresh(job.spec.lane(), now);
     }
-  }
-
-  /** Ends a stored job's stay without an outcome: it goes back to its store. */
-  private void release(Job job, long retryInMs, long now) {
-    Controls controls = requireNonNull(job.controls);
-    job.settled = true;
-    unsettled--;
-    released++;
-    controls.retryInMs = retryInMs;
-    controls.finalStatus =
-        describe(job, TaskStatus.State.QUEUED, null, controls.lastFailure, null, now);
-    retime(job);
   }
 
   void fireTimers(long now) {
-    while (timers.firstDueAt() <= now) {
-      Job job = timers.first();
-      Controls controls = requireNonNull(job.controls);
-      if (controls.deadlineAt <= now) {
-        end(
+    while (timers.firstKey() <= now) {
+      Job job = timers.get(0);
+      if (job.deadlineAt() <= now) {
+        fail(
             job,
-            controls.worker,
             PoolException.Reason.DEADLINE,
-            "not done within deadlineMs (" + controls.deadlineMs + ")",
-            false,
+            "not done within deadlineMs (" + job.spec.deadlineMs() + ")",
             now);
-      } else if (job.state() == Job.State.DELAYED) {
+      } else if (job.state == Job.State.DELAYED) {
         queue.endDelay(job, now);
-      } else if (controls.attempts < controls.maxAttempts) {
-        abort(job, requireNonNull(controls.worker), now);
+      } else if (job.attempts < job.spec.maxAttempts()) {
+        abort(job, requireNonNull(job.worker), now);
       } else {
-        end(
-            job,
-            controls.worker,
-            PoolException.Reason.TIMEOUT,
-            timeoutMessage(controls),
-            false,
-            now);
+        job.failure = timeout(job, job.failure);
+        job.reason = PoolException.Reason.TIMEOUT;
+        end(job, TaskStatus.State.FAILED, now);
       }
       retime(job);
     }
   }
 
-  private static PoolException timeout(Controls controls) {
-    return new PoolException(PoolException.Reason.TIMEOUT, timeoutMessage(controls));
-  }
-
-  private static String timeoutMessage(Controls controls) {
-    return "attempt "
-        + controls.attempts
-        + " ran longer than timeoutMs ("
-        + controls.timeoutMs
-        + ")";
+  private static PoolException timeout(Job job, @Nullable Throwable earlier) {
+    return new PoolException(
+        PoolException.Reason.TIMEOUT,
+        "attempt " + job.attempts + " ran longer than timeoutMs (" + job.spec.timeoutMs() + ")",
+        earlier);
   }
 
   private void abort(Job job, Worker worker, long now) {
@@ -252,13 +243,31 @@ final class Lifecycle {
     effects.call(() -> worker.interrupt(job));
   }
 
+  /** What needs memory comes last, so that a full heap cannot keep the outcome from being told. */
+  private void settle(Job job, TaskStatus.State verdict, long now) {
+    job.verdict = verdict;
+    job.waited = job.waited < 0 ? now - job.acceptedAt : job.waited;
+    statistics.settled(job.spec.lane(), verdict);
+    retime(job);
+    if (!job.spec.isStored()) {
+      effects.tell(job);
+    }
+    index.settled(job, now);
+    if (verdict == TaskStatus.State.FAILED) {
+      Throwable failure = requireNonNull(job.failure);
+      effects.call(
+          () -> host.report(PoolEvent.taskFailed(job.id(), job.type(), failure, job.isHeard())));
+    }
+  }
+
   /** The job is out of the queue and off its worker, so the next of its key may go. */
   private void leave(Job job, long now) {
-    String key = job.state() == Job.State.BLOCKED ? null : job.key();
-    job.setState(Job.State.DONE);
-    if (job.isStored()) {
+    String key = job.state == Job.State.BLOCKED ? null : job.spec.key();
+    job.state = Job.State.DONE;
+    countBytes(job, -1);
+    if (job.spec.isStored()) {
       // Not sooner, or another node could start this job or its key while the body still runs.
-      effects.tell(job, null, null);
+      effects.tell(job);
     }
     Job heir = key == null ? null : queue.passKey(key, now);
     if (heir != null) {
@@ -266,98 +275,23 @@ final class Lifecycle {
     }
   }
 
-  private void settle(
-      Job job,
-      @Nullable Object result,
-      @Nullable Throwable failure,
-      PoolException.@Nullable Reason reason,
-      boolean returned,
-      long now) {
-    job.settled = true;
-    unsettled--;
-    if (returned) {
-      effects.giveBack(job, (PoolException) requireNonNull(failure));
-    } else if (!job.isStored()) {
-      effects.tell(job, result, failure);
-    }
-    Lane lane = queue.laneOf(job);
-    TaskStatus.State state;
-    if (failure == null) {
-      lane.succeeded++;
-      state = TaskStatus.State.SUCCEEDED;
-    } else if (reason == PoolException.Reason.CANCELLED) {
-      lane.cancelled++;
-      state = TaskStatus.State.CANCELLED;
-    } else {
-      lane.failed++;
-      state = TaskStatus.State.FAILED;
-      effects.call(() -> reportFailure(job, failure));
-    }
-    Controls controls = job.controls;
-    if (controls != null) {
-      TaskStatus status = describe(job, state, result, failure, reason, now);
-      controls.finalStatus = status;
-      if (!controls.stored) {
-        ledger.close(controls, status, now);
-      }
-      retime(job);
-      if (controls.joiners != null) {
-        joiners -= controls.joiners.size();
-        controls.joiners.forEach(joiner -> share(joiner, status));
-        controls.joiners = null;
-      }
-    }
-  }
-
-  private void reportFailure(Job job, Throwable failure) {
-    PoolEvent event = PoolEvent.failure(job, failure);
-    host.report(event);
-    if (!job.isHeard()) {
-      host.logUnheard(event);
-    }
-  }
-
-  private void share(Job joiner, TaskStatus status) {
-    joiner.settled = true;
-
-    requireNonNull(joiner.controls).finalStatus = status;
-    effects.tell(joiner, status.result(), status.failure());
-  }
-
-  private static TaskStatus describe(
-      Job job,
-      TaskStatus.State state,
-      @Nullable Object result,
-      @Nullable Throwable failure,
-      PoolException.@Nullable Reason reason,
-      long now) {
-    Controls controls = requireNonNull(job.controls);
-    long waited = Math.min(now, controls.firstStartedAt) - controls.acceptedAt;
-    long ran = controls.runNanos + (controls.worker == null ? 0 : now - controls.worker.since);
-    return new TaskStatus(
-        controls.id,
-        job.type(),
-        state,
-        controls.attempts,
-        NANOSECONDS.toMillis(waited),
-        NANOSECONDS.toMillis(ran),
-        result,
-        failure,
-        reason);
+  private void countBytes(Job job, int sign) {
+    bytes += sign * job.spec.bytes();
+    job.spec.lane().bytes += sign * job.spec.bytes();
   }
 
   /** Derives the job's one timer from its state. */
   private void retime(Job job) {
-    Controls controls = job.controls;
-    if (controls == null) {
-      return;
+    long due = job.deadlineAt();
+    if (job.state == Job.State.DELAYED) {
+      due = Math.min(due, job.readyAt);
+    } else if (job.worker != null && !job.aborted) {
+      due = Math.min(due, JobSpec.after(job.worker.since, job.spec.timeoutMs()));
     }
-    long due = controls.deadlineAt;
-    if (job.state() == Job.State.DELAYED) {
-      due = Math.min(due, controls.notBefore);
-    } else if (job.state() == Job.State.RUNNING && !job.aborted) {
-      due = Math.min(due, controls.timeoutAt);
+    if (due == Heap.NEVER || job.isSettled()) {
+      timers.remove(job);
+    } else if (job.state != Job.State.RUNNING || job.spec.timeoutMs() > 0) {
+      timers.set(job, due, 0);
     }
-    timers.set(job, job.settled ? Controls.NEVER : due);
   }
 }

@@ -1,188 +1,240 @@
 package dev.tidepool.core;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.concurrent.TimeUnit.SECONDS;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.tidepool.api.TypeOptions;
+import dev.tidepool.api.internal.Aging;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The waiting jobs, and which of them is next. Owned by the pool's lock. */
+/**
+ * The waiting jobs, and which of them is next: the highest priority; among equals, that of the type
+ * with the fewest jobs running; and then the one that became ready first.
+ *
+ * <p>Only lanes with a job that could start are in the heap, so idle types cost nothing. Whatever
+ * changes a lane calls {@link #refresh} afterwards.
+ */
 final class WorkQueue {
-  /**
-   * Against starvation: one start in this many goes to the oldest job, if it has waited so long.
-   */
-  private static final int FAIR_TURN = 10;
-
-  private static final long STARVING = SECONDS.toNanos(5);
-
   /** Stands for an empty line behind a key. Never added to. */
   private static final JobList NOBODY = new JobList();
 
-  private final Lane defaultLane = new Lane(Lane.DEFAULT, new TypeOptions());
-  private Lane[] lanes = {defaultLane};
+  private final Heap<Lane> runnableLanes = new Heap<>();
+
+  /** Lanes whose ready jobs wait for their pace, by when they may go on. */
+  private final Heap<Lane> pacedLanes = new Heap<>();
+
+  final WorkerShares shares = new WorkerShares();
   private final JobList delayed = new JobList();
 
   /** Each key that some job holds, and the jobs blocked behind that one. */
   private final Map<String, JobList> keys = new HashMap<>();
 
+  /** Lanes with jobs, or with figures that have changed lately. */
+  final List<Lane> usedLanes = new ArrayList<>();
+
   private int size;
+  private int runnable;
+  private int heldLanes;
+  private int rankedJobs;
   private long lastReadyAt = -1;
-  private int startsSinceFairTurn;
+  private int starts;
+
+  /** The soonest that some lane's limiter wants a look. */
+  long nextLookAt = Heap.NEVER;
 
   int size() {
     return size;
   }
 
-  /** Whether a job is ready that any plain one would have to follow. */
-  boolean hasPlainJob() {
-    return defaultLane.hasOrdinary();
+  /** How many jobs lack only a worker. */
+  int runnable() {
+    return runnable;
   }
 
-  List<Lane> lanes() {
-    return List.of(lanes);
+  /** Whether some type's jobs wait for its limit or its pace. */
+  boolean hasHeldLane() {
+    return heldLanes > 0;
   }
 
-  void addLane(Lane lane) {
-    lanes = Arrays.copyOf(lanes, lanes.length + 1);
-    lanes[lanes.length - 1] = lane;
+  /** Whether a job could start that a new one of priority 0 would not outrank. */
+  boolean hasOrdinaryJob() {
+    return runnableLanes.firstKey() < 1L << 32;
   }
 
-  Lane laneOf(Job job) {
-    return job.controls == null || job.controls.lane == null ? defaultLane : job.controls.lane;
+  /** The jobs that wait for this key; null if it is free. */
+  @Nullable JobList lineBehind(@Nullable String key) {
+    return key == null ? null : keys.get(key);
   }
 
   /** Adds a new job, or one that retries and so still holds its key. */
   void add(Job job, long now) {
-    size++;
-    laneOf(job).queued++;
-    String key = job.state() == Job.State.NEW ? job.key() : null;
-    JobList blocked = key == null ? null : keys.putIfAbsent(key, NOBODY);
-    if (blocked == null) {
+    String key = job.state == Job.State.NEW ? job.spec.key() : null;
+    JobList line = key == null ? null : keys.putIfAbsent(key, NOBODY);
+    if (line == NOBODY) {
+      line = new JobList();
+      keys.put(key, line);
+    }
+    count(job, 1);
+    if (line == null) {
       place(job, now);
-      return;
+    } else {
+      job.state = Job.State.BLOCKED;
+      line.add(job);
+      countBlocked(job, 1);
     }
-    if (blocked == NOBODY) {
-      blocked = new JobList();
-      keys.put(key, blocked);
-    }
-    job.setState(Job.State.BLOCKED);
-    blocked.add(job);
+    refresh(job.spec.lane(), now);
   }
 
-  /** Takes a job out. One that held its key goes on holding it. */
+  /** Takes a job out, without a refresh. One that held its key goes on holding it. */
   void remove(Job job) {
-    size--;
-    Lane lane = laneOf(job);
-    lane.queued--;
-    if (job.state() == Job.State.READY) {
-      lane.remove(job);
-    } else if (job.state() == Job.State.DELAYED) {
+    count(job, -1);
+    if (job.state == Job.State.READY) {
+      job.spec.lane().remove(job);
+      countReady(job, -1);
+    } else if (job.state == Job.State.DELAYED) {
       delayed.remove(job);
     } else {
-      requireNonNull(keys.get(job.key())).remove(job);
+      requireNonNull(keys.get(job.spec.key())).remove(job);
+      countBlocked(job, -1);
     }
   }
 
   void endDelay(Job job, long now) {
     delayed.remove(job);
     place(job, now);
+    refresh(job.spec.lane(), now);
   }
 
   /** Frees a key, and returns the job that now holds it. */
   @Nullable Job passKey(String key, long now) {
-    JobList blocked = requireNonNull(keys.get(key));
-    Job heir = blocked.first();
+    JobList line = requireNonNull(keys.get(key));
+    Job heir = line.first();
     if (heir == null) {
       keys.remove(key);
     } else {
-      blocked.remove(heir);
+      line.remove(heir);
+      countBlocked(heir, -1);
       place(heir, now);
+      refresh(heir.spec.lane(), now);
     }
     return heir;
   }
 
   private void place(Job job, long now) {
-    if (job.controls != null && job.controls.notBefore > now) {
-      job.setState(Job.State.DELAYED);
+    if (job.readyAt > now) {
+      job.state = Job.State.DELAYED;
       delayed.add(job);
-    } else {
-      job.setState(Job.State.READY);
-      // No two alike, so that the order across lanes is exact.
-      lastReadyAt = Math.max(now, lastReadyAt + 1);
-      job.since = lastReadyAt;
-      laneOf(job).add(job);
+      return;
+    }
+    job.state = Job.State.READY;
+    // No two alike, so that the order across lanes is exact.
+    lastReadyAt = Math.max(now, lastReadyAt + 1);
+    job.readyAt = lastReadyAt;
+    job.spec.lane().add(job);
+    countReady(job, 1);
+    shares.used(job.spec.lane(), now);
+  }
+
+  private void count(Job job, int change) {
+    size += change;
+    job.spec.lane().queued += change;
+    Prefetch prefetch = job.spec.prefetch();
+    if (prefetch != null) {
+      prefetch.waiting += change;
     }
   }
 
-  /** Chooses the job to start: the highest priority, and of those the first that became ready. */
-  @Nullable Job next(long now) {
-    Job best = null;
-    for (Lane lane : lanes) {
-      Job job = lane.runnable(now) > 0 ? lane.mostUrgent() : null;
-      if (job != null
-          && (best == null
-              || job.priority() > best.priority()
-              || (job.priority() == best.priority() && job.since < best.since))) {
-        best = job;
+  private void countReady(Job job, int change) {
+    rankedJobs += job.spec.priority() == 0 ? 0 : change;
+    Prefetch prefetch = job.spec.prefetch();
+    if (prefetch != null && (change < 0 ? job.stocked : !job.spec.lane().hasRateLimit())) {
+      prefetch.ready += change;
+      job.stocked = change > 0;
+    }
+  }
+
+  private static void countBlocked(Job job, int change) {
+    job.spec.lane().blocked += change;
+    job.spec.lane().blockedBytes += change * job.spec.bytes();
+  }
+
+  /** Works out again what the lane could start, and its place among the lanes. */
+  void refresh(Lane lane, long now) {
+    int ready = lane.ready();
+    int could = ready == 0 || lane.overShare ? 0 : Math.min(ready, lane.allowance(now));
+    runnable += could - lane.runnable;
+    lane.runnable = could;
+    boolean held = ready > 0 && could == 0;
+    heldLanes += (held ? 1 : 0) - (lane.held ? 1 : 0);
+    lane.held = held;
+    if (could > 0) {
+      Job job = lane.mostUrgent();
+      pacedLanes.remove(lane);
+      // The lowest int has no negative, so it ranks with the next.
+      long rank = -(long) Math.max(job.spec.priority(), Integer.MIN_VALUE + 1);
+      runnableLanes.set(lane, (rank << 32) + lane.active, job.readyAt);
+    } else {
+      runnableLanes.remove(lane);
+      if (held && lane.opensAt() > now) {
+        pacedLanes.set(lane, lane.opensAt(), 0);
+      } else {
+        pacedLanes.remove(lane);
       }
     }
-    if (best != null && ++startsSinceFairTurn == FAIR_TURN) {
-      startsSinceFairTurn = 0;
-      Job oldest = oldest(now, true);
-      return oldest != null && now - oldest.since >= STARVING ? oldest : best;
+    nextLookAt = Math.min(nextLookAt, lane.limiter.nextLookAt(lane.active, lane.demand()));
+    if (!lane.statistics.used) {
+      usedLanes.add(lane);
+      lane.statistics.used = true;
+    }
+  }
+
+  /** When the pace next lets a lane go on. */
+  long nextOpeningAt() {
+    return pacedLanes.firstKey();
+  }
+
+  void openPacedLanes(long now) {
+    while (pacedLanes.firstKey() <= now) {
+      refresh(pacedLanes.get(0), now);
+    }
+  }
+
+  /** Holds back lanes that would take the last of these free workers from the others. */
+  void shareWorkers(int free, long now) {
+    for (Lane lane; (lane = shares.release(free, now)) != null; ) {
+      refresh(lane, now);
+    }
+    while (runnableLanes.size() > 0 && shares.holdBack(runnableLanes.get(0), free, now)) {
+      refresh(runnableLanes.get(0), now);
+    }
+  }
+
+  /** The job that should start next, if any could. */
+  @Nullable Job next(long now) {
+    if (runnableLanes.size() == 0) {
+      return null;
+    }
+    Job best = runnableLanes.get(0).mostUrgent();
+    if (rankedJobs > 0 && Aging.isFairTurn(starts)) {
+      for (int i = 0; i < runnableLanes.size(); i++) {
+        Job oldest = runnableLanes.get(i).oldest();
+        boolean starves = now - oldest.readyAt >= MILLISECONDS.toNanos(Aging.STARVING_MS);
+        best = starves && oldest.readyAt < best.readyAt ? oldest : best;
+      }
     }
     return best;
   }
 
-  /** The job that has been ready the longest. */
-  @Nullable Job oldest(long now, boolean runnableOnly) {
-    Job oldest = null;
-    for (Lane lane : lanes) {
-      Job job = runnableOnly && lane.runnable(now) == 0 ? null : lane.oldest();
-      if (job != null && (oldest == null || job.since < oldest.since)) {
-        oldest = job;
-      }
-    }
-    return oldest;
-  }
-
-  /** How many jobs lack only a worker. */
-  int runnable(long now) {
-    int runnable = 0;
-    for (Lane lane : lanes) {
-      runnable += lane.runnable(now);
-    }
-    return runnable;
-  }
-
-  /** Whether a new job would lack only a worker. */
-  boolean wouldBeRunnable(Job job, long now) {
-    Controls controls = job.controls;
-    boolean waits = controls != null && (controls.delayMs > 0 || keys.containsKey(controls.key));
-    return !waits && laneOf(job).spareAllowance(now) > 0;
-  }
-
-  /** Whether a store holds jobs that lack only a worker. */
-  boolean isBacklogged(long now) {
-    for (Lane lane : lanes) {
-      if (lane.backlogged && lane.spareAllowance(now) > 0) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  long nextLaneReopensAt(long now) {
-    long at = Controls.NEVER;
-    for (Lane lane : lanes) {
-      at = Math.min(at, lane.reopensAt(now));
-    }
-    return at;
+  /** Takes out a job that starts, and returns its level for the limiter. */
+  int start(Job job, long now) {
+    starts = (starts + 1) % Aging.FAIR_TURN;
+    remove(job);
+    int level = job.spec.lane().started(now);
+    refresh(job.spec.lane(), now);
+    return level;
   }
 
   List<Job> delayedJobs() {
@@ -193,11 +245,9 @@ final class WorkQueue {
 
   List<Job> allJobs() {
     List<Job> jobs = new ArrayList<>(size);
-    for (Lane lane : lanes) {
-      lane.copyTo(jobs);
-    }
+    usedLanes.forEach(lane -> lane.copyTo(jobs));
     delayed.copyTo(jobs);
-    keys.values().forEach(blocked -> blocked.copyTo(jobs));
+    keys.values().forEach(line -> line.copyTo(jobs));
     return jobs;
   }
 

@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.tidepool.api.RunningTask;
+import dev.tidepool.api.internal.Failures;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -12,26 +14,62 @@ import org.jspecify.annotations.Nullable;
  * One worker: its state for the pool, and the loop that its thread runs. Subclasses own the thread.
  */
 public abstract class Worker {
+  /** See {@link WorkerSet}. */
+  enum State {
+    ASLEEP,
+    COMING,
+    AWAY,
+    BUSY,
+    RETIRING
+  }
+
+  /** What the thread of a running task is doing. */
+  public enum Activity {
+    /** On a processor, or ready for one. */
+    COMPUTING,
+    /** Waiting for another thread of this JVM. */
+    PARKED,
+    /** Waiting for I/O or time. */
+    BLOCKED
+  }
+
   private static final int SAMPLE_EVERY = 16;
 
-  /** The run time of the last body if it was timed, else -1. Owned by the worker's thread. */
-  long sampledNanos = -1;
+  final Runnable wake = this::wake;
+
+  // Owned by the scheduler's lock.
+  State state = State.ASLEEP;
+  @Nullable Job job;
+  long since;
+  long abortedAt;
+  int level;
+  boolean stuck;
+
+  /** As the host last saw it. Written without the lock, since a stale value does no harm. */
+  Activity activity = Activity.BLOCKED;
+
+  // Written only on this worker's thread, in its own steps or between them.
+  long waited;
+  long ran;
+
+  /** The job that its last step gave it, until the body begins. */
+  @Nullable Job due;
+
+  /** What the last body returned or threw, until a step takes it. */
+  @Nullable Object result;
+
+  @Nullable Throwable failure;
+
+  /** The job whose outcome this worker may still be telling. */
+  @Nullable Job finished;
+
+  /** The run time of the last body if it was timed, else -1. */
+  long sampled = -1;
+
+  /** Whether its last step ended its turn. */
+  boolean dismissed;
 
   private int bodies;
-
-  /** How long the present job waited, and the last one ran. Set in this worker's own steps. */
-  long waitedNanos;
-
-  long ranNanos;
-  // Owned by the pool's lock.
-  @Nullable Job job;
-
-  /** When it started its job or fell asleep. */
-  long since;
-
-  long abortedAt;
-  int sizingLevel;
-  boolean stuck;
 
   /**
    * The job whose body may be interrupted. An aborter raises the job's flag and then reads this;
@@ -42,10 +80,10 @@ public abstract class Worker {
 
   private final Object interrupts = new Object();
 
-  /** Arranges for {@link #turn} on this worker's thread. */
+  /** Arranges for {@link #turn} on this worker's thread. A turn too many does no harm. */
   protected abstract void wake();
 
-  /** Ends the thread, and then calls {@link PoolCore#workerEnded()}. */
+  /** Ends the thread, and then calls {@link Scheduler#workerEnded()}. */
   protected abstract void retire();
 
   protected abstract Thread thread();
@@ -56,52 +94,79 @@ public abstract class Worker {
   /** Hears the times of each attempt, on this worker's thread. */
   protected void attempted(Job job, long waitNanos, long runNanos) {}
 
-  /** Runs jobs until the pool has none for this worker. */
-  public final void turn(PoolCore pool) {
-
-    Job next = pool.take(this);
-    while (next != null) {
-      Object result = null;
-      Throwable failure = null;
-      Thread.interrupted();
-      inBody = next;
-      try {
-        // An abort that came since the take found no body to interrupt.
-        result = next.aborted ? null : runSampled(next, pool);
-      } catch (Throwable thrown) {
-        failure = thrown;
-      }
-      inBody = null;
-      if (next.aborted) {
-        synchronized (interrupts) {
-          Thread.interrupted();
-        }
-      }
-      Thread.interrupted();
-      Job done = next;
-      long waited = waitedNanos;
-      next = pool.finishAndTake(this, result, failure);
-      attempted(done, waited, ranNanos);
-    }
+  /** Whether the thread has something else to do before its next job. */
+  protected boolean wantsBreak() {
+    return false;
   }
 
   /**
-   * The pool's own times include waiting for its lock, which {@link Pace} must not take for work.
+   * Runs jobs until the pool has none for this worker. Returns true if it left for a break instead.
    */
-  private @Nullable Object runSampled(Job next, PoolCore pool) throws Throwable {
+  public final boolean turn(Scheduler scheduler) {
+    dismissed = false;
+    while (true) {
+      boolean leaving = wantsBreak();
+      long lastWait = waited;
+      try {
+        scheduler.next(this, leaving);
+        if (finished != null) {
+          attempted(finished, lastWait, ran);
+        }
+      } catch (Throwable error) {
+        // Most likely the heap is full. The step is tried again, or its job would never end.
+        Effects.log(error);
+        LockSupport.parkNanos(WakeThrottle.RECHECK);
+      }
+      finished = null;
+      if (due != null) {
+        attempt(due, scheduler);
+      } else if (job == null && (dismissed || leaving)) {
+        return !dismissed;
+      }
+    }
+  }
+
+  private void attempt(Job next, Scheduler scheduler) {
+    due = null;
+    Thread.interrupted();
+    inBody = next;
+    try {
+      // An abort that came since the step found no body to interrupt.
+      result = next.aborted ? null : runSampled(next, scheduler);
+    } catch (Throwable thrown) {
+      failure = thrown;
+    }
+    inBody = null;
+    if (next.aborted) {
+      synchronized (interrupts) {
+        Thread.interrupted();
+      }
+    }
+    Thread.interrupted();
+  }
+
+  /**
+   * The scheduler's own times include waiting for its lock, which {@link WakeThrottle} must not
+   * take for work.
+   */
+  private @Nullable Object runSampled(Job next, Scheduler scheduler) throws Throwable {
     if (bodies++ % SAMPLE_EVERY != 0) {
       return run(next);
     }
-    long start = pool.clock.getAsLong();
+    long start = scheduler.clock.getAsLong();
     try {
       return run(next);
     } finally {
-      sampledNanos = pool.clock.getAsLong() - start;
+      sampled = scheduler.clock.getAsLong() - start;
     }
   }
 
   public final boolean isInBody() {
     return inBody != null;
+  }
+
+  public final void setActivity(Activity seen) {
+    activity = seen;
   }
 
   final void interrupt(Job aborted) {
@@ -126,6 +191,6 @@ public abstract class Worker {
             runMs,
             thread().getName(),
             withStack,
-            withStack ? PoolEvent.frames(thread().getStackTrace()) : List.of());
+            withStack ? Failures.frames(thread().getStackTrace()) : List.of());
   }
 }

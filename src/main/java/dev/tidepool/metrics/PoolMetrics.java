@@ -1,11 +1,11 @@
 package dev.tidepool.metrics;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.PoolObserver;
 import dev.tidepool.api.PoolStats;
+import dev.tidepool.internal.PoolService;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
@@ -24,6 +24,8 @@ import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
 import java.util.regex.Pattern;
 import java.util.stream.LongStream;
@@ -40,7 +42,7 @@ public final class PoolMetrics {
 
   private record Timers(Timer waits, Timer runs) {}
 
-  private final ThreadPoolManager pool;
+  private final PoolService pool;
   private final MeterRegistry registry;
   private final Tags poolTag;
   private final Map<String, Timers> timers = new ConcurrentHashMap<>();
@@ -50,10 +52,10 @@ public final class PoolMetrics {
   private final List<Meter> meters = new ArrayList<>();
   private boolean closed;
 
-  private PoolMetrics(ThreadPoolManager pool, MeterRegistry registry) {
+  private PoolMetrics(PoolService pool, MeterRegistry registry) {
     this.pool = pool;
     this.registry = registry;
-    poolTag = Tags.of("pool", pool.name());
+    poolTag = Tags.of("pool", pool.name);
     gauge("workers", "Workers by state", Tags.of("state", "active"), PoolStats::active);
     gauge("workers", "Workers by state", Tags.of("state", "sleeping"), PoolStats::sleeping);
     gauge("stuck", "Active workers whose task is stuck", Tags.empty(), PoolStats::stuck);
@@ -65,8 +67,11 @@ public final class PoolMetrics {
         Tags.empty(),
         stats -> stats.oldestWaitMs() / 1e3);
     counter(
-        "rejected", "Tasks refused, malformed ones included", Tags.empty(), PoolStats::rejected);
-    counter("retries", "Attempts that led to another", Tags.empty(), PoolStats::retried);
+        "rejected",
+        "Tasks refused, malformed ones included",
+        Tags.empty(),
+        () -> pool.totals().rejected());
+    counter("retries", "Attempts that led to another", Tags.empty(), () -> pool.totals().retried());
     storedGauge("waiting", PoolStats.Stored::waiting);
     storedGauge("claimed", PoolStats.Stored::claimed);
     storedGauge("dead", PoolStats.Stored::dead);
@@ -76,7 +81,7 @@ public final class PoolMetrics {
   /** Registers the pool's meters until it closes. */
   public static void bind(ThreadPoolManager pool, MeterRegistry registry) {
     prepare(registry);
-    PoolMetrics metrics = new PoolMetrics(pool, registry);
+    PoolMetrics metrics = new PoolMetrics(pool.service(), registry);
     pool.observe(
         new PoolObserver() {
           @Override
@@ -139,39 +144,60 @@ public final class PoolMetrics {
             type,
             unused -> {
               Tags tags = Tags.of("type", type);
-              Function<PoolStats, PoolStats.Type> ofType =
-                  stats -> requireNonNull(stats.types().get(type));
-              gauge("queued", "Tasks that wait", tags, stats -> ofType.apply(stats).queued());
-              gauge("running", "Tasks on a worker", tags, stats -> ofType.apply(stats).active());
+              typeGauge("queued", "Tasks that wait", type, PoolStats.Type::queued);
+              typeGauge("running", "Tasks on a worker", type, PoolStats.Type::active);
+              typeGauge(
+                  "type.limit",
+                  "Tasks of a type that may run at once",
+                  type,
+                  PoolStats.Type::limit);
+              typeGauge(
+                  "type.pace", "Starts of a type allowed a second", type, PoolStats.Type::pace);
+              typeGauge(
+                  "type.oldest.wait.seconds",
+                  "How long a type's oldest ready task has waited",
+                  type,
+                  stats -> stats.oldestWaitMs() / 1e3);
+              outcomeCounter("succeeded", type, PoolStats.Type::succeeded);
+              outcomeCounter("failed", type, PoolStats.Type::failed);
+              outcomeCounter("cancelled", type, PoolStats.Type::cancelled);
+              outcomeCounter("rejected", type, PoolStats.Type::rejected);
               counter(
-                  "tasks",
-                  "Outcomes",
-                  tags.and("outcome", "succeeded"),
-                  stats -> ofType.apply(stats).succeeded());
+                  "shed",
+                  "Tasks refused or dropped because they would miss their deadlines",
+                  tags,
+                  () -> pool.stats(type).shed());
               counter(
-                  "tasks",
-                  "Outcomes",
-                  tags.and("outcome", "failed"),
-                  stats -> ofType.apply(stats).failed());
-              counter(
-                  "tasks",
-                  "Outcomes",
-                  tags.and("outcome", "cancelled"),
-                  stats -> ofType.apply(stats).cancelled());
-              counter(
-                  "tasks",
-                  "Outcomes",
-                  tags.and("outcome", "rejected"),
-                  stats -> ofType.apply(stats).rejected());
+                  "throttled",
+                  "Attempts that a downstream pushed back",
+                  tags,
+                  () -> pool.stats(type).throttled());
               return new Timers(
                   timer("wait", "From ready to started", tags),
                   timer("run", "The length of an attempt", tags));
             });
   }
 
+  private void typeGauge(
+      String name, String help, String type, Function<PoolStats.Type, Number> value) {
+    addGauge(name, help, Tags.of("type", type), () -> value.apply(pool.stats(type)));
+  }
+
+  private void outcomeCounter(String outcome, String type, ToLongFunction<PoolStats.Type> value) {
+    counter(
+        "tasks",
+        "Outcomes",
+        Tags.of("type", type, "outcome", outcome),
+        () -> value.applyAsLong(pool.stats(type)));
+  }
+
   private void gauge(String name, String help, Tags tags, Function<PoolStats, Number> value) {
+    addGauge(name, help, tags, () -> value.apply(pool.totals()));
+  }
+
+  private void addGauge(String name, String help, Tags tags, Supplier<Number> value) {
     meters.add(
-        Gauge.builder("tidepool." + name, () -> value.apply(pool.stats()))
+        Gauge.builder("tidepool." + name, value)
             .description(help)
             .tags(poolTag.and(tags))
             .register(registry));
@@ -185,10 +211,9 @@ public final class PoolMetrics {
         stats -> stats.stored() == null ? 0 : count.applyAsLong(stats.stored()));
   }
 
-  private void counter(String name, String help, Tags tags, ToLongFunction<PoolStats> value) {
+  private void counter(String name, String help, Tags tags, LongSupplier value) {
     meters.add(
-        FunctionCounter.builder(
-                "tidepool." + name, pool, watched -> (double) value.applyAsLong(watched.stats()))
+        FunctionCounter.builder("tidepool." + name, pool, watched -> (double) value.getAsLong())
             .description(help)
             .tags(poolTag.and(tags))
             .register(registry));

@@ -1,69 +1,81 @@
 package dev.tidepool.sizing;
 
+import java.util.Arrays;
+
 /**
- * CPU: no more tasks compute at once than there are processors, so that event loops get their turn.
- * It counts tasks rather than load, which answers within milliseconds, holds under a container's
- * quota and is not fooled by other processes.
+ * Lets no more of a type's tasks compute at once than it has processors, so that event loops and
+ * other types get their turn. It counts tasks and not load, which answers within milliseconds,
+ * holds under a container's quota and is not fooled by other processes.
  */
 final class CpuCeiling {
-  private static final int NONE = Integer.MAX_VALUE / 2;
+  static final int NONE = Integer.MAX_VALUE / 2;
 
   /** One look may catch many tasks waking together; this many in a row do not. */
   private static final int LOOKS = 4;
 
   private static final long LONGEST_AVERAGE = 250_000_000;
+  private static final long LONG_COMPUTATION = 100_000_000;
 
-  private final int cores;
-  private int ceiling = NONE;
-  private String reason = "";
+  private int fitting = NONE;
+
+  /** Long computations that do not count, so that they cannot shut out the tasks behind them. */
+  private int excused;
+
   private long cappedAt;
+  private long nothingWaitedAt;
   private long averagingSince;
   private int looks;
   private double blocked;
   private double used;
 
-  CpuCeiling(int cores) {
-    this.cores = cores;
-  }
-
   int ceiling() {
-    return ceiling;
-  }
-
-  String reason() {
-    return reason;
+    return fitting + excused;
   }
 
   /** Whether the next look should come soon. */
   boolean isSuspicious() {
-    return ceiling == NONE && looks > 0;
+    return fitting == NONE && looks > 0;
   }
 
-  void tick(Load load, int computing, int learnt, long typicalRun) {
-    if (computing <= cores && !load.heldBy(ceiling) && (ceiling == NONE || looks == 0)) {
-      restart(load);
+  /** A ceiling that would reach {@code otherLimit} is dropped. */
+  void look(Observation seen, int otherLimit, double typicalRun) {
+    long now = seen.now();
+    nothingWaitedAt = seen.waiting() == 0 ? now : nothingWaitedAt;
+    excused = fitting == NONE ? 0 : countExcused(seen);
+    int processors = Math.max(1, seen.processors() - excused);
+    int computing = seen.computingSince().length - excused;
+    boolean holds = seen.waiting() > 0 && seen.startedAt().length >= ceiling();
+    if (computing <= processors && !holds && (fitting == NONE || looks == 0)) {
+      restart(now);
       return;
     }
-    cappedAt = ceiling == NONE ? load.now : cappedAt;
+    cappedAt = fitting == NONE ? now : cappedAt;
     looks++;
-    blocked += Math.max(0, load.running() - computing);
-    used += Math.min(1, (double) computing / cores);
+    blocked += seen.startedAt().length - seen.computingSince().length;
+    used += Math.min(1, (double) computing / processors);
     // Tasks that compute and then block come in waves, so a ceiling that lasts averages over runs.
-    long span = Math.min(Math.min(LONGEST_AVERAGE, 8 * typicalRun), averagingSince - cappedAt);
-    if (looks >= LOOKS && load.now - averagingSince >= span) {
+    double span =
+        Math.min(Math.min(LONGEST_AVERAGE, 8 * typicalRun), (double) (averagingSince - cappedAt));
+    if (looks >= LOOKS && now - averagingSince >= span) {
       // A task for each processor, and as many as would be blocked if those were all in use.
-      int fitting = cores + (int) (0.7 + 1.1 * blocked / Math.max(used, looks / 32.0));
-      reason =
-          fitting < ceiling
-              ? "all " + cores + " processors are busy"
-              : "tasks wait, and processors are spare";
-      ceiling = fitting >= learnt ? NONE : fitting;
-      restart(load);
+      fitting = processors + (int) (0.7 + 1.1 * blocked / Math.max(used, looks / 32.0));
+      fitting = fitting >= otherLimit ? NONE : fitting;
+      restart(now);
     }
   }
 
-  private void restart(Load load) {
-    averagingSince = load.now;
+  /**
+   * Only those from before the ceiling or the present queue. The ones that a backlog brings in
+   * count, or it would bring in more and more.
+   */
+  private int countExcused(Observation seen) {
+    long before = Math.min(seen.now() - LONG_COMPUTATION, Math.max(cappedAt, nothingWaitedAt));
+    long count = Arrays.stream(seen.computingSince()).filter(since -> since <= before).count();
+    return (int) Math.min(2L * seen.processors(), count);
+  }
+
+  private void restart(long now) {
+    averagingSince = now;
     looks = 0;
     blocked = 0;
     used = 0;

@@ -1,42 +1,32 @@
 package dev.tidepool.sizing;
 
-import java.util.Arrays;
-
-/** An observation without its hung tasks, as the rules see it. */
-final class Load {
-  final long now;
-  final int waiting;
-
-  /** Youngest first. */
-  private final long[] ages;
-
-  Load(long now, long[] ages, int waiting) {
-    this.now = now;
-    this.ages = ages;
-    this.waiting = waiting;
-    Arrays.sort(ages);
-  }
-
-  int running() {
-    return ages.length;
-  }
-
+/**
+ * What the learner sees of a type at one look: its tasks apart from the overdue ones.
+ *
+ * @param medianAge of the running tasks
+ * @param min the lowest limit that is allowed
+ * @param max the highest that is allowed, or that the pool has workers for just now
+ */
+record Load(
+    long now,
+    long wallClock,
+    long slotLengths,
+    int running,
+    int waiting,
+    long medianAge,
+    int min,
+    int max) {
   int demand() {
-    return ages.length + waiting;
+    return running + waiting;
   }
 
-  /** Whether this limit is what holds tasks back. */
-  boolean heldBy(int limit) {
-    return waiting > 0 && ages.length >= limit;
+  /** That many times fewer, but not so few that measuring them takes long. */
+  int cut(int level, double times) {
+    return Math.max(Math.max(min, Math.min(4, level / 2)), (int) (level / times));
   }
 
-  /** Whether nine in ten of the running tasks started after that time. */
-  boolean turnedOverSince(long time) {
-    return age(0.9) <= now - time;
-  }
-
-  /** The age that this share of the running tasks is under. */
-  long age(double share) {
-    return ages.length == 0 ? 0 : ages[(int) (share * (ages.length - 1))];
+  /** Whether tasks wait because so many run. */
+  boolean isHeldBy(int limit) {
+    return waiting > 0 && running >= Math.min(limit, max);
   }
 }

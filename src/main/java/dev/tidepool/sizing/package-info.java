@@ -1,4 +1,8 @@
-/** Observations in, a limit and its reason out. No threads, no clock, no Vert.x. Not for users. */
+/**
+ * How many tasks of one type should run at once, and how often they may start. Observations go in,
+ * and a limit and its reason come out: no threads, no clock, no Vert.x. Start at {@link
+ * dev.tidepool.sizing.Limiter}. Times are nanoseconds. Not for users.
+ */
 @NullMarked
 package dev.tidepool.sizing;
 

@@ -5,10 +5,13 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolOptions;
+import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskStatus;
+import dev.tidepool.api.internal.Aging;
 import dev.tidepool.api.internal.Check;
-import dev.tidepool.bus.StoreLink;
+import dev.tidepool.internal.PoolService;
+import dev.tidepool.internal.StoreFeed;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
@@ -17,7 +20,7 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.ObjLongConsumer;
 
 /**
  * Finds ready tasks, claims about what the pool will soon start, and hands them to it. Owned by the
@@ -54,29 +57,26 @@ final class Claimer {
               row -> row.getLong("seq"), Comparator.nullsLast(Comparator.<Long>naturalOrder()));
 
   private final Table table;
-  private final StoreLink link;
+  private final PoolService service;
   private final long leaseMs;
   private final Leases leases;
   private final Recorder recorder;
-  private final Map<String, Appetite> appetites = new LinkedHashMap<>();
-
-  /** Set by any thread, while a call of {@link #proceed} is on its way. */
-  private final AtomicBoolean nudged = new AtomicBoolean();
+  private final Map<String, TypeClaims> claimsByType = new LinkedHashMap<>();
 
   private Future<?> round = Future.succeededFuture();
   private boolean shouldLook;
   private int failures;
   private long dueTimer = -1;
 
-  Claimer(Table table, StoreLink link, long leaseMs, Leases leases) {
+  Claimer(Table table, PoolService service, long leaseMs, Leases leases) {
     this.table = table;
-    this.link = link;
+    this.service = service;
     this.leaseMs = leaseMs;
     this.leases = leases;
     recorder =
         new Recorder(
             table,
-            link,
+            service,
             leases,
             readied -> {
               shouldLook |= readied;
@@ -92,11 +92,12 @@ final class Claimer {
 
   /** Gives back what will not start here soon after all, so that an idle node can have it. */
   void handBackSurplus() {
-    appetites.forEach(
-        (type, appetite) ->
-            appetite.waiting.stream()
+    boolean paused = service.totals().state() == PoolStats.State.PAUSED;
+    claimsByType.forEach(
+        (type, claims) ->
+            claims.waiting.stream()
                 .sorted(Comparator.comparingLong(lease -> lease.seq))
-                .skip(link.spare(type) < 0 ? 0 : 2L * appetite.reserve())
+                .skip(paused ? 0 : 2L * claims.reserve())
                 .filter(
                     lease ->
                         System.nanoTime() - lease.renewedAt
@@ -109,22 +110,11 @@ final class Claimer {
     return round.transform(over -> recorder.drained());
   }
 
-  private void nudge() {
-    if (!nudged.get() && !nudged.getAndSet(true)) {
-      link.fromHome(
-          () -> {
-            proceed();
-            return Future.succeededFuture();
-          });
-    }
-  }
-
   private void proceed() {
-    // Until the round is over, nudges would find nothing to do.
-    nudged.set(!round.isComplete());
     if (!round.isComplete()
-        || !link.isOpen()
-        || (!shouldLook && appetites.keySet().stream().allMatch(type -> wanted(type) == 0))) {
+        || !service.isAccepting()
+        || service.isDraining()
+        || (!shouldLook && claimsByType.keySet().stream().allMatch(type -> wanted(type) == 0))) {
       return;
     }
     Future<?> work = shouldLook ? findReady() : Future.succeededFuture();
@@ -133,17 +123,18 @@ final class Claimer {
             .onSuccess(done -> failures = 0)
             .recover(
                 failure -> {
-                  link.reportFailure(String.valueOf(failure.getMessage()));
+                  Reports.failure(service, String.valueOf(failure.getMessage()));
                   shouldLook = true;
-                  return link.vertx()
-                      .timer(Math.min(LONGEST_BACKOFF_MS, 100L << Math.min(10, failures++)));
+                  return service.vertx.timer(
+                      Math.min(LONGEST_BACKOFF_MS, 100L << Math.min(10, failures++)));
                 });
     round.onComplete(over -> proceed());
   }
 
   private Future<?> findReady() {
     shouldLook = false;
-    String types = new JsonArray(link.types().stream().map(JsonArray::of).toList()).encode();
+    String types =
+        new JsonArray(service.types.handled().stream().map(JsonArray::of).toList()).encode();
     return table
         .promoteKeys()
         .onSuccess(more -> shouldLook |= more)
@@ -151,83 +142,86 @@ final class Claimer {
         .compose(ended -> table.run(LOOK, types))
         .onSuccess(
             rows -> {
-              PoolOptions options = link.options();
+              PoolOptions options = service.options;
               // The type with the most urgent task is claimed first.
               for (Row row : rows.stream().sorted(BY_URGENCY).toList()) {
-                Appetite appetite =
+                TypeClaims claims =
                     Objects.requireNonNullElseGet(
-                        appetites.remove(row.getString("type")),
+                        claimsByType.remove(row.getString("type")),
                         () ->
-                            new Appetite(
+                            new TypeClaims(
+                                new StoreFeed(
+                                    service,
+                                    row.getString("type"),
+                                    () -> service.atHome(this::proceed)),
                                 Math.min(options.getLoadSize(), options.getQueueCapacity() / 2)));
-                appetite.available = row.getValue("seq") != null;
-                appetites.put(row.getString("type"), appetite);
+                claims.available = row.getValue("seq") != null;
+                claimsByType.put(row.getString("type"), claims);
               }
-              link.vertx().cancelTimer(dueTimer);
+              service.vertx.cancelTimer(dueTimer);
               if (!rows.isEmpty() && rows.get(0).getValue("due_in") instanceof Number dueIn) {
                 dueTimer =
-                    link.vertx()
-                        .setTimer(
-                            Math.max(1, Math.min(options.getPollIntervalMs(), dueIn.longValue())),
-                            id -> look());
+                    service.vertx.setTimer(
+                        Math.max(1, Math.min(options.getPollIntervalMs(), dueIn.longValue())),
+                        id -> look());
               }
             });
   }
 
   private int wanted(String type) {
-    Appetite appetite = requireNonNull(appetites.get(type));
+    TypeClaims claims = requireNonNull(claimsByType.get(type));
     // Claiming faster than outcomes are written would only pile them up.
-    boolean behind = recorder.unwritten() > 2L * link.options().getLoadSize();
-    return !appetite.available || behind
+    boolean behind = recorder.unwritten() > 2L * service.options.getLoadSize();
+    return !claims.available || behind
         ? 0
-        : Math.min(link.options().getLoadSize(), appetite.wanted(link.spare(type)));
+        : Math.min(service.options.getLoadSize(), claims.feed.room(claims.reserve()));
   }
 
   private Future<Void> claimAll() {
     Future<Void> done = Future.succeededFuture();
-    for (String type : appetites.keySet()) {
-      done = done.compose(before -> claim(type, requireNonNull(appetites.get(type))));
+    for (String type : claimsByType.keySet()) {
+      done = done.compose(before -> claim(type, requireNonNull(claimsByType.get(type))));
     }
     return done;
   }
 
-  private Future<Void> claim(String type, Appetite appetite) {
+  private Future<Void> claim(String type, TypeClaims claims) {
     int wanted = wanted(type);
     if (wanted == 0) {
-      link.setBacklogged(type, appetite.available);
+
       return Future.succeededFuture();
     }
     long sentAt = System.nanoTime();
-    boolean fair = appetite.isFairTurn();
+    boolean fair = claims.isFairTurn();
     return table
         .run(
             CLAIM,
             type,
             (long) wanted,
             leaseMs,
-            fair ? appetite.fairBelow() : Long.MAX_VALUE,
-            fair ? Appetite.STARVING_MS : -Check.MAX_MS)
+            fair ? claims.fairBelow() : Long.MAX_VALUE,
+            fair ? Aging.STARVING_MS : -Check.MAX_MS)
         .compose(
             rows -> {
-              appetite.claimed(
+              claims.claimed(
                   fair,
                   wanted,
                   rows.stream().mapToLong(row -> row.getLong("priority")).summaryStatistics());
-              link.setBacklogged(type, appetite.available);
+
               boolean allFit = true;
               for (Row row : rows.stream().sorted(BY_URGENCY).toList()) {
-                allFit &= handOver(type, appetite, row, new Lease(row, sentAt));
+                allFit &= handOver(type, claims, row, new Lease(row, sentAt));
               }
               if (!rows.isEmpty()) {
-                link.reportLoaded(rows.size());
+                Reports.loaded(service, rows.size());
               }
               // With a full queue, claiming again at once would only fetch the same rows.
-              return allFit ? Future.succeededFuture() : link.vertx().timer(100);
+              return allFit ? Future.succeededFuture() : service.vertx.timer(100);
             });
   }
 
   /** Returns false if the pool had no room. */
-  private boolean handOver(String type, Appetite appetite, Row row, Lease lease) {
+  private boolean handOver(String type, TypeClaims claims, Row row, Lease lease) {
     leases.add(lease);
     int crashes = row.getInteger("crashes");
     TaskOptions options;
@@ -242,7 +236,7 @@ final class Claimer {
               : new PoolException(
                   PoolException.Reason.INVALID,
                   "the stored payload or options are malformed: " + unfit.getMessage());
-      link.reportFailure("task " + lease.id + " is dead: " + why.getMessage());
+      Reports.failure(service, "task " + lease.id + " is dead: " + why.getMessage());
       recorder.add(
           lease,
           new TaskStatus(
@@ -258,39 +252,37 @@ final class Claimer {
           0);
       return true;
     }
-    appetite.waiting.add(lease);
-    StoreLink.Claim claim =
-        new StoreLink.Claim() {
-          @Override
-          public boolean mayStart() {
-            appetite.waiting.remove(lease);
-            appetite.starts.increment();
-            nudge();
-            // Starts are not written, for speed, until a task has been through a crash.
-            return (crashes == 0
-                    || leases
-                        .markStarted(lease)
-                        .otherwise(false)
-                        .toCompletionStage()
-                        .toCompletableFuture()
-                        .join())
-                && leases.isSafe(lease);
-          }
-
-          @Override
-          public void onLeft(TaskStatus status, long retryInMs) {
-            appetite.waiting.remove(lease);
-            recorder.add(lease, status, retryInMs);
-          }
+    claims.waiting.add(lease);
+    ObjLongConsumer<TaskStatus> onLeft =
+        (status, retryInMs) -> {
+          claims.waiting.remove(lease);
+          recorder.add(lease, status, retryInMs);
         };
-    lease.guest = link.offer(options, payload, lease.attempts, claim);
-    if (lease.guest == null) {
-      claim.onLeft(
+    lease.task =
+        claims.feed.offer(
+            options, payload, lease.attempts, () -> mayStart(claims, lease, crashes), onLeft);
+    if (lease.task == null) {
+      onLeft.accept(
           new TaskStatus(
               lease.id, type, TaskStatus.State.QUEUED, lease.attempts, 0, 0, null, null, null),
           0);
     }
-    return lease.guest != null;
+    return lease.task != null;
+  }
+
+  /** On the worker's thread. */
+  private boolean mayStart(TypeClaims claims, Lease lease, int crashes) {
+    claims.waiting.remove(lease);
+    claims.starts.increment();
+    // Starts are not written, for speed, until a task has been through a crash.
+    return (crashes == 0
+            || leases
+                .markStarted(lease)
+                .otherwise(false)
+                .toCompletionStage()
+                .toCompletableFuture()
+                .join())
+        && leases.isSafe(lease);
   }
 
   /** Throws if the task must not run. */
@@ -299,7 +291,7 @@ final class Claimer {
     TaskOptions own = stored == null ? new TaskOptions() : new TaskOptions(new JsonObject(stored));
     // Order is the row's: a default key would hold in this node only, and clog it.
     TaskOptions options =
-        new TaskOptions(Intake.withoutOrder(link.withDefaults(own.setType(type))))
+        new TaskOptions(Intake.withoutOrder(service.types.withDefaults(own.setType(type))))
             .setType(type)
             .setId(lease.id)
             .setPriority(row.getInteger("priority"));

@@ -3,7 +3,7 @@ package dev.tidepool.store;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.internal.Check;
-import dev.tidepool.bus.StoreLink;
+import dev.tidepool.internal.PoolService;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.json.JsonArray;
@@ -34,14 +34,14 @@ final class Intake {
   private record Pending(JsonArray row, Promise<String> id) {}
 
   private final Table table;
-  private final StoreLink link;
+  private final PoolService service;
   private final Deque<Pending> pending = new ArrayDeque<>();
   private boolean writing;
   private Future<?> last = Future.succeededFuture();
 
-  Intake(Table table, StoreLink link) {
+  Intake(Table table, PoolService service) {
     this.table = table;
-    this.link = link;
+    this.service = service;
   }
 
   /**
@@ -49,7 +49,7 @@ final class Intake {
    */
   JsonArray encode(NewTask task) {
     TaskOptions own = new TaskOptions().setType(task.type()).withDefaults(task.options());
-    TaskOptions all = link.withDefaults(own);
+    TaskOptions all = service.types.withDefaults(own);
     String id = own.getId();
     if (id != null && Table.isMadeUp(id)) {
       throw Check.invalid("id", "unlike the ids that the store makes up", id);
@@ -109,10 +109,10 @@ final class Intake {
   }
 
   Future<String> add(JsonArray row) {
-    if (!link.isOpen()) {
+    if (!service.isAccepting()) {
       return Future.failedFuture(
           new PoolException(PoolException.Reason.CLOSED, "pool '" + table.pool() + "' is closed"));
-    } else if (pending.size() >= Math.max(BATCH, link.options().getQueueCapacity())) {
+    } else if (pending.size() >= Math.max(BATCH, service.options.getQueueCapacity())) {
       return Future.failedFuture(
           new PoolException(
               PoolException.Reason.QUEUE_FULL,

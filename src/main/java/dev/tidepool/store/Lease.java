@@ -1,6 +1,6 @@
 package dev.tidepool.store;
 
-import dev.tidepool.bus.StoreLink;
+import dev.tidepool.internal.StoreFeed;
 import io.vertx.core.json.JsonArray;
 import io.vertx.sqlclient.Row;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +19,7 @@ final class Lease {
   volatile long renewedAt;
 
   /** Owned by the pool's context. Null until the pool has the task. */
-  StoreLink.@Nullable Guest guest;
+  StoreFeed.@Nullable Claimed task;
 
   Lease(Row row, long sentAt) {
     seq = row.getLong("seq");
@@ -30,8 +30,8 @@ final class Lease {
   }
 
   void handBack(boolean evenIfRunning) {
-    if (guest != null) {
-      guest.handBack(evenIfRunning);
+    if (task != null) {
+      task.handBack(evenIfRunning);
     }
   }
 

@@ -2,7 +2,7 @@ package dev.tidepool.store;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.tidepool.bus.StoreLink;
+import dev.tidepool.internal.PoolService;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonArray;
 import io.vertx.sqlclient.Row;
@@ -28,14 +28,14 @@ final class Leases {
       "UPDATE tidepool_task SET started = 1" + HELD + "RETURNING seq";
 
   private final Table table;
-  private final StoreLink link;
+  private final PoolService service;
   private final long leaseMs;
   private final Set<Lease> held = new HashSet<>();
   private boolean renewing;
 
-  Leases(Table table, StoreLink link, long leaseMs) {
+  Leases(Table table, PoolService service, long leaseMs) {
     this.table = table;
-    this.link = link;
+    this.service = service;
     this.leaseMs = leaseMs;
   }
 
@@ -58,7 +58,7 @@ final class Leases {
 
   /** On any thread. */
   Future<Boolean> markStarted(Lease lease) {
-    return link.fromHome(
+    return service.fromHome(
         () ->
             table
                 .run(MARK_STARTED, JsonArray.of(lease.toJson()).encode())
@@ -86,7 +86,7 @@ final class Leases {
         .onComplete(done -> renewing = false)
         .onComplete(
             rows -> renewed(due, rows, sentAt),
-            failure -> link.reportFailure(String.valueOf(failure.getMessage())));
+            failure -> Reports.failure(service, String.valueOf(failure.getMessage())));
   }
 
   private static void renewed(List<Lease> due, List<Row> rows, long sentAt) {
@@ -98,8 +98,8 @@ final class Leases {
         lease.handBack(true);
       } else {
         lease.renewedAt = sentAt;
-        if (row.getInteger("cancelled") == 1 && lease.guest != null) {
-          lease.guest.cancel();
+        if (row.getInteger("cancelled") == 1 && lease.task != null) {
+          lease.task.cancel(true);
         }
       }
     }

@@ -1,8 +1,8 @@
 package dev.tidepool.store;
 
 import dev.tidepool.api.TaskStatus;
-import dev.tidepool.bus.Replies;
-import dev.tidepool.bus.StoreLink;
+import dev.tidepool.internal.PoolService;
+import dev.tidepool.internal.Replies;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.json.Json;
@@ -40,7 +40,7 @@ final class Recorder {
   private record Entry(Lease lease, JsonArray row, int length) {}
 
   private final Table table;
-  private final StoreLink link;
+  private final PoolService service;
   private final Leases leases;
   private final Consumer<Boolean> afterWrite;
 
@@ -52,9 +52,9 @@ final class Recorder {
   private boolean draining;
 
   /** {@code afterWrite} hears whether the batch may have made other tasks ready. */
-  Recorder(Table table, StoreLink link, Leases leases, Consumer<Boolean> afterWrite) {
+  Recorder(Table table, PoolService service, Leases leases, Consumer<Boolean> afterWrite) {
     this.table = table;
-    this.link = link;
+    this.service = service;
     this.leases = leases;
     this.afterWrite = afterWrite;
   }
@@ -82,11 +82,7 @@ final class Recorder {
                 .add(status.reason() == null ? null : status.reason().name()),
             outcome == null ? 0 : outcome.length()));
     if (unwritten.getAndIncrement() == 0) {
-      link.fromHome(
-          () -> {
-            writeNext();
-            return Future.succeededFuture();
-          });
+      service.atHome(this::writeNext);
     }
   }
 
@@ -137,7 +133,7 @@ final class Recorder {
               for (Entry entry : batch) {
                 leases.remove(entry.lease);
                 if (written.getOrDefault(entry.lease.seq, 0L) != entry.lease.claim + 1) {
-                  link.reportLost(entry.lease.id);
+                  Reports.lost(service, entry.lease.id);
                 }
               }
               if (unwritten.addAndGet(-batch.size()) > 0) {
@@ -153,8 +149,8 @@ final class Recorder {
                                   || !row.getString("state").equals("succeeded")));
             },
             failure -> {
-              link.reportFailure(String.valueOf(failure.getMessage()));
-              link.vertx().setTimer(RETRY_MS, id -> write(batch));
+              Reports.failure(service, String.valueOf(failure.getMessage()));
+              service.vertx.setTimer(RETRY_MS, id -> write(batch));
             });
   }
 

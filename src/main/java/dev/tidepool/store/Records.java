@@ -2,6 +2,7 @@ package dev.tidepool.store;
 
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskStatus;
+import dev.tidepool.api.internal.Failures;
 import io.vertx.core.Future;
 import io.vertx.core.json.DecodeException;
 import io.vertx.core.json.Json;
@@ -29,20 +30,6 @@ record Records(Table table) {
       UPDATE tidepool_task SET state = CASE WHEN key IS NULL THEN 'ready' ELSE 'blocked' END,
         attempts = 0, crashes = 0, created_at = NOW, outcome = NULL, reason = NULL
       WHERE THE_TASK AND state || '' = 'dead' RETURNING seq""";
-
-  /** A failure of which only the text was kept. */
-  private static final class StoredFailure extends Exception {
-    StoredFailure(String text) {
-      super(text, null, false, false);
-    }
-
-    @Override
-    @SuppressWarnings(
-        "OverrideThrowableToString") // The text already starts with the original class.
-    public String toString() {
-      return String.valueOf(getMessage());
-    }
-  }
 
   Future<Optional<TaskStatus>> status(String id) {
     return table
@@ -90,7 +77,7 @@ record Records(Table table) {
         reason != null
             ? new PoolException(
                 reason, state == TaskStatus.State.CANCELLED ? "the task was cancelled" : outcome)
-            : state == TaskStatus.State.FAILED ? new StoredFailure(outcome) : null;
+            : state == TaskStatus.State.FAILED ? Failures.fromText(outcome, null) : null;
     long runMs = row.getLong("run_ms");
     return new TaskStatus(
         Table.idOf(row),

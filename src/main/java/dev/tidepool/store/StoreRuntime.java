@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskStatus;
-import dev.tidepool.bus.DurableQueue;
-import dev.tidepool.bus.PoolPort;
-import dev.tidepool.bus.StoreLink;
-import dev.tidepool.bus.Submission;
+import dev.tidepool.internal.DurableQueue;
+import dev.tidepool.internal.PoolService;
+import dev.tidepool.internal.Receipt;
+import dev.tidepool.internal.Submission;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.json.JsonArray;
@@ -15,6 +15,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,7 +29,7 @@ final class StoreRuntime implements DurableQueue {
 
   final Intake intake;
 
-  private final StoreLink link;
+  private final PoolService service;
   private final Database database;
   private final boolean shared;
   private final Records records;
@@ -36,34 +37,33 @@ final class StoreRuntime implements DurableQueue {
   private final Claimer claimer;
   private final Set<Promise<TaskStatus>> awaited = new HashSet<>();
 
-  private StoreRuntime(StoreLink link, StoreOptions options, Database database) {
-    this.link = link;
+  private StoreRuntime(PoolService service, StoreOptions options, Database database) {
+    this.service = service;
     this.database = database;
     shared = options.isPostgres();
-    Table table = new Table(database, link.options().getName());
-    intake = new Intake(table, link);
+    Table table = new Table(database, service.options.getName());
+    intake = new Intake(table, service);
     records = new Records(table);
-    leases = new Leases(table, link, options.leaseMs);
-    claimer = new Claimer(table, link, options.leaseMs, leases);
-    Upkeep upkeep = new Upkeep(table, link, options.retentionMs, claimer::look);
+    leases = new Leases(table, service, options.leaseMs);
+    claimer = new Claimer(table, service, options.leaseMs, leases);
+    Upkeep upkeep = new Upkeep(table, service, options.retentionMs, claimer::look);
 
-    link.vertx().setPeriodic(1, link.options().getPollIntervalMs(), id -> claimer.look());
-    link.vertx()
-        .setPeriodic(
-            0,
-            leases.intervalMs(),
-            id -> {
-              claimer.handBackSurplus();
-              leases.renew(leases.intervalMs() / 2);
-              upkeep.run();
-            });
+    service.vertx.setPeriodic(1, service.options.getPollIntervalMs(), id -> claimer.look());
+    service.vertx.setPeriodic(
+        0,
+        leases.intervalMs(),
+        id -> {
+          claimer.handBackSurplus();
+          leases.renew(leases.intervalMs() / 2);
+          upkeep.run();
+        });
     database.listen(table.pool(), claimer::look, () -> leases.renew(0));
   }
 
-  static Future<StoreRuntime> open(StoreLink link, StoreOptions options) {
+  static Future<StoreRuntime> open(PoolService service, StoreOptions options) {
     return (options.isPostgres()
-            ? Postgresql.open(link.vertx(), options)
-            : Sqlite.open(link.vertx(), options))
+            ? Postgresql.open(service.vertx, options)
+            : Sqlite.open(service.vertx, options))
         // Of two that make one SQLite file at once, one can be refused without waiting.
         .compose(
             database ->
@@ -71,11 +71,12 @@ final class StoreRuntime implements DurableQueue {
                     .<Void>mapEmpty()
                     .recover(
                         first ->
-                            link.vertx()
+                            service
+                                .vertx
                                 .timer(250)
                                 .compose(later -> Schema.migrate(database))
                                 .mapEmpty())
-                    .map(migrated -> new StoreRuntime(link, options, database)))
+                    .map(migrated -> new StoreRuntime(service, options, database)))
         .recover(
             cause ->
                 Future.failedFuture(
@@ -83,7 +84,8 @@ final class StoreRuntime implements DurableQueue {
                         "cannot open the store: " + cause.getMessage(), cause)));
   }
 
-  Future<?> stop() {
+  @Override
+  public Future<?> stop() {
     database.stopListening();
     PoolException closed =
         new PoolException(
@@ -94,18 +96,18 @@ final class StoreRuntime implements DurableQueue {
 
   Future<String> enqueue(NewTask task) {
     JsonArray row = intake.encode(task);
-    return link.fromHome(() -> thenLook(intake.add(row)));
+    return service.fromHome(() -> thenLook(intake.add(row)));
   }
 
   Future<List<String>> enqueueAll(List<JsonArray> rows) {
-    return link.fromHome(() -> thenLook(intake.insert(rows)));
+    return service.fromHome(() -> thenLook(intake.insert(rows)));
   }
 
   @Override
-  public Future<PoolPort.Receipt> submit(Submission task, PoolPort.Listener listener) {
+  public Future<Receipt> submit(Submission task, Consumer<TaskStatus> listener) {
     String type = requireNonNull(task.options().getType());
     JsonArray row = intake.encode(new NewTask(type, task.payload(), task.options()));
-    return link.fromHome(
+    return service.fromHome(
         () -> {
           if (task.awaitsResult() && awaited.size() >= MOST_AWAITED) {
             return Future.failedFuture(
@@ -117,11 +119,11 @@ final class StoreRuntime implements DurableQueue {
           if (task.awaitsResult()) {
             await(stored, type, listener);
           }
-          return stored.map(id -> new PoolPort.Receipt(id, true));
+          return stored.map(id -> new Receipt(id, true));
         });
   }
 
-  private void await(Future<String> stored, String type, PoolPort.Listener listener) {
+  private void await(Future<String> stored, String type, Consumer<TaskStatus> listener) {
     Promise<TaskStatus> outcome = Promise.promise();
     awaited.add(outcome);
     outcome.future().onComplete(done -> awaited.remove(outcome));
@@ -141,55 +143,53 @@ final class StoreRuntime implements DurableQueue {
                           null,
                           why,
                           ((PoolException) why).reason()))
-              .onSuccess(listener::onOutcome);
+              .onSuccess(listener::accept);
           poll(id, outcome, 5);
         },
         outcome::tryFail);
   }
 
   private void poll(String id, Promise<TaskStatus> outcome, long delayMs) {
-    link.vertx()
-        .setTimer(
-            delayMs,
-            timer ->
-                records
-                    .status(id)
-                    .onComplete(
-                        (known, unavailable) -> {
-                          if (unavailable == null && known.isEmpty()) {
-                            outcome.tryFail(
-                                new PoolException(
-                                    PoolException.Reason.UNKNOWN_ID,
-                                    "the task was pruned before its outcome was read"));
-                          } else if (unavailable == null
-                              && known.orElseThrow().state().compareTo(TaskStatus.State.RUNNING)
-                                  > 0) {
-                            outcome.tryComplete(known.orElseThrow());
-                          } else {
-                            poll(id, outcome, Math.min(SLOWEST_POLL_MS, delayMs + delayMs / 2));
-                          }
-                        }));
+    service.vertx.setTimer(
+        delayMs,
+        timer ->
+            records
+                .status(id)
+                .onComplete(
+                    (known, unavailable) -> {
+                      if (unavailable == null && known.isEmpty()) {
+                        outcome.tryFail(
+                            new PoolException(
+                                PoolException.Reason.UNKNOWN_ID,
+                                "the task was pruned before its outcome was read"));
+                      } else if (unavailable == null
+                          && known.orElseThrow().state().compareTo(TaskStatus.State.RUNNING) > 0) {
+                        outcome.tryComplete(known.orElseThrow());
+                      } else {
+                        poll(id, outcome, Math.min(SLOWEST_POLL_MS, delayMs + delayMs / 2));
+                      }
+                    }));
   }
 
   @Override
   public Future<Optional<TaskStatus>> status(String id) {
-    return link.fromHome(() -> records.status(id));
+    return service.fromHome(() -> records.status(id));
   }
 
   @Override
   public Future<Boolean> cancel(String id) {
-    return link.fromHome(
+    return service.fromHome(
         () -> thenLook(records.cancel(id)).onSuccess(cancelled -> leases.renew(0)));
   }
 
   @Override
   public Future<List<TaskStatus>> dead(@Nullable String before) {
-    return link.fromHome(() -> records.dead(before));
+    return service.fromHome(() -> records.dead(before));
   }
 
   @Override
   public Future<Boolean> retry(String id) {
-    return link.fromHome(() -> thenLook(records.revive(id)));
+    return service.fromHome(() -> thenLook(records.revive(id)));
   }
 
   @Override

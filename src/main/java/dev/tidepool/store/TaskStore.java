@@ -2,7 +2,7 @@ package dev.tidepool.store;
 
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.TaskStatus;
-import dev.tidepool.bus.StoreLink;
+import dev.tidepool.internal.PoolService;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.json.JsonArray;
@@ -29,11 +29,10 @@ public final class TaskStore {
    */
   public static Future<TaskStore> start(ThreadPoolManager pool, StoreOptions options) {
     StoreOptions copy = new StoreOptions(options.toJson());
-    StoreLink link = StoreLink.of(pool);
+    PoolService service = pool.service();
     Promise<StoreRuntime> opened = Promise.promise();
-    link.attach(
-        () -> StoreRuntime.open(link, copy).onSuccess(opened::complete).map(runtime -> runtime),
-        () -> opened.future().result().stop());
+    service.attach(
+        () -> StoreRuntime.open(service, copy).onSuccess(opened::complete).map(runtime -> runtime));
     return pool.start().map(started -> new TaskStore(opened.future().result()));
   }
 

@@ -1,7 +1,7 @@
 package dev.tidepool.store;
 
 import dev.tidepool.api.PoolStats;
-import dev.tidepool.bus.StoreLink;
+import dev.tidepool.internal.PoolService;
 import io.vertx.core.Future;
 import io.vertx.sqlclient.Row;
 
@@ -38,15 +38,15 @@ final class Upkeep {
         (SELECT count(*) FROM tidepool_task WHERE pool = $1 AND state = 'dead') AS dead""";
 
   private final Table table;
-  private final StoreLink link;
+  private final PoolService service;
   private final long retentionMs;
   private final Runnable readied;
   private boolean busy;
   private long countAt = System.nanoTime();
 
-  Upkeep(Table table, StoreLink link, long retentionMs, Runnable readied) {
+  Upkeep(Table table, PoolService service, long retentionMs, Runnable readied) {
     this.table = table;
-    this.link = link;
+    this.service = service;
     this.retentionMs = retentionMs;
     this.readied = readied;
   }
@@ -59,14 +59,14 @@ final class Upkeep {
           .onSuccess(
               expired -> {
                 if (!expired.isEmpty()) {
-                  link.reportExpired(expired.size());
+                  Reports.expired(service, expired.size());
                   readied.run();
                 }
               })
           .compose(expired -> count())
           .compose(counted -> prune(10))
           .onComplete(done -> busy = false)
-          .onFailure(failure -> link.reportFailure(String.valueOf(failure.getMessage())));
+          .onFailure(failure -> Reports.failure(service, String.valueOf(failure.getMessage())));
     }
   }
 
@@ -90,7 +90,7 @@ final class Upkeep {
                 rows -> {
                   countAt = start + COUNTING_SHARE * (System.nanoTime() - start);
                   Row counts = rows.get(0);
-                  link.setStored(
+                  service.setStored(
                       new PoolStats.Stored(
                           counts.getLong("waiting"),
                           counts.getLong("claimed"),

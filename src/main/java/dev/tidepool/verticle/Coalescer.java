@@ -17,6 +17,7 @@ final class Coalescer<T> {
 
   // Owned by this object's monitor.
   private boolean windowOpen;
+  private long openedAt;
   private @Nullable T latest;
   private long count;
 
@@ -27,12 +28,14 @@ final class Coalescer<T> {
 
   void offer(T item) {
     synchronized (this) {
-      if (windowOpen) {
+      // An Error may have cost an open window its timer.
+      if (windowOpen && System.nanoTime() - openedAt < 10 * WINDOW) {
         latest = item;
         count++;
         return;
       }
       windowOpen = true;
+      openedAt = System.nanoTime();
     }
     pool.atHome(
         () -> {
@@ -44,6 +47,7 @@ final class Coalescer<T> {
   private void endWindow() {
     synchronized (this) {
       windowOpen = latest != null;
+      openedAt = System.nanoTime();
       if (!windowOpen) {
         return;
       }

@@ -2,7 +2,7 @@ package dev.tidepool.verticle;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.tidepool.core.PoolEvent;
+import dev.tidepool.api.internal.PoolEvent;
 import io.vertx.core.json.JsonObject;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -11,11 +11,10 @@ import java.util.List;
 import java.util.Map;
 
 /** Publishes {@code pool.events}, and logs what nobody else is told. Safe on any thread. */
-final class EventFeed {
+public final class EventFeed {
   private static final System.Logger LOG = System.getLogger("dev.tidepool");
 
   private static final int FAILURES_KEPT = 50;
-  private static final int LONGEST_REASON = 2_000;
 
   private record Failure(PoolEvent event, long time) {}
 
@@ -36,7 +35,8 @@ final class EventFeed {
     }
   }
 
-  List<JsonObject> recentFailures() {
+  /** The latest {@code task failed} events, newest first and not coalesced. */
+  public List<JsonObject> recentFailures() {
     List<Failure> latest;
     synchronized (failures) {
       latest = List.copyOf(failures);
@@ -60,12 +60,12 @@ final class EventFeed {
     } else {
       pool.atHome(() -> publishNow(event, 1));
     }
-    if (event.kind().warns) {
+    if (event.logged()) {
       log(event);
     }
   }
 
-  void log(PoolEvent event) {
+  public void log(PoolEvent event) {
     requireNonNull(logged.get(event.kind())).offer(event);
   }
 
@@ -74,25 +74,33 @@ final class EventFeed {
     logged.values().forEach(Coalescer::flush);
   }
 
-  void publishNow(PoolEvent event, long count) {
+  /** On the supervisor's context, when no timer will run any more. */
+  void publishLast(PoolEvent event) {
+    publishNow(event, 1);
+    if (event.logged()) {
+      logNow(event, 1);
+    }
+  }
+
+  private void publishNow(PoolEvent event, long count) {
     pool.observers.event(event.kind().label, count);
     pool.vertx.eventBus().publish(pool.options.getName() + ".events", toJson(event, count));
   }
 
   /** As JSON, so that users' text cannot pose as a line of the log. */
-  void logNow(PoolEvent event, long count) {
+  private void logNow(PoolEvent event, long count) {
     LOG.log(System.Logger.Level.WARNING, () -> toJson(event, count).encode());
   }
 
   private JsonObject toJson(PoolEvent event, long count) {
-    String reason = event.reason().get();
+
     JsonObject json =
         new JsonObject()
             .put("event", event.kind().label)
             .put("pool", pool.options.getName())
             .put("node", pool.node)
             .put("time", System.currentTimeMillis())
-            .put("reason", reason.substring(0, Math.min(reason.length(), LONGEST_REASON)))
+            .put("reason", event.reason())
             .put("count", count);
     event.details().get().forEach(json::put);
     return json;

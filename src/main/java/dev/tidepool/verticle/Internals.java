@@ -1,32 +1,90 @@
 package dev.tidepool.verticle;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.vertx.core.Closeable;
 import io.vertx.core.Context;
+import io.vertx.core.Deployable;
 import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import io.vertx.core.ThreadingModel;
 import io.vertx.core.Vertx;
+import io.vertx.core.WorkerExecutor;
 import io.vertx.core.impl.future.FutureImpl;
+import io.vertx.core.internal.CloseFuture;
 import io.vertx.core.internal.ContextInternal;
 import io.vertx.core.internal.VertxInternal;
+import io.vertx.core.internal.WorkerExecutorInternal;
+import io.vertx.core.internal.deployment.Deployment;
+import io.vertx.core.internal.deployment.DeploymentContext;
 import io.vertx.core.spi.context.storage.ContextLocal;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** Every use of Vert.x's internal API, so that an upgrade has one file to check. */
+/**
+ * Every use of Vert.x's internal API, so that an upgrade has one file to check. Only what has the
+ * same signature in 5.0, 5.1 and 5.2 may stand here.
+ */
 public final class Internals {
+  private static final String FUTURES = "io.vertx.core.impl.future";
+
   private Internals() {}
+
+  /**
+   * Tries what a pool needs, so that a Vert.x which lacks it throws now and not at the first task.
+   */
+  public static void check(Vertx vertx) {
+    Module ours = Internals.class.getModule();
+    if (!Vertx.class.getModule().isExported(FUTURES, ours)) {
+      throw new IllegalStateException(
+          "on the module path, Tidepool needs the JVM option --add-exports io.vertx.core/"
+              + FUTURES
+              + "="
+              + (ours.isNamed() ? ours.getName() : "ALL-UNNAMED"));
+    }
+    Context context = withoutDeployment(vertx.getOrCreateContext());
+    new ContextFuture<>(context).publish(bodyContext(null, context), null);
+    leave(context, enter(context));
+    topLevelDeployments(vertx);
+    deploymentOf(context);
+    // No thread is started until something is run.
+    privateThread(context, "tidepool-worker-0", false).release.run();
+  }
 
   /**
    * A future whose listeners run on a context or, without one, on the completing thread. Vert.x
    * casts the futures that it composes to its own class, so one with more methods must extend that.
    */
+  @SuppressWarnings({"NullAway", "UnsynchronizedOverridesSynchronized"}) // A result may be null.
   public static class ContextFuture<T extends @Nullable Object> extends FutureImpl<T> {
+    /** Publishes the two after it. */
+    private volatile boolean published;
+
+    private @Nullable T result;
+    private @Nullable Throwable failure;
+
     public ContextFuture(@Nullable Context context) {
       super((ContextInternal) context);
+    }
+
+    /** Makes it read as complete. Its listeners wait for {@link #tellListeners}. */
+    final void publish(T result, @Nullable Throwable failure) {
+      this.result = result;
+      this.failure = failure;
+      published = true;
+    }
+
+    final void tellListeners() {
+      settle(result, failure);
     }
 
     public final void settle(T result, @Nullable Throwable failure) {
@@ -46,6 +104,31 @@ public final class Internals {
       if (!tryRunOn(context(), () -> settle(result, failure))) {
         settle(result, failure);
       }
+    }
+
+    @Override
+    public final boolean isComplete() {
+      return published || super.isComplete();
+    }
+
+    @Override
+    public final boolean succeeded() {
+      return published ? failure == null : super.succeeded();
+    }
+
+    @Override
+    public final boolean failed() {
+      return published ? failure != null : super.failed();
+    }
+
+    @Override
+    public final T result() {
+      return published ? result : super.result();
+    }
+
+    @Override
+    public final @Nullable Throwable cause() {
+      return published ? failure : super.cause();
     }
   }
 
@@ -87,11 +170,6 @@ public final class Internals {
     return ((ContextInternal) context).nettyEventLoop();
   }
 
-  /** Runs each action at once, as a handler of the context. */
-  static Executor dispatcher(Context context) {
-    return ((ContextInternal) context)::dispatch;
-  }
-
   /** Makes the context this thread's current one, and returns what to pass to {@link #leave}. */
   static @Nullable Context enter(Context context) {
     return ((ContextInternal) context).beginDispatch();
@@ -99,6 +177,16 @@ public final class Internals {
 
   static void leave(Context context, @Nullable Context previous) {
     ((ContextInternal) context).endDispatch((ContextInternal) previous);
+  }
+
+  /** Calls the action with that context as the current one. */
+  public static <T> T within(Context context, Supplier<T> action) {
+    Context previous = enter(context);
+    try {
+      return action.get();
+    } finally {
+      leave(context, previous);
+    }
   }
 
   /**
@@ -111,52 +199,152 @@ public final class Internals {
     return () -> scheduled.cancel(false);
   }
 
+  /** A periodic timer that, unlike Vert.x's, needs no memory to fire. Returns what cancels it. */
+  static Runnable repeat(Context context, long millis, Runnable action) {
+    ContextInternal internal = (ContextInternal) context;
+    var scheduled =
+        internal
+            .nettyEventLoop()
+            .scheduleAtFixedRate(() -> internal.dispatch(action), millis, millis, MILLISECONDS);
+    return () -> scheduled.cancel(false);
+  }
+
   /**
-   * A context on the same event loop that belongs to no deployment, so what it deploys has no
-   * parent. Vert.x stops children before their parent could drain, waits for ever for one whose
-   * task ignores interrupts, and never finishes closing after one was deployed while its parent
-   * stopped.
+   * A context on the same event loop that belongs to no deployment. What it deploys has no parent,
+   * and what it creates is not closed with any verticle or at the start of {@code Vertx.close()}.
    */
-  static Context withoutDeployment(Context context) {
+  public static Context withoutDeployment(Context context) {
+    return detached(context, ThreadingModel.EVENT_LOOP);
+  }
+
+  private static Context detached(Context context, ThreadingModel model) {
     ContextInternal internal = (ContextInternal) context;
     return internal
         .owner()
         .contextBuilder()
+        .withThreadingModel(model)
         .withEventLoop(internal.nettyEventLoop())
         .withClassLoader(internal.classLoader())
+        .withCloseFuture(new CloseFuture())
         .build();
   }
 
   /**
-   * Starts the thread of a private worker pool, or throws, and returns what lets go of the pool. A
-   * deployment that finds no thread is left half made, and keeps Vert.x from closing.
+   * Runs actions one at a time, on a thread of their own.
+   *
+   * @param release ends the thread, unless a deployment still names its pool
+   * @param abandon lets the thread end once it has run what it has, Vert.x or no Vert.x
    */
-  static Runnable reserveThread(Vertx vertx, String poolName) {
-    // A turn runs many tasks, so its length means nothing. The pool reports stuck tasks itself.
-    var workerPool =
-        ((VertxInternal) vertx).createSharedWorkerPool(poolName, 1, Long.MAX_VALUE, NANOSECONDS);
-    try {
-      workerPool.get().executor().execute(() -> {});
-    } catch (Throwable noThread) {
-      workerPool.close();
-      throw noThread;
+  record PrivateThread(Executor executor, Runnable release, Runnable abandon) {}
+
+  /** A worker pool of one with that name, or a new virtual thread for each run of actions. */
+  static PrivateThread privateThread(Context withoutDeployment, String name, boolean virtual) {
+    if (virtual) {
+      Context context = detached(withoutDeployment, ThreadingModel.VIRTUAL_THREAD);
+      return new PrivateThread(
+          action -> context.runOnContext(ignored -> action.run()), () -> {}, () -> {});
     }
-    return workerPool::close;
+    Vertx vertx = withoutDeployment.owner();
+    // A turn runs many tasks, so its length means nothing. The pool reports stuck tasks itself.
+    WorkerExecutor pool =
+        within(
+            withoutDeployment,
+            () -> vertx.createSharedWorkerExecutor(name, 1, Long.MAX_VALUE, NANOSECONDS));
+    ExecutorService executor = ((WorkerExecutorInternal) pool).pool().executor();
+    return new PrivateThread(executor, pool::close, executor::shutdown);
   }
 
-  /** Lets the thread of a private worker pool end once it has nothing left to run. */
-  static void releaseThread(Context worker) {
-    ((ContextInternal) worker).workerPool().executor().shutdown();
+  /** What stands for the context's deployment in the methods below; null if it has none. */
+  public static @Nullable Object deploymentOf(@Nullable Context context) {
+    return context == null ? null : ((ContextInternal) context).deployment();
   }
 
   /**
-   * Makes {@code Vertx.close()} wait for this before it undeploys anything. Returns what undoes
-   * that.
+   * Makes undeploying wait for the action before any {@code stop()} runs, as it does for a child.
+   * Returns what undoes that, or null if undeploying has already begun.
    */
-  public static Runnable beforeVertxCloses(Vertx vertx, Supplier<Future<Void>> action) {
-    Closeable hook = done -> action.get().onComplete(done);
-    ((VertxInternal) vertx).addCloseHook(hook);
-    return () -> ((VertxInternal) vertx).removeCloseHook(hook);
+  static @Nullable Runnable beforeStop(Object deployment, Supplier<Future<Void>> action) {
+    DeploymentContext parent = (DeploymentContext) deployment;
+    DeploymentContext child = new PseudoChild(parent, action);
+    return parent.addChild(child) ? () -> parent.removeChild(child) : null;
+  }
+
+  @SuppressWarnings("ClassCanBeRecord") // Its parent keeps it in a set, by identity.
+  private static final class PseudoChild implements DeploymentContext {
+    private final DeploymentContext parent;
+    private final Supplier<Future<Void>> action;
+
+    PseudoChild(DeploymentContext parent, Supplier<Future<Void>> action) {
+      this.parent = parent;
+      this.action = action;
+    }
+
+    @Override
+    public Future<Void> undeploy(ContextInternal undeploying) {
+      return action.get().otherwiseEmpty();
+    }
+
+    @Override
+    public boolean addChild(DeploymentContext child) {
+      return false;
+    }
+
+    @Override
+    public boolean removeChild(DeploymentContext child) {
+      return false;
+    }
+
+    @Override
+    public boolean isChild() {
+      return true;
+    }
+
+    @Override
+    public String id() {
+      return parent.id();
+    }
+
+    @Override
+    public Deployment deployment() {
+      return parent.deployment();
+    }
+  }
+
+  /**
+   * Runs the action once the {@code stop()} of every instance is over. Undeploying waits for it.
+   */
+  static void afterStop(Object deployment, Supplier<Future<Void>> action) {
+    Set<Context> instances = ((DeploymentContext) deployment).deployment().contexts();
+    AtomicInteger running = new AtomicInteger(instances.size());
+    for (Context instance : instances) {
+      Closeable hook =
+          done ->
+              (running.decrementAndGet() == 0 ? action.get() : Future.<Void>succeededFuture())
+                  .onComplete(done);
+      if (!((ContextInternal) instance).closeFuture().add(hook)) {
+        hook.close(Promise.promise());
+      }
+    }
+  }
+
+  /** Frees a deployed child from its parent. Returns false if that is not its parent. */
+  public static boolean disown(Object parent, Context child) {
+    return ((DeploymentContext) parent).removeChild(((ContextInternal) child).deployment());
+  }
+
+  /** The verticles of each deployment that has no parent, by its id. */
+  public static Map<String, Set<Deployable>> topLevelDeployments(Vertx vertx) {
+    return ((VertxInternal) vertx)
+        .deploymentManager().deployments().stream()
+            .filter(deployed -> !deployed.isChild())
+            .collect(
+                Collectors.toMap(
+                    DeploymentContext::id, deployed -> deployed.deployment().instances()));
+  }
+
+  /** Makes {@code Vertx.close()} wait for the action before it undeploys anything. */
+  public static void beforeVertxCloses(Vertx vertx, Supplier<Future<Void>> action) {
+    ((VertxInternal) vertx).addCloseHook(done -> action.get().onComplete(done));
   }
 
   /** Null outside a cluster. */

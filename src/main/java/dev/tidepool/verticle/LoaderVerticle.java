@@ -7,10 +7,11 @@ import dev.tidepool.api.LoadSummary;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskSource;
-import dev.tidepool.api.internal.Check;
+import dev.tidepool.api.internal.Failures;
+import dev.tidepool.api.internal.PoolEvent;
 import dev.tidepool.core.Backoff;
-import dev.tidepool.core.Controls;
-import dev.tidepool.core.PoolEvent;
+import dev.tidepool.core.JobSpec;
+import dev.tidepool.core.Prefetch;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.ArrayDeque;
@@ -21,22 +22,27 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Fills the queue from one {@link TaskSource} and tells it the outcomes. Its thread owns the source
  * and the plain fields; other threads only leave notes and ask for a turn.
  */
-final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
+public final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
+  /** Applies a type's defaults to the options that a source gives. Throws for an unknown type. */
+  @FunctionalInterface
+  public interface Specs {
+    JobSpec of(@Nullable TaskOptions options, Prefetch prefetch);
+  }
+
   private static final long LEAST_BACKOFF_CAP_MS = 30_000;
   private static final long HELD_RETRY_MS = 10;
 
   final Promise<LoadSummary> summary = Promise.promise();
 
   private final TaskSource<T> source;
-  private final Function<TaskOptions, Controls> controls;
-  private final Runnable nudge = this::nudge;
+  private final Specs specs;
+  private final Prefetch prefetch = new Prefetch(null, this::nudge);
   private final AtomicBoolean turnRequested = new AtomicBoolean(true);
   private final Queue<Loaded> outcomes = new ConcurrentLinkedQueue<>();
   private final Queue<Promise<Integer>> topUps = new ConcurrentLinkedQueue<>();
@@ -59,45 +65,29 @@ final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
   private boolean cutShort;
   private boolean over;
 
-  private final class Loaded extends ContextJob {
+  private final class Loaded extends Task {
     final T task;
     @Nullable Throwable failure;
     boolean neverRan;
 
-    Loaded(T task, @Nullable Controls controls) {
-      super(controls);
+    Loaded(T task, JobSpec spec) {
+      super(spec, Kind.ITASK, task, null);
       this.task = task;
-    }
-
-    @Override
-    public Object body() {
-      return task;
-    }
-
-    @Override
-    public @Nullable Object run() throws Throwable {
-      task.executeTask();
-      return null;
     }
 
     @Override
     protected void onOutcome(@Nullable Object result, @Nullable Throwable failure) {
       this.failure = failure;
+      neverRan = wasReturned();
       outcomes.add(this);
       nudge();
     }
-
-    @Override
-    protected void onReturned(PoolException why) {
-      neverRan = true;
-      onOutcome(null, why);
-    }
   }
 
-  LoaderVerticle(PoolRuntime pool, TaskSource<T> source, Function<TaskOptions, Controls> controls) {
-    super(pool, false);
+  LoaderVerticle(PoolRuntime pool, TaskSource<T> source, Specs specs) {
+    super(pool, "loader", false);
     this.source = source;
-    this.controls = controls;
+    this.specs = specs;
     summary.future().onComplete(ended -> topUps.forEach(added -> added.tryComplete(0)));
   }
 
@@ -128,8 +118,14 @@ final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
   }
 
   @Override
-  protected void turn() {
-    turnRequested.set(false);
+  void turn() {
+    // A thread that was given up takes no new turn, but must still tell the source its outcomes.
+    while (turnRequested.getAndSet(false)) {
+      step();
+    }
+  }
+
+  private void step() {
     if (over) {
       return;
     }
@@ -140,24 +136,32 @@ final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
     int added = offerHeld();
     if (due && !exhausted && held.isEmpty()) {
       pollDue = false;
-      load(pool.core.roomToLoad(topUp != null));
+      load(room(topUp != null));
       added += offerHeld();
     }
     if (topUp != null) {
       topUp.tryComplete(added);
       nudge();
     }
-    boolean open = pool.core.isOpen();
+    boolean open = !pool.scheduler.isDraining();
     if (inPool == 0 && held.isEmpty() && (exhausted || !open)) {
       finish();
     } else if (!open && !held.isEmpty()) {
       nudge();
-    } else if (!held.isEmpty() && pool.core.roomToLoad(false) > 0) {
-      // There is room, but not for this task: without a queue, its key or cap must be free too.
+    } else if (!held.isEmpty() && room(false) > 0) {
+      // There is room, but not for this task: without a queue, its key or limit must be free too.
       pollIn(HELD_RETRY_MS);
-    } else if (!held.isEmpty() || (!exhausted && !empty && failedLoads == 0)) {
-      pool.core.whenHungry(nudge);
+    } else if (held.isEmpty() && !exhausted && !empty && failedLoads == 0 && room(false) > 0) {
+      nudge();
     }
+  }
+
+  /** If there is none, the scheduler nudges this loader once there is. */
+  private int room(boolean topUp) {
+    int depth = Math.min(pool.options.getLoadSize(), pool.options.getQueueCapacity());
+    return Math.min(
+        pool.options.getLoadSize(),
+        pool.scheduler.room(prefetch, depth, topUp ? depth : depth / 4));
   }
 
   private boolean hearOutcomes() {
@@ -169,7 +173,7 @@ final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
       cutShort |=
           job.failure instanceof PoolException why
               && why.reason() == PoolException.Reason.CLOSED
-              && !pool.core.isOpen();
+              && pool.scheduler.isDraining();
       tell(job.task, job.failure, job.neverRan);
     }
     return count > 0;
@@ -202,7 +206,7 @@ final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
         return;
       }
     } catch (Throwable failure) {
-      if (pool.core.isOpen()) {
+      if (!pool.scheduler.isDraining()) {
         reportFailure(failure);
       }
       waitMs =
@@ -231,7 +235,7 @@ final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
       loading = true;
     }
     try {
-      return pool.core.isOpen() ? source.load(room) : List.of();
+      return !pool.scheduler.isDraining() ? source.load(room) : List.of();
     } finally {
       synchronized (this) {
         loading = false;
@@ -243,12 +247,12 @@ final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
   private void hold(T task) {
     try {
       TaskOptions options = source.options(requireNonNull(task, "the source returned a null task"));
-      Controls fixed = options == null ? null : controls.apply(options);
-      if (fixed != null && fixed.isDelayed() && pool.options.getQueueCapacity() == 0) {
+      JobSpec spec = specs.of(options, prefetch);
+      if (spec.delayMs() > 0 && pool.options.getQueueCapacity() == 0) {
         throw new PoolException(
             PoolException.Reason.QUEUE_FULL, "a delayed task needs a queueCapacity above 0");
       }
-      held.add(new Loaded(task, fixed));
+      held.add(new Loaded(task, spec));
     } catch (Throwable failure) {
       tell(task, failure, false);
     }
@@ -257,7 +261,7 @@ final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
   private int offerHeld() {
     int added = 0;
     for (Loaded job = held.peek(); job != null; job = held.peek()) {
-      PoolException refusal = pool.core.offer(job);
+      PoolException refusal = pool.scheduler.submit(job);
       if (refusal == null) {
         inPool++;
         added++;
@@ -298,7 +302,7 @@ final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
     pool.report(
         new PoolEvent(
             PoolEvent.Kind.LOAD_FAILED,
-            Check.describe(failure),
-            Map.of("stack", PoolEvent.frames(failure.getStackTrace()))));
+            Failures.describe(failure),
+            Map.of("stack", Failures.frames(Failures.stackOf(failure)))));
   }
 }

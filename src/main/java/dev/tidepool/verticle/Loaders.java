@@ -1,8 +1,10 @@
 package dev.tidepool.verticle;
 
+import dev.tidepool.api.ITask;
 import dev.tidepool.api.LoadSummary;
 import dev.tidepool.api.PoolException;
-import dev.tidepool.core.PoolEvent;
+import dev.tidepool.api.TaskSource;
+import dev.tidepool.api.internal.PoolEvent;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.LinkedHashMap;
@@ -20,23 +22,17 @@ final class Loaders {
     this.pool = pool;
   }
 
-  Future<LoadSummary> add(LoaderVerticle<?> loader) {
-    if (!pool.core.isOpen()) {
+  <T extends ITask> Future<LoadSummary> add(TaskSource<T> source, LoaderVerticle.Specs specs) {
+    if (!pool.scheduler.isAccepting() || pool.scheduler.isDraining()) {
       return Future.failedFuture(
           new PoolException(PoolException.Reason.CLOSED, "the pool is closed"));
     }
+    LoaderVerticle<T> loader = new LoaderVerticle<>(pool, source, specs);
+    loader.launch(true, loader::requestTurn);
     Promise<Void> ended = Promise.promise();
     loaders.put(loader, ended.future());
     ended.future().onComplete(done -> loaders.remove(loader));
-    loader.launch(
-        "loader",
-        launched -> {
-          if (launched.succeeded()) {
-            loader.requestTurn();
-          } else {
-            loader.summary.tryFail(launched.cause());
-          }
-        });
+
     loader
         .summary
         .future()

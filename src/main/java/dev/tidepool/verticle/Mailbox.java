@@ -1,24 +1,30 @@
 package dev.tidepool.verticle;
 
-import dev.tidepool.core.Padded;
+import io.vertx.core.Context;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Brings letters to one event loop in batches, so that workers seldom touch its queue or wake it.
+ * Brings futures to one event loop in batches, so that workers seldom touch its queue or wake it.
  * None waits for a batch to fill, or for another task.
  *
  * <p>In each turn the loop moves a batch to the end of its own queue, so whatever a body sent to
- * the loop comes before its outcome. Letters share a task only while their listeners are quick,
+ * the loop comes before its outcome. Futures share a task only while their listeners are quick,
  * since the loop's turn for I/O and the blocked-thread checker both count in tasks.
  *
- * <p>It is a stack linked through the letters. Its top is null while no turn is scheduled, and the
+ * <p>It is a stack linked through the futures. Its top is null while no turn is scheduled, and the
  * poster that ends that schedules one. This object's monitor owns taking from it.
  */
-final class Mailbox extends Padded.Reference<Letter<?>> {
+final class Mailbox {
+  /** The top lies amid unused slots, so that it shares no cache line with what the loop writes. */
+  private static final int TOP = 32;
+
   /** The top while a turn is scheduled and nothing more has been posted. */
-  private static final Letter<?> WATCHED = new Letter<Void>(null, (Mailbox) null);
+  private static final BatchedFuture<?> WATCHED = new BatchedFuture<Void>(null, (Mailbox) null);
 
   /** Beside a listener that takes longer, a task of its own costs nothing. */
   private static final long QUICK_NANOS = 2_000;
@@ -31,10 +37,14 @@ final class Mailbox extends Padded.Reference<Letter<?>> {
   /** About what it costs a worker to wake the loop again. */
   private static final long LINGER_NANOS = 3_000;
 
+  private final AtomicReferenceArray<@Nullable BatchedFuture<?>> top =
+      new AtomicReferenceArray<>(2 * TOP);
   private final Executor loop;
 
-  /** Runs an action at once as one Vert.x handler, which spares a look at the clock per letter. */
-  private final Executor dispatcher;
+  /**
+   * A bundle runs as one handler of this, which spares Vert.x a look at the clock for each future.
+   */
+  private final @Nullable Context context;
 
   private final LongSupplier clock;
   private final Runnable turn = this::turn;
@@ -43,18 +53,18 @@ final class Mailbox extends Padded.Reference<Letter<?>> {
   private int forwarded;
   private long forwardedAt;
 
-  Mailbox(Executor loop, Executor dispatcher, LongSupplier clock) {
+  Mailbox(Executor loop, @Nullable Context context, LongSupplier clock) {
     this.loop = loop;
-    this.dispatcher = dispatcher;
+    this.context = context;
     this.clock = clock;
   }
 
-  void post(Letter<?> letter) {
-    Letter<?> below;
+  void post(BatchedFuture<?> future) {
+    BatchedFuture<?> below;
     do {
-      below = get();
-      letter.next = below == WATCHED ? null : below;
-    } while (!compareAndSet(below, letter));
+      below = top.get(TOP);
+      future.next = below == WATCHED ? null : below;
+    } while (!top.compareAndSet(TOP, below, future));
     if (below == null) {
       enqueue(turn);
     }
@@ -62,7 +72,7 @@ final class Mailbox extends Padded.Reference<Letter<?>> {
 
   /** Puts all that was posted ahead of whatever is sent to the loop from now on. */
   synchronized void flush() {
-    if (get() != null) {
+    if (top.get(TOP) != null) {
       forward(1);
     }
   }
@@ -77,7 +87,7 @@ final class Mailbox extends Padded.Reference<Letter<?>> {
     }
     forwarded = 0;
     synchronized (this) {
-      if (compareAndSet(WATCHED, null)) {
+      if (top.compareAndSet(TOP, WATCHED, null)) {
         return;
       }
       forwardedAt = now;
@@ -87,32 +97,53 @@ final class Mailbox extends Padded.Reference<Letter<?>> {
   }
 
   private int forward(int bundle) {
-    Letter<?> oldest = null;
+    BatchedFuture<?> oldest = null;
     int count = 0;
-    for (Letter<?> letter = getAndSet(WATCHED); letter != null && letter != WATCHED; count++) {
-      Letter<?> below = letter.next;
-      letter.next = oldest;
-      oldest = letter;
-      letter = below;
+    for (BatchedFuture<?> future = top.getAndSet(TOP, WATCHED);
+        future != null && future != WATCHED;
+        count++) {
+      BatchedFuture<?> below = future.next;
+      future.next = oldest;
+      oldest = future;
+      future = below;
     }
     while (oldest != null) {
-      Letter<?> first = oldest;
-      Letter<?> last = first;
+      BatchedFuture<?> first = oldest;
+      BatchedFuture<?> last = first;
       for (int i = 1; i < bundle && last.next != null; i++) {
         last = last.next;
       }
       oldest = last.next;
       last.next = null;
-      enqueue(() -> dispatcher.execute(first::openWithRest));
+      enqueue(first);
     }
     return count;
   }
 
-  private void enqueue(Runnable task) {
+  void deliver(BatchedFuture<?> bundle) {
+    Context previous = context == null ? null : Internals.enter(context);
     try {
-      loop.execute(task);
-    } catch (RejectedExecutionException loopIsGone) {
-      task.run();
+      bundle.tellWithRest();
+    } finally {
+      if (context != null) {
+        Internals.leave(context, previous);
+      }
+    }
+  }
+
+  private void enqueue(Runnable task) {
+    while (true) {
+      try {
+        loop.execute(task);
+        return;
+      } catch (RejectedExecutionException loopIsGone) {
+        task.run();
+        return;
+      } catch (OutOfMemoryError heapIsFull) {
+        // A lost turn would strand every later outcome, so wait for whatever fills the heap to
+        // fail.
+        LockSupport.parkNanos(1_000_000);
+      }
     }
   }
 }

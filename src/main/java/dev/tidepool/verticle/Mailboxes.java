@@ -28,11 +28,7 @@ final class Mailboxes {
         ? known
         : byLoop.computeIfAbsent(
             loop,
-            unused ->
-                new Mailbox(
-                    loop,
-                    Internals.dispatcher(Internals.withoutDeployment(context)),
-                    System::nanoTime));
+            unused -> new Mailbox(loop, Internals.withoutDeployment(context), System::nanoTime));
   }
 
   void flush() {

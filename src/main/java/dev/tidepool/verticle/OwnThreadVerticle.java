@@ -1,151 +1,100 @@
 package dev.tidepool.verticle;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
-import io.vertx.core.AsyncResult;
 import io.vertx.core.Context;
 import io.vertx.core.DeploymentOptions;
 import io.vertx.core.Future;
-import io.vertx.core.Handler;
-import io.vertx.core.Promise;
 import io.vertx.core.ThreadingModel;
 import io.vertx.core.VerticleBase;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Supplier;
+import java.util.concurrent.RejectedExecutionException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A worker verticle with a thread to itself. Vert.x's worker pools never shrink, so each is
- * deployed with a private pool of one, which ends when it is undeployed. It works in turns and
- * sleeps between.
+ * A worker verticle with a thread to itself. Vert.x's worker pools never shrink, so each has a
+ * private pool of one, which ends when it is dismissed. It works in turns and sleeps between.
+ *
+ * <p>The thread is started before the deployment and does not depend on it. So it can work at once
+ * in a burst, and also while Vert.x closes and deploys nothing.
  */
-abstract class OwnThreadVerticle extends VerticleBase {
-  protected final PoolRuntime pool;
+public abstract class OwnThreadVerticle extends VerticleBase {
+  final PoolRuntime pool;
 
-  /** A virtual-thread verticle needs no pool: it gets a new thread for each turn. */
   private final boolean virtual;
-
-  private final Promise<Void> launched = Promise.promise();
-  private final Promise<Void> dismissed = Promise.promise();
-
-  /**
-   * Counts down on {@link #start()} and when the call that deploys has returned, in either order.
-   */
-  private final AtomicInteger deploySteps = new AtomicInteger(2);
-
-  /** Set by the first of the launch's success, its failure and {@link #stop()}. */
-  private final AtomicBoolean claimed = new AtomicBoolean();
-
-  // Written before the launch completes.
-  private String poolName = "";
-  private @Nullable ExecutorService standIn;
-  private Supplier<Future<Void>> undeploy = Future::succeededFuture;
-
+  private final Slots slots;
+  private final int slot;
+  private final String poolName;
+  private final Internals.PrivateThread own;
+  private final Runnable turnAtHome = this::turnAtHome;
   private volatile @Nullable Thread thread;
 
-  OwnThreadVerticle(PoolRuntime pool, boolean virtual) {
-    this.virtual = virtual;
+  // Owned by this object's monitor.
+  private @Nullable Future<String> deployed;
+  private @Nullable Future<Void> dismissed;
+
+  OwnThreadVerticle(PoolRuntime pool, String role, boolean virtual) {
     this.pool = pool;
+    this.virtual = virtual;
+    String prefix = pool.options.getName() + "-" + role + "-";
+    slots = Slots.of(pool.vertx, prefix);
+    slot = slots.take();
+    poolName = prefix + slot;
+    own = Internals.privateThread(pool.deployer(), poolName, virtual);
   }
 
   /** Runs on the verticle's thread, and returns when there is nothing to do. */
-  protected abstract void turn();
+  abstract void turn();
 
-  /**
-   * Gets the verticle its thread. Call it, and expect the answer, on any thread that has entered
-   * the supervisor's context: success comes on the new thread, so a surge need not queue for an
-   * event loop.
-   */
-  final void launch(String role, Handler<AsyncResult<Void>> answer) {
-    launched.future().onComplete(answer);
-    String prefix = pool.options.getName() + "-" + role + "-";
-    Slots slots = Slots.of(pool.vertx, prefix);
-    int slot = slots.take();
-    poolName = prefix + slot;
-    Future<String> deployed;
+  /** Starts the thread, or throws. The action runs on it, if so asked after the deployment. */
+  final void launch(boolean deployFirst, Runnable action) {
+    Runnable first = () -> runAtHome(action);
     try {
-      deployed = deploy();
+      own.executor()
+          .execute(deployFirst ? () -> deploy().onComplete(done -> execute(first)) : first);
     } catch (Throwable noThread) {
-      slots.free(slot);
-      launchFailed(noThread);
-      return;
+      release();
+      throw noThread;
     }
-    undeploy =
-        () -> deployed.compose(id -> pool.vertx.undeploy(id).onComplete(gone -> slots.free(slot)));
-    deployed.onFailure(
-        cause -> {
-          slots.free(slot);
-          if (claimed.compareAndSet(false, true)) {
-            launchFailed(cause);
-          }
-        });
-    stepDeploy();
   }
 
-  private Future<String> deploy() {
-    Runnable release = virtual ? () -> {} : Internals.reserveThread(pool.vertx, poolName);
-    Context previous = Internals.enter(pool.deployer());
-    try {
-      return pool.vertx.deployVerticle(
-          this,
+  /**
+   * Call it on the verticle's thread, and end the turn. Vert.x's steps on that thread are then
+   * queued ahead of the next turn, and not behind a task that may never end.
+   */
+  final synchronized Future<String> deploy() {
+    if (deployed == null && dismissed == null) {
+      DeploymentOptions options =
           virtual
               ? new DeploymentOptions().setThreadingModel(ThreadingModel.VIRTUAL_THREAD)
               : new DeploymentOptions()
                   .setThreadingModel(ThreadingModel.WORKER)
                   .setWorkerPoolName(poolName)
-                  .setWorkerPoolSize(1));
-    } finally {
-      Internals.leave(pool.deployer(), previous);
-      release.run();
+                  .setWorkerPoolSize(1);
+      deployed =
+          Future.succeededFuture()
+              .compose(
+                  ready ->
+                      Internals.within(
+                          pool.deployer(), () -> pool.vertx.deployVerticle(this, options)));
     }
+    return requireNonNullElse(deployed, Future.failedFuture("dismissed"));
   }
 
-  @Override
-  public final Future<?> start() {
-    stepDeploy();
-    return Future.succeededFuture();
-  }
-
-  /**
-   * After both steps, what Vert.x has left to do on this thread is queued ahead of the first turn.
-   */
-  private void stepDeploy() {
-    if (deploySteps.decrementAndGet() == 0) {
-      context.runOnContext(
-          ignored ->
-              runAtHome(
-                  () -> {
-                    if (claimed.compareAndSet(false, true)) {
-                      launched.complete();
-                    }
-                  }));
-    }
-  }
-
-  /** A closing Vert.x deploys nothing, yet accepted work must finish: a plain thread stands in. */
-  private void launchFailed(Throwable cause) {
-    if (pool.core.isOpen()) {
-      launched.fail(cause);
-      return;
-    }
-    ExecutorService plain =
-        Executors.newSingleThreadExecutor(work -> new Thread(work, poolName + "-drain"));
-    standIn = plain;
-    try {
-      plain.execute(() -> runAtHome(launched::complete));
-    } catch (Throwable noThread) {
-      launched.fail(noThread);
-    }
+  private void turnAtHome() {
+    runAtHome(this::turn);
   }
 
   final void requestTurn() {
-    if (standIn != null) {
-      standIn.execute(() -> runAtHome(this::turn));
-    } else {
-      context.runOnContext(ignored -> runAtHome(this::turn));
+    execute(turnAtHome);
+  }
+
+  private boolean execute(Runnable action) {
+    try {
+      own.executor().execute(action);
+      return true;
+    } catch (RejectedExecutionException threadIsGone) {
+      return false;
     }
   }
 
@@ -170,40 +119,33 @@ abstract class OwnThreadVerticle extends VerticleBase {
     return requireNonNull(thread);
   }
 
-  /** Ends the thread once its turn is over. Call it on the supervisor's context. */
-  final Future<Void> dismiss() {
-    if (!dismissed.tryComplete()) {
-      return Future.succeededFuture();
-    } else if (standIn != null) {
-      standIn.shutdown();
-      return Future.succeededFuture();
+  /**
+   * Undeploys it, and ends the thread once its turn is over. Call it on the supervisor's context.
+   */
+  final synchronized Future<Void> dismiss() {
+    if (dismissed == null) {
+      Internals.ContextFuture<Boolean> idle = new Internals.ContextFuture<>(pool.deployer());
+      if (!execute(() -> idle.settle(true, null))) {
+        idle.settle(true, null);
+      }
+      Future<?> undeployed = deployed == null ? idle : deployed.compose(pool.vertx::undeploy);
+      dismissed =
+          Future.join(idle, undeployed)
+              .onComplete(gone -> release())
+              .<Void>mapEmpty()
+              .otherwiseEmpty();
     }
-    return undeploy.get().otherwiseEmpty();
+    return dismissed;
   }
 
-  /**
-   * Gives up on a turn that does not end. If it ever does, the thread ends too, Vert.x or no
-   * Vert.x.
-   */
+  /** Gives up on a turn that does not end. If it ever does, the thread ends too. */
   final void abandon() {
     dismiss();
-    if (standIn == null && !virtual) {
-      Internals.releaseThread(context);
-    }
+    own.abandon().run();
   }
 
-  /**
-   * Being undeployed by someone else closes the pool, which may still need this thread to drain.
-   */
-  @Override
-  public final Future<?> stop() {
-    if (!dismissed.future().isComplete()) {
-      pool.close();
-    }
-    if (claimed.compareAndSet(false, true)) {
-      runAtHome(() -> launchFailed(new IllegalStateException("undeployed while starting")));
-      return Future.succeededFuture();
-    }
-    return standIn == null ? dismissed.future() : Future.succeededFuture();
+  private void release() {
+    own.release().run();
+    slots.free(slot);
   }
 }

@@ -1,6 +1,7 @@
 package dev.tidepool.verticle;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
@@ -11,162 +12,208 @@ import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.RunningTask;
 import dev.tidepool.api.TaskHook;
-import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskSource;
-import dev.tidepool.core.Controls;
+import dev.tidepool.api.internal.PoolEvent;
 import dev.tidepool.core.Host;
-import dev.tidepool.core.PoolCore;
-import dev.tidepool.core.PoolEvent;
+import dev.tidepool.core.Job;
+import dev.tidepool.core.Scheduler;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
-import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.UUID;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs a {@link PoolCore} on Vert.x. The supervisor's context, called home, owns the timers, the
- * workers and the loaders; the public methods are safe on any thread.
+ * Runs a {@link Scheduler} on Vert.x. The supervisor's context, called home, owns the timers and
+ * the loaders; the public methods are safe on any thread.
  */
 public final class PoolRuntime implements Host {
+  private static final System.Logger LOG = System.getLogger("dev.tidepool");
   private static final long SOONEST_TICK = 100_000;
-  private static final long GRACE = MILLISECONDS.toNanos(500);
-  private static final String PROCESS = UUID.randomUUID().toString().substring(0, 8);
+  private static final long WATCHDOG_MS = 500;
 
-  public final PoolCore core;
-  public final String node;
-  public final Observers observers = new Observers();
+  /** What sources and the store get for their last words, once the drain's time is over. */
+  private static final long GRACE = MILLISECONDS.toNanos(500);
+
+  private static final String PROCESS = UUID.randomUUID().toString().substring(0, 8);
 
   public final Vertx vertx;
   public final PoolOptions options;
+  public final String node;
+  public final Scheduler scheduler;
+  public final Observers observers = new Observers();
+  public final Dependents dependents = new Dependents(this);
+  public final EventFeed events = new EventFeed(this);
+  public volatile @Nullable TaskHook hook;
+
+  /** The end waits for this, after the last task and within the drain's time. */
+  public volatile Supplier<Future<?>> lastWords = Future::succeededFuture;
 
   final Mailboxes mailboxes;
-  final Workers workers = new Workers(this);
-  volatile @Nullable TaskHook hook;
+  final WorkerThreads workers = new WorkerThreads(this);
 
   private final Loaders loaders = new Loaders(this);
-  private final EventFeed events = new EventFeed(this);
-  private final Promise<Void> closing = Promise.promise();
-  private final Promise<Void> loadersEnded = Promise.promise();
-  private final Promise<Void> stopped = Promise.promise();
-  private final AtomicReference<@Nullable Long> closingSince = new AtomicReference<>();
+  private final Runnable tick;
+  private final Promise<Void> draining = Promise.promise();
+  private final Promise<Void> ended = Promise.promise();
+  private final Promise<Void> terminated = Promise.promise();
   private volatile @Nullable Context home;
   private volatile @Nullable Context deployer;
   private Runnable cancelTick = () -> {};
-  private long statsTimer = -1;
-  private volatile Supplier<Future<?>> lastWords = Future::succeededFuture;
+  private List<Runnable> periodicTimers = List.of();
 
   public PoolRuntime(Vertx vertx, PoolOptions options) {
     this.vertx = vertx;
     this.options = options;
     mailboxes = new Mailboxes(vertx);
-    node = Objects.requireNonNullElse(Internals.nodeId(vertx), PROCESS);
-    core =
-        new PoolCore(
-            options,
-            node,
+    node = requireNonNullElse(Internals.nodeId(vertx), PROCESS);
+    Census threads = new Census(options.isVirtualThreads());
+    Runnable census = () -> threads.take(workers.all());
+    Scheduler.Machine machine =
+        new Scheduler.Machine(
             Runtime.getRuntime().availableProcessors(),
             System::nanoTime,
-            () -> ThreadLocalRandom.current().nextDouble(),
-            this);
+            () -> MILLISECONDS.toNanos(System.currentTimeMillis()),
+            () -> ThreadLocalRandom.current().nextDouble());
+    scheduler = new Scheduler(options, node, machine, this);
+    tick = () -> scheduler.tick(census);
   }
 
   public void setHome(Context supervisor) {
     deployer = Internals.withoutDeployment(supervisor);
+    dependents.ignore(supervisor);
     home = supervisor;
   }
 
   /** Opens the pool, at home. Completes when the minimum of workers is up. */
   public Future<Void> start() {
-    statsTimer = vertx.setPeriodic(options.getStatsIntervalMs(), id -> publishStats());
-    core.open();
+    periodicTimers =
+        List.of(
+            every(options.getStatsIntervalMs(), this::publishStats),
+            // An Error can break the chain in which each tick asks for the next.
+            every(WATCHDOG_MS, this::tickIfOverdue));
+    scheduler.open();
     // The first one loads the JSON classes, which takes long enough to delay the first burst.
     publishStats();
-    return settled();
+    return workers.settled();
+  }
+
+  private Runnable every(long millis, Runnable action) {
+    return Internals.repeat(home(), millis, () -> guarded(action));
   }
 
   /** Completes once the workers that were asked for, or told to go, have started or ended. */
   public Future<Void> settled() {
-    return fromHome(() -> Future.future(quiet -> workers.whenSettled(quiet::complete)));
-  }
-
-  /** Completes, on no context, when admission stops. */
-  public Future<Void> closing() {
-    return closing.future();
-  }
-
-  /** Makes the close wait for this, after the last task and within the drain's time. */
-  public void beforeStopping(Supplier<Future<?>> action) {
-    lastWords = action;
-  }
-
-  public void setHook(TaskHook hook) {
-    this.hook = hook;
+    return fromHome(workers::settled);
   }
 
   public <T extends ITask> Future<LoadSummary> load(
-      TaskSource<T> source, Function<TaskOptions, Controls> controls) {
-    return fromHome(() -> loaders.add(new LoaderVerticle<>(this, source, controls)));
+      TaskSource<T> source, LoaderVerticle.Specs specs) {
+    return fromHome(() -> loaders.add(source, specs));
   }
 
   public Future<Integer> topUp() {
     return fromHome(loaders::topUp);
   }
 
-  public List<JsonObject> recentFailures() {
-    return events.recentFailures();
+  /** The application is going down. Completes once the tasks that were accepted so far are over. */
+  public Future<Void> stop() {
+    scheduler.stop();
+    draining.tryComplete();
+    return await(job -> true);
   }
 
-  @Override
-  public void logUnheard(PoolEvent event) {
-    events.log(event);
+  /** Completes once the chosen ones of the present jobs are over and their futures have heard. */
+  Future<Void> await(Predicate<Job> chosen) {
+    Promise<Void> over = Promise.promise();
+    scheduler.await(
+        chosen,
+        () -> {
+          mailboxes.flush();
+          if (!atHome(over::complete)) {
+            over.complete();
+          }
+        });
+    return over.future();
   }
 
-  /**
-   * Stops admission at once. Completes, on no context, when the drain is over and the threads are
-   * gone.
-   */
-  public Future<Void> close() {
-    closingSince.compareAndSet(null, System.nanoTime());
-    core.close();
-    closing.tryComplete();
+  /** Stops admission at once. */
+  public void close(boolean withDeadline) {
+    scheduler.close(withDeadline);
+    draining.tryComplete();
+    if (home == null) {
+      // Nothing was accepted, and nothing will tick.
+      ended.tryComplete();
+      terminated.tryComplete();
+    }
+  }
 
-    return stopped.future();
+  /** Completes, on no context as the next two do, when the pool begins to stop or to close. */
+  public Future<Void> draining() {
+    return draining.future();
+  }
+
+  /** When the drain is over and the threads are gone or given up. */
+  public Future<Void> ended() {
+    return ended.future();
+  }
+
+  /** When the bodies of tasks that ignored their interrupt have returned too. */
+  public Future<Void> lastBodyReturned() {
+    return terminated.future();
   }
 
   @Override
   public void startWorkers() {
-    atHome(
-        () -> {
-          workers.launchRequested();
-          workers.tellIfSettled();
-        });
+    atHome(workers::launchRequested);
   }
 
   @Override
   public void rearmTimer() {
     atHome(
         () -> {
-          long delay = Math.max(SOONEST_TICK, core.nanosUntilTick());
+          long delay = Math.max(SOONEST_TICK, scheduler.nanosUntilTick());
           cancelTick.run();
-          if (!stopped.future().isComplete()) {
-            cancelTick = Internals.schedule(home(), delay, () -> core.tick(workers.census()));
+          if (!ended.future().isComplete()) {
+            cancelTick = Internals.schedule(home(), delay, () -> guarded(tick));
           }
         });
   }
 
   /** A surge of threads that compute can keep the timer from its turn just when it is needed. */
   void tickIfOverdue() {
-    if (core.nanosUntilTick() <= 0) {
-      core.tick(workers.census());
+    try {
+      if (scheduler.nanosUntilTick() <= 0) {
+        tick.run();
+      }
+    } catch (Throwable error) {
+      log(error);
+    }
+  }
+
+  /**
+   * On a full heap, an Error that reaches Netty ends the event loop, since logging it fails too. So
+   * what the loop runs for the pool allocates nothing outside this.
+   */
+  private static void guarded(Runnable action) {
+    try {
+      action.run();
+    } catch (Throwable error) {
+      log(error);
+    }
+  }
+
+  private static void log(Throwable error) {
+    try {
+      LOG.log(System.Logger.Level.ERROR, "The pool's supervisor threw", error);
+    } catch (Throwable heapIsStillFull) {
+      // See guarded().
     }
   }
 
@@ -176,61 +223,52 @@ public final class PoolRuntime implements Host {
   }
 
   @Override
-  public void drained() {
-    if (!atHome(() -> loaders.stop(nanosLeft()).onComplete(done -> loadersEnded.complete()))) {
-      loadersEnded.complete();
+  public void closed(List<RunningTask> leftBehind) {
+    mailboxes.flush();
+    if (!atHome(
+        () -> {
+          long nanos = scheduler.drainNanosLeft() + GRACE;
+          Future.join(loaders.stop(nanos), lastWords.get().timeout(nanos, NANOSECONDS))
+              .onComplete(done -> atHome(() -> sayGoodbye(leftBehind)));
+        })) {
+      ended.tryComplete();
     }
   }
 
   @Override
-  public void stopped(List<RunningTask> leftBehind) {
-    mailboxes.flush();
-    if (!atHome(
-        () ->
-            lastWords
-                .get()
-                .timeout(nanosLeft(), NANOSECONDS)
-                .eventually(loadersEnded::future)
-                .onComplete(done -> atHome(() -> sayGoodbye(leftBehind))))) {
-      stopped.tryComplete();
-    }
-  }
-
-  private long nanosLeft() {
-    long now = System.nanoTime();
-    long spent = now - Objects.requireNonNullElse(closingSince.get(), now);
-    return Math.max(0, MILLISECONDS.toNanos(options.getDrainTimeoutMs()) - spent) + GRACE;
+  public void terminated() {
+    terminated.tryComplete();
   }
 
   private void sayGoodbye(List<RunningTask> leftBehind) {
-    cancelTick.run();
-    vertx.cancelTimer(statsTimer);
-    workers.abandonAll();
-    events.flush();
-    publishStats();
-    String reason =
-        leftBehind.isEmpty()
-            ? "every worker has ended"
-            : leftBehind.size() + " tasks ignore their interrupt and keep their threads";
-    PoolEvent closed =
-        new PoolEvent(
-            PoolEvent.Kind.CLOSED,
-            reason,
-            Map.of("left", leftBehind.stream().map(RunningTask::toJson).toList()));
-    events.publishNow(closed, 1);
-    if (!leftBehind.isEmpty()) {
-      events.logNow(closed, 1);
+    try {
+      cancelTick.run();
+      periodicTimers.forEach(Runnable::run);
+      workers.all().forEach(WorkerVerticle::abandon);
+      dependents.clear();
+      events.flush();
+      publishStats();
+      String reason =
+          leftBehind.isEmpty()
+              ? "every worker has ended"
+              : leftBehind.size() + " tasks ignore their interrupt and keep their threads";
+      Map<String, Object> left =
+          Map.of("left", leftBehind.stream().map(RunningTask::toJson).toList());
+      events.publishLast(
+          new PoolEvent(PoolEvent.Kind.CLOSED, reason, () -> left, !leftBehind.isEmpty()));
+    } finally {
+      ended.tryComplete();
     }
-    stopped.tryComplete();
   }
 
   private void publishStats() {
-    PoolStats stats = core.endInterval();
+    scheduler.endInterval();
+    PoolStats stats = scheduler.stats(true);
     observers.stats(stats);
     vertx.eventBus().publish(options.getName() + ".stats", stats.toJson());
   }
 
-  /** On the same event loop as home. */
+  /** On the same event loop as home, but of no deployment. */
   Context deployer() {
     return requireNonNull(deployer);
   }
@@ -240,8 +278,8 @@ public final class PoolRuntime implements Host {
   }
 
   /** Returns false if there is no home: before the start, or after Vert.x has closed. */
-  boolean atHome(Runnable action) {
-    return Internals.tryRunOn(home, action);
+  public boolean atHome(Runnable action) {
+    return Internals.tryRunOn(home, () -> guarded(action));
   }
 
   /** Asks at home, and answers on the caller's context. */

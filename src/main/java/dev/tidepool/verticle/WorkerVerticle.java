@@ -13,8 +13,10 @@ import org.jspecify.annotations.Nullable;
 final class WorkerVerticle extends OwnThreadVerticle {
   private static final long TIME_SLICE = MILLISECONDS.toNanos(1);
 
-  /** Owned by the worker's thread. */
+  // Owned by the worker's thread.
   private long sinceYield;
+  private boolean deployed;
+  private boolean deploymentIsDue;
 
   final Worker worker =
       new Worker() {
@@ -36,7 +38,7 @@ final class WorkerVerticle extends OwnThreadVerticle {
         @Override
         protected @Nullable Object run(Job job) throws Throwable {
           shareCarrier();
-          return runInContext((ContextJob) job);
+          return runInContext((Task) job);
         }
 
         @Override
@@ -44,15 +46,32 @@ final class WorkerVerticle extends OwnThreadVerticle {
           sinceYield += runNanos;
           pool.observers.attempted(job.type(), waitNanos, runNanos);
         }
+
+        @Override
+        protected boolean wantsBreak() {
+          if (!deployed && !deploymentIsDue) {
+            deploymentIsDue = pool.workers.claimDeployment();
+          }
+          return deploymentIsDue;
+        }
       };
 
-  WorkerVerticle(PoolRuntime pool) {
-    super(pool, pool.options.isVirtualThreads());
+  WorkerVerticle(PoolRuntime pool, boolean deployedFirst) {
+    super(pool, "worker", pool.options.isVirtualThreads());
+    deployed = deployedFirst;
   }
 
   @Override
-  protected void turn() {
-    worker.turn(pool.core);
+  void turn() {
+    boolean hasMore = worker.turn(pool.scheduler);
+    if (deploymentIsDue) {
+      deploymentIsDue = false;
+      deployed = true;
+      deploy();
+    }
+    if (hasMore) {
+      requestTurn();
+    }
   }
 
   /**
@@ -67,8 +86,8 @@ final class WorkerVerticle extends OwnThreadVerticle {
     }
   }
 
-  private @Nullable Object runInContext(ContextJob job) throws Throwable {
-    Context bodyContext = Internals.bodyContext(job.submitter(), pool.home());
+  private @Nullable Object runInContext(Task job) throws Throwable {
+    Context bodyContext = Internals.bodyContext(job.submitter, pool.home());
     Context previous = Internals.enter(bodyContext);
     try {
       TaskHook hook = pool.hook;
@@ -80,12 +99,12 @@ final class WorkerVerticle extends OwnThreadVerticle {
 
   /** Keeps the body's outcome, so that a hook cannot lose, forge or repeat it. */
   private static final class HookedBody implements ITask {
-    private final ContextJob job;
+    private final Task job;
     private boolean called;
     private @Nullable Object result;
     private @Nullable Throwable failure;
 
-    HookedBody(ContextJob job) {
+    HookedBody(Task job) {
       this.job = job;
     }
 

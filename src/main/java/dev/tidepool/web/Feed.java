@@ -1,7 +1,6 @@
 package dev.tidepool.web;
 
 import dev.tidepool.ThreadPoolManager;
-import dev.tidepool.bus.PoolPort;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.eventbus.EventBus;
 import io.vertx.core.http.HttpServerResponse;
@@ -32,7 +31,7 @@ final class Feed {
   private final Map<HttpServerResponse, AtomicLong> unsent = new ConcurrentHashMap<>();
 
   Feed(ThreadPoolManager pool) {
-    EventBus bus = PoolPort.of(pool).vertx().eventBus();
+    EventBus bus = pool.service().vertx.eventBus();
     addStats(pool.stats().toJson());
     bus.<JsonObject>consumer(pool.name() + ".stats", message -> addStats(message.body()));
     bus.<JsonObject>consumer(

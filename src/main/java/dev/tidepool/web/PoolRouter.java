@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.PoolStats;
-import dev.tidepool.bus.PoolPort;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.json.JsonObject;
 import io.vertx.ext.web.Router;
@@ -52,7 +51,7 @@ public final class PoolRouter {
 
   /** The pools' history is kept from this call on. */
   public Router build() {
-    Router router = Router.router(PoolPort.of(pools.get(0)).vertx());
+    Router router = Router.router(pools.get(0).service().vertx);
     router.route().failureHandler(Responses::failure);
     router.route().handler(PoolRouter::harden);
     router.get("/health").handler(this::health);
@@ -106,7 +105,7 @@ public final class PoolRouter {
   private void health(RoutingContext context) {
     boolean up =
         pools.stream()
-            .map(pool -> pool.stats().state())
+            .map(pool -> pool.service().totals().state())
             .allMatch(state -> state == PoolStats.State.RUNNING || state == PoolStats.State.PAUSED);
     Responses.send(context, up ? 200 : 503, JsonObject.of("status", up ? "UP" : "DOWN"));
   }

@@ -3,10 +3,10 @@ package dev.tidepool.web;
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.internal.Check;
-import dev.tidepool.bus.ClusterCommands;
-import dev.tidepool.bus.PoolPort;
-import dev.tidepool.bus.Replies;
-import dev.tidepool.bus.Submission;
+import dev.tidepool.internal.ClusterCommands;
+import dev.tidepool.internal.PoolService;
+import dev.tidepool.internal.Replies;
+import dev.tidepool.internal.Submission;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
@@ -16,12 +16,13 @@ import io.vertx.ext.web.handler.HttpException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 
 /** The routes under {@code /api/pools/:name}. */
 final class PoolRoutes {
   private static final String POOL = "/api/pools/:name/";
 
-  private record Served(PoolPort port, ClusterCommands commands, Feed feed) {}
+  private record Served(PoolService service, ClusterCommands commands, Feed feed) {}
 
   private final Map<String, Served> pools = new LinkedHashMap<>();
 
@@ -30,11 +31,7 @@ final class PoolRoutes {
         pool ->
             pools.put(
                 pool.name(),
-                new Served(
-                    PoolPort.of(pool),
-                    new ClusterCommands(
-                        PoolPort.of(pool).vertx().eventBus(), pool.name(), PoolPort.of(pool)),
-                    new Feed(pool))));
+                new Served(pool.service(), new ClusterCommands(pool.service()), new Feed(pool))));
   }
 
   void addTo(Router router) {
@@ -63,24 +60,25 @@ final class PoolRoutes {
   }
 
   private void submit(RoutingContext context) {
-    PoolPort port = served(context).port;
+    PoolService service = served(context).service;
     Submission task;
     try {
       task = Submission.parse(Bodies.json(context), true);
     } catch (IllegalArgumentException malformed) {
-      port.reject(String.valueOf(malformed.getMessage()));
+      service.reject(malformed);
       throw malformed;
     }
     Runnable release = Bodies.hold(context);
     Context eventLoop = context.vertx().getOrCreateContext();
-    PoolPort.Listener listener =
+    Consumer<TaskStatus> listener =
         !task.awaitsResult()
             ? status -> release.run()
             : status -> {
               release.run();
               eventLoop.runOnContext(ignored -> sendOutcome(context, status));
             };
-    port.submit(task, listener)
+    service
+        .submit(task, listener)
         .onComplete(
             receipt -> {
               if (receipt.failed() || receipt.result().durable()) {

@@ -1,6 +1,6 @@
 package dev.tidepool.web;
 
-import dev.tidepool.bus.Replies;
+import dev.tidepool.internal.Replies;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.json.Json;
 import io.vertx.core.json.JsonObject;

@@ -8,9 +8,8 @@ import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.Tools;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskOptions;
-import dev.tidepool.bus.ClusterCommands;
-import dev.tidepool.bus.PoolPort;
-import dev.tidepool.bus.Replies;
+import dev.tidepool.internal.ClusterCommands;
+import dev.tidepool.internal.Replies;
 import dev.tidepool.store.StoreOptions;
 import dev.tidepool.store.TaskStore;
 import io.vertx.core.Future;
@@ -46,11 +45,11 @@ class ClusterTest extends PoolFixture {
         TaskStore.start(nodes.get(nodes.size() - 1), new StoreOptions(postgres.url("postgres")))
             .await();
       }
-      use(PoolPort.of(nodes.get(0)).vertx());
+      use(nodes.get(0).service().vertx);
       exercise(nodes.get(0), nodes.get(1), ports);
     } finally {
       gate.countDown();
-      nodes.forEach(node -> PoolPort.of(node).vertx().close().await());
+      nodes.forEach(node -> node.service().vertx.close().await());
     }
   }
 
@@ -69,7 +68,7 @@ class ClusterTest extends PoolFixture {
       assertThat(request("pool.status", JsonObject.of("id", "remote")).await().getString("id"))
           .isEqualTo("remote");
     }
-    ClusterCommands commands = new ClusterCommands(vertx.eventBus(), "pool", PoolPort.of(here));
+    ClusterCommands commands = new ClusterCommands(here.service());
     assertThat(commands.cancel(JsonObject.of("id", "remote")).await().getBoolean("cancelled"))
         .isTrue();
     assertThat(reasonOf(remote)).isEqualTo(PoolException.Reason.CANCELLED);

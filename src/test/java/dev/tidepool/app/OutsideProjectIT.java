@@ -7,7 +7,9 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -77,9 +79,39 @@ class OutsideProjectIT {
               "Hello");
       assertThat(hello.exit()).as(hello.err()).isZero();
       assertThat(hello.out()).contains(" active\n", "Hello, Ada", "straight from Java");
+      List<String> onModulePath =
+          List.of(
+              Program.JAVA,
+              "-p",
+              classpath,
+              "--add-modules",
+              "ALL-MODULE-PATH",
+              "-cp",
+              "target/classes");
+      String flag = "io.vertx.core/io.vertx.core.impl.future=dev.tidepool";
+      Files.writeString(
+          project.resolve("Refused.java"),
+          """
+          class Refused {
+            public static void main(String[] args) {
+              io.vertx.core.Vertx vertx = io.vertx.core.Vertx.vertx();
+              System.out.print(dev.tidepool.ThreadPoolManager.deploy(vertx, new dev.tidepool.api.PoolOptions()).cause());
+              vertx.close();
+            }
+          }""");
+      assertThat(run(project, onModulePath, "Refused.java").out())
+          .endsWith("--add-exports " + flag);
+      assertThat(run(project, onModulePath, "--add-exports", flag, "Hello").out())
+          .contains("Hello, Ada");
     } finally {
       Arrays.stream(installed.toFile().listFiles()).forEach(File::delete);
       Files.delete(installed);
     }
+  }
+
+  private static Program run(Path project, List<String> command, String... more)
+      throws IOException {
+    return Program.run(
+        project, Stream.concat(command.stream(), Stream.of(more)).toArray(String[]::new));
   }
 }

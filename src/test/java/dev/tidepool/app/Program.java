@@ -14,17 +14,25 @@ record Program(int exit, String out, String err) {
 
   static Program run(Path folder, String... command) throws IOException {
     Path err = Files.createTempFile("tidepool", ".err");
+    Path out = Files.createTempFile("tidepool", ".out");
     ProcessBuilder builder =
-        new ProcessBuilder(command).directory(folder.toFile()).redirectError(err.toFile());
+        new ProcessBuilder(command)
+            .directory(folder.toFile())
+            .redirectOutput(out.toFile())
+            .redirectError(err.toFile());
     builder.environment().put("LC_ALL", "C.UTF-8");
     builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
     Process process = builder.start();
     try {
-      String out = new String(process.getInputStream().readAllBytes(), UTF_8);
       return new Program(
-          process.onExit().join().exitValue(), out, new String(Files.readAllBytes(err), UTF_8));
+          process.waitFor(),
+          new String(Files.readAllBytes(out), UTF_8),
+          new String(Files.readAllBytes(err), UTF_8));
+    } catch (InterruptedException timedOut) {
+      throw new IOException("still running: " + String.join(" ", command), timedOut);
     } finally {
       process.destroyForcibly();
+      Files.delete(out);
       Files.delete(err);
     }
   }

@@ -8,6 +8,7 @@ import dev.tidepool.api.RunningTask;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.core.FakePool.Task;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.Test;
 
 class DrainTest {
@@ -15,10 +16,10 @@ class DrainTest {
 
   @Test
   void aCloseBetweenTheWakeAndTheTakeStillRunsTheTask() {
-    Task task = new Task(null);
-    pool.core.submit(task);
-    pool.core.close();
-    pool.core.close();
+    Task task = pool.task();
+    pool.scheduler.submit(task);
+    pool.scheduler.close(true);
+    pool.scheduler.close(true);
     pool.settle();
     assertThat(pool.submit().refusal.reason()).isEqualTo(Reason.CLOSED);
     pool.succeed(task);
@@ -28,11 +29,39 @@ class DrainTest {
   }
 
   @Test
+  void aStopWaitsOnlyForTheTasksBeforeItAndACloseEndsAdmission() {
+    Task before = pool.submit();
+    pool.scheduler.stop();
+    AtomicBoolean mayStop = new AtomicBoolean();
+    pool.scheduler.await(job -> true, () -> mayStop.set(true));
+    Task after = pool.submit();
+    pool.advance(100);
+    assertThat(mayStop).isFalse();
+    pool.succeed(before);
+    pool.advance(5);
+    assertThat(mayStop.get() && after.isRunning()).isTrue();
+    pool.scheduler.close(true);
+    assertThat(pool.submit().refusal.reason()).isEqualTo(Reason.CLOSED);
+    pool.advance(895);
+    assertThat(after.outcomes).as("by the deadline of the stop").containsExactly(Reason.CLOSED);
+  }
+
+  @Test
+  void aStopEndsAtMostASecondAndAHalfAfterItsDeadline() {
+    pool.submit();
+    pool.scheduler.stop();
+    pool.advance(1_999);
+    assertThat(pool.submit().refusal).isNull();
+    pool.advance(501);
+    assertThat(pool.leftBehind).hasSize(1);
+  }
+
+  @Test
   void aPausedPoolDrainsToo() {
-    pool.core.setPaused(true);
+    pool.scheduler.setPaused(true);
     Task task = pool.submit();
-    pool.core.close();
-    pool.core.setPaused(true);
+    pool.scheduler.close(true);
+    pool.scheduler.setPaused(true);
     pool.settle();
     assertThat(task.isRunning()).isTrue();
   }
@@ -40,13 +69,13 @@ class DrainTest {
   @Test
   void atTheDeadlineWhatRunsIsInterruptedAndWhatWaitsIsGivenBack() {
     List<Task> tasks = pool.submitMany(2);
-    pool.core.close();
+    pool.scheduler.close(true);
     pool.advance(999);
     assertThat(tasks).allMatch(task -> task.outcomes.isEmpty());
     pool.advance(1);
     assertThat(tasks).allSatisfy(task -> assertThat(task.outcomes).containsExactly(Reason.CLOSED));
     assertThat(tasks).extracting(Job::isCancelled).containsExactly(true, false);
-    assertThat(tasks).extracting(task -> task.returned).containsExactly(false, true);
+    assertThat(tasks).extracting(task -> task.givenBack).containsExactly(false, true);
     pool.succeed(tasks.get(0));
     assertThat(pool.leftBehind).isEmpty();
   }
@@ -54,7 +83,7 @@ class DrainTest {
   @Test
   void aTaskThatIgnoresItsInterruptIsNamedAndItsThreadEndsLater() {
     Task task = pool.submit(new TaskOptions().setId("deaf"));
-    pool.core.close();
+    pool.scheduler.close(true);
     pool.advance(1_500);
     assertThat(pool.leftBehind).extracting(RunningTask::id).containsExactly("deaf");
     pool.succeed(task);
@@ -65,7 +94,7 @@ class DrainTest {
   void onlyDelaysThatEndWithinTheDrainAreWaitedFor() {
     Task soon = pool.submit(new TaskOptions().setDelayMs(500));
     Task never = pool.submit(new TaskOptions().setDelayMs(5_000));
-    pool.core.close();
+    pool.scheduler.close(true);
     assertThat(never.outcomes).containsExactly(Reason.CLOSED);
     pool.advance(500);
     pool.succeed(soon);

@@ -9,10 +9,12 @@ import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.Sizing;
 import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.internal.PoolEvent;
 import dev.tidepool.core.FakePool.Task;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -31,7 +33,7 @@ class ElasticityTest {
     pool.submitMany(150);
     assertThat(pool.started).hasSize(100);
     assertThat(pool.threads).hasSize(100);
-    assertThat(pool.core.queued()).isEqualTo(50);
+    assertThat(pool.scheduler.queued()).isEqualTo(50);
   }
 
   @Test
@@ -39,12 +41,12 @@ class ElasticityTest {
     FakePool pool = new FakePool(demand(0, 1));
     pool.succeed(pool.submit());
     pool.nowMs += 10_000;
-    pool.core.tick(new Census(0, 0));
+    pool.scheduler.tick(() -> {});
     assertThat(pool.retiring).hasSize(1);
 
-    Task late = new Task(null);
-    pool.core.submit(late);
-    assertThat(pool.core.beginWorkerStart())
+    Task late = pool.task();
+    pool.scheduler.submit(late);
+    assertThat(pool.scheduler.beginWorkerStart())
         .as("a second thread beside the retiring one")
         .isFalse();
     pool.settle();
@@ -82,7 +84,7 @@ class ElasticityTest {
     FakePool pool = new FakePool(demand(0, 4));
     List<Task> tasks = pool.submitMany(4);
     pool.succeed(tasks.get(3));
-    pool.core.resize(0, 1);
+    pool.scheduler.resize(0, 1);
     pool.advance(30_000);
     assertThat(tasks).noneMatch(Job::isCancelled);
     Task waiting = pool.submit();
@@ -97,15 +99,15 @@ class ElasticityTest {
   @Test
   void boundsChangeInOneStepAndABadPairChangesNothing() {
     FakePool pool = new FakePool(demand(2, 4));
-    pool.core.resize(10, 20);
+    pool.scheduler.resize(10, 20);
     pool.settle();
     assertThat(pool.threads).hasSize(10);
-    assertThatThrownBy(() -> pool.core.resize(5, 3))
+    assertThatThrownBy(() -> pool.scheduler.resize(5, 3))
         .hasMessageContainingAll("minWorkers", "maxWorkers (3)");
-    assertThat(pool.core.stats())
+    assertThat(pool.scheduler.stats(true))
         .extracting(PoolStats::minWorkers, PoolStats::maxWorkers)
         .containsExactly(10, 20);
-    pool.core.resize(2, 4);
+    pool.scheduler.resize(2, 4);
     pool.settle();
     assertThat(pool.threads).hasSize(4);
   }
@@ -115,11 +117,10 @@ class ElasticityTest {
     FakePool pool = new FakePool(demand(0, 1));
     pool.startsFail = true;
     Task task = pool.submit();
-    assertThat(pool.core.stats())
+    assertThat(pool.scheduler.stats(true))
         .extracting(PoolStats::workers, PoolStats::queued)
         .containsExactly(0, 1);
-    assertThat(pool.events(PoolEvent.Kind.START_FAILED).get(0).reason().get())
-        .contains("native thread");
+    assertThat(pool.events(PoolEvent.Kind.START_FAILED).get(0).reason()).contains("native thread");
     pool.startsFail = false;
     pool.advance(250);
     assertThat(task.isRunning()).isTrue();
@@ -133,7 +134,7 @@ class ElasticityTest {
       assertThat(pool.submitMany(1_000))
           .allMatch(task -> task.refusal.reason() == Reason.QUEUE_FULL && task.outcomes.isEmpty());
       pool.finishAll();
-      assertThat(pool.core.stats())
+      assertThat(pool.scheduler.stats(true))
           .extracting(
               PoolStats::active, PoolStats::queued, PoolStats::rejected, PoolStats::succeeded)
           .containsExactly(0, 0, 1_000L * round, 5L * round);
@@ -144,18 +145,21 @@ class ElasticityTest {
   void withoutAQueueATaskIsAcceptedOnlyIfAWorkerCanBeHad() {
     FakePool pool = new FakePool(demand(0, 2).setQueueCapacity(0));
     assertThat(pool.submit(new TaskOptions().setDelayMs(1)).refusal).isNotNull();
-    assertThat(pool.core.submit(new Task(null))).isNull();
-    assertThat(pool.core.submit(new Task(null))).isNull();
-    assertThat(pool.core.submit(new Task(null))).isNotNull();
+    assertThat(pool.scheduler.submit(pool.task())).isNull();
+    assertThat(pool.scheduler.submit(pool.task())).isNull();
+    assertThat(pool.scheduler.submit(pool.task())).isNotNull();
     pool.settle();
     pool.finishAll();
-    pool.core.setPaused(true);
+    pool.scheduler.setPaused(true);
     assertThat(pool.submit().refusal).isNotNull();
   }
 
   @Test
   void refusalsRaiseAnAdaptiveLimitThatNoQueueWouldShowToBeLow() {
     FakePool pool = new FakePool(new PoolOptions().setQueueCapacity(0));
+    Task first = pool.submit();
+    pool.advance(200);
+    pool.succeed(first);
     for (int i = 0; i < 100; i++) {
       pool.submit();
       pool.advance(1);
@@ -167,12 +171,12 @@ class ElasticityTest {
   void pausePutsWorkersToSleepAndResumeWakesThem() {
     FakePool pool = new FakePool(demand(1, 1));
     List<Task> tasks = pool.submitMany(2);
-    pool.core.setPaused(true);
+    pool.scheduler.setPaused(true);
     pool.succeed(tasks.get(0));
-    assertThat(pool.core.stats())
+    assertThat(pool.scheduler.stats(true))
         .extracting(PoolStats::sleeping, PoolStats::queued)
         .containsExactly(1, 1);
-    pool.core.setPaused(false);
+    pool.scheduler.setPaused(false);
     pool.settle();
     assertThat(tasks.get(1).isRunning()).isTrue();
   }
@@ -180,21 +184,22 @@ class ElasticityTest {
   @Test
   void aLoaderIsCalledAtAQuarterOfTheLoadSizeAndNotBefore() {
     FakePool pool = new FakePool(demand(1, 1).setLoadSize(40));
-    List<Task> tasks = pool.submitMany(13);
     AtomicInteger calls = new AtomicInteger();
-    pool.core.whenHungry(calls::incrementAndGet);
+    Prefetch prefetch = new Prefetch(null, calls::incrementAndGet);
+    JobSpec loaded = JobSpec.of(pool.scheduler.defaultLane(), new TaskOptions(), 0, prefetch);
+    List<Task> tasks = Stream.generate(() -> pool.submit(new Task(loaded))).limit(13).toList();
     pool.succeed(tasks.get(0));
-    assertThat(List.of(pool.core.queued(), calls.get(), pool.core.roomToLoad(false)))
+    assertThat(List.of(pool.scheduler.queued(), pool.scheduler.room(prefetch, 40, 10), calls.get()))
         .containsExactly(11, 0, 0);
     pool.succeed(tasks.get(1));
-    assertThat(List.of(pool.core.queued(), calls.get(), pool.core.roomToLoad(false)))
+    assertThat(List.of(pool.scheduler.queued(), calls.get(), pool.scheduler.room(prefetch, 40, 10)))
         .containsExactly(10, 1, 30);
   }
 
   @Test
   void quickTasksShareAWorkerUntilOneOfThemBlocks() {
     FakePool pool = new FakePool(demand(0, 8));
-    IntStream.range(0, 50).forEach(i -> pool.core.state.pace.sample(100));
+    IntStream.range(0, 50).forEach(i -> pool.scheduler.workers.throttle.sample(100));
     pool.submitMany(8);
     assertThat(pool.started).hasSize(1);
     pool.advance(3);
@@ -208,12 +213,12 @@ class ElasticityTest {
       pool.advance(100);
       pool.succeed(task);
     }
-    PoolStats stats = pool.core.endInterval();
+    PoolStats stats = pool.endInterval();
     assertThat(stats.rate()).isEqualTo(10);
     assertThat(stats.runMs().p50()).isBetween(93.0, 100.0);
     assertThat(stats.waitMs())
         .extracting(PoolStats.Times::mean, PoolStats.Times::max)
         .containsExactly(450.0, 900.0);
-    assertThat(pool.core.endInterval().rate()).isZero();
+    assertThat(pool.endInterval().rate()).isZero();
   }
 }

@@ -5,20 +5,24 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolOptions;
+import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.RunningTask;
 import dev.tidepool.api.Sizing;
 import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.TypeOptions;
+import dev.tidepool.api.internal.PoolEvent;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.LongSupplier;
 import java.util.stream.Stream;
 
 /** The real core on a fake clock, with workers that a test steps by hand. */
 final class FakePool implements Host {
-  final PoolCore core;
+  final Scheduler scheduler;
   final List<PoolEvent> events = new ArrayList<>();
   final List<Task> started = new ArrayList<>();
   final Set<FakeWorker> threads = new HashSet<>();
@@ -26,17 +30,19 @@ final class FakePool implements Host {
   final Deque<FakeWorker> retiring = new ArrayDeque<>();
   long nowMs;
   boolean startsFail;
+  Worker.Activity activity = Worker.Activity.BLOCKED;
   List<RunningTask> leftBehind;
   int timersArmed;
 
   static final class Task extends Job {
     final List<Object> outcomes = new ArrayList<>();
     PoolException refusal;
-    FakeWorker worker;
-    boolean returned;
+    FakeWorker runner;
+    boolean givenBack;
+    boolean hasCallback;
 
-    Task(Controls controls) {
-      super(controls);
+    Task(JobSpec spec) {
+      super(spec, 0);
     }
 
     @Override
@@ -46,6 +52,7 @@ final class FakePool implements Host {
 
     @Override
     protected void onOutcome(Object result, Throwable failure) {
+      givenBack = wasReturned();
       outcomes.add(
           failure instanceof PoolException pool
               ? pool.reason()
@@ -53,9 +60,8 @@ final class FakePool implements Host {
     }
 
     @Override
-    protected void onReturned(PoolException why) {
-      returned = true;
-      super.onReturned(why);
+    protected boolean mayBlockWhenTold() {
+      return hasCallback;
     }
 
     @Override
@@ -64,11 +70,11 @@ final class FakePool implements Host {
     }
 
     boolean isRunning() {
-      return worker != null;
+      return runner != null;
     }
   }
 
-  final class FakeWorker extends Worker {
+  final class FakeWorker extends SteppedWorker {
     @Override
     protected void wake() {
       woken.add(this);
@@ -78,21 +84,13 @@ final class FakePool implements Host {
     protected void retire() {
       retiring.add(this);
     }
-
-    @Override
-    protected Thread thread() {
-      return Thread.currentThread();
-    }
-
-    @Override
-    protected Object run(Job job) throws Throwable {
-      return job.run();
-    }
   }
 
   FakePool(PoolOptions options) {
-    core = new PoolCore(options, "node", 2, () -> MILLISECONDS.toNanos(nowMs), () -> 0, this);
-    core.open();
+    LongSupplier clock = () -> MILLISECONDS.toNanos(nowMs);
+    scheduler =
+        new Scheduler(options, "node", new Scheduler.Machine(2, clock, clock, () -> 0), this);
+    scheduler.open();
     settle();
   }
 
@@ -100,8 +98,24 @@ final class FakePool implements Host {
     return new PoolOptions().setSizing(Sizing.DEMAND).setMinWorkers(min).setMaxWorkers(max);
   }
 
+  Lane addLane(String type, TypeOptions options) {
+    Lane lane = scheduler.addLane(type);
+    scheduler.configure(lane, options);
+    return lane;
+  }
+
+  PoolStats endInterval() {
+    scheduler.endInterval();
+    return scheduler.stats(true);
+  }
+
+  /** A task without options, not yet submitted. */
+  Task task() {
+    return new Task(JobSpec.of(scheduler.defaultLane(), new TaskOptions(), 0, null));
+  }
+
   Task submit() {
-    return submit(new Task(null));
+    return submit(task());
   }
 
   Task submit(TaskOptions options) {
@@ -109,11 +123,12 @@ final class FakePool implements Host {
   }
 
   Task submit(TaskOptions options, Lane lane) {
-    return submit(new Task(new Controls(options, lane)));
+    return submit(
+        new Task(JobSpec.of(lane == null ? scheduler.defaultLane() : lane, options, 0, null)));
   }
 
   Task submit(Task task) {
-    task.refusal = core.submit(task);
+    task.refusal = scheduler.submit(task);
     settle();
     return task;
   }
@@ -133,9 +148,10 @@ final class FakePool implements Host {
 
   /** Only the worker's own step, without what the core then asks of its host. */
   void finishAlone(Task task, Throwable failure) {
-    FakeWorker worker = task.worker;
-    task.worker = null;
-    begin(worker, core.finishAndTake(worker, "done", failure));
+    FakeWorker worker = task.runner;
+    task.runner = null;
+    worker.setOutcome("done", failure);
+    step(worker);
   }
 
   /** Finishes tasks in order of their starts until none runs. */
@@ -150,9 +166,9 @@ final class FakePool implements Host {
   /** Moves the clock on, ticking exactly when the core asks to. */
   void advance(long ms) {
     long end = nowMs + ms;
-    while (leftBehind == null && core.nanosUntilTick() <= MILLISECONDS.toNanos(end - nowMs)) {
-      nowMs += Math.max(0, (core.nanosUntilTick() + 999_999) / 1_000_000);
-      core.tick(new Census(0, core.stats().active()));
+    while (leftBehind == null && scheduler.nanosUntilTick() <= MILLISECONDS.toNanos(end - nowMs)) {
+      nowMs += Math.max(0, (scheduler.nanosUntilTick() + 999_999) / 1_000_000);
+      scheduler.tick(() -> threads.forEach(worker -> worker.setActivity(activity)));
       settle();
     }
     nowMs = end;
@@ -163,26 +179,25 @@ final class FakePool implements Host {
     while (true) {
       if (!retiring.isEmpty()) {
         threads.remove(retiring.remove());
-        core.workerEnded();
+        scheduler.workerEnded();
       } else if (!woken.isEmpty()) {
-        FakeWorker worker = woken.remove();
-        begin(worker, core.take(worker));
-      } else if (!core.beginWorkerStart()) {
+        step(woken.remove());
+      } else if (!scheduler.beginWorkerStart()) {
         return;
       } else if (startsFail) {
-        core.workerFailed(new OutOfMemoryError("unable to create native thread"));
+        scheduler.workerFailed("unable to create native thread");
       } else {
         FakeWorker worker = new FakeWorker();
         threads.add(worker);
-        core.workerStarted(worker);
+        scheduler.workerStarted(worker);
       }
     }
   }
 
-  private void begin(FakeWorker worker, Job job) {
-    if (job != null) {
-      ((Task) job).worker = worker;
-      started.add((Task) job);
+  private void step(FakeWorker worker) {
+    if (worker.step(scheduler) instanceof Task task) {
+      task.runner = worker;
+      started.add(task);
     }
   }
 
@@ -192,7 +207,7 @@ final class FakePool implements Host {
 
   /** Timers and keys that are still held. */
   int retained() {
-    return core.state.jobs.timers.size() + core.state.queue.heldKeys();
+    return scheduler.jobs.timers.size() + scheduler.queue.heldKeys();
   }
 
   @Override
@@ -209,10 +224,10 @@ final class FakePool implements Host {
   }
 
   @Override
-  public void drained() {}
+  public void terminated() {}
 
   @Override
-  public void stopped(List<RunningTask> left) {
+  public void closed(List<RunningTask> left) {
     assertThat(leftBehind).as("stopped only once").isNull();
     leftBehind = left;
   }

@@ -15,19 +15,19 @@ class InboxTest {
   void theBoundIsExactAndTheOrderHolds(int capacity) {
     FakePool pool = new FakePool(FakePool.demand(1, 1).setQueueCapacity(capacity));
     for (int i = 0; i < 40; i++) {
-      pool.core.state.pace.sample(0);
+      pool.scheduler.workers.throttle.sample(0);
     }
     // As after a backlog of instant tasks, so that the inbox opens.
-    pool.core.state.pace.toWake(2, 0);
+    pool.scheduler.workers.throttle.toWake(2, 0);
     SplittableRandom random = new SplittableRandom(capacity);
     List<FakePool.Task> accepted = new ArrayList<>();
     int finished = 0;
     for (int round = 0; round < 300; round++) {
       for (int i = random.nextInt(capacity + 3); i > 0; i--) {
         // Not through FakePool.submit, whose further steps would shut the inbox.
-        FakePool.Task task = new FakePool.Task(null);
+        FakePool.Task task = pool.task();
         boolean fits = accepted.size() - finished <= capacity;
-        assertThat(pool.core.submit(task) == null).isEqualTo(fits);
+        assertThat(pool.scheduler.submit(task) == null).isEqualTo(fits);
         if (fits) {
           accepted.add(task);
         }

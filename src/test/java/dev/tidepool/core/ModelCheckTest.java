@@ -6,6 +6,7 @@ import static org.jetbrains.lincheck.datastructures.ManagedStrategyGuaranteeKt.f
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.RunningTask;
 import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.internal.PoolEvent;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -21,7 +22,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
 /**
- * Lincheck interleaves operations on the real core. A woken worker takes its real turn on the
+ * Lincheck interleaves operations on the real scheduler. A woken worker takes its real turn on the
  * thread that woke it, so takes and finishes race with everything else.
  */
 @Timeout(600)
@@ -31,20 +32,23 @@ public class ModelCheckTest {
       List.of(
           Lifecycle.class,
           WorkQueue.class,
+          WorkerShares.class,
+          Heap.class,
           Lane.class,
-          Ledger.class,
-          Crew.class,
-          Regulator.class,
-          Tally.class,
+          TaskIndex.class,
+          WorkerSet.class,
+          Monitor.class,
+          Statistics.class,
           Histogram.class,
-          Pace.class,
+          WakeThrottle.class,
+          Shutdown.class,
           PoolOptions.class,
           JsonObject.class);
 
   @Test
   void everyInterleavingKeepsBothInvariants() {
     options()
-        .addGuarantee(forClasses(PoolState.class.getName()).allMethods().ignore())
+        .addGuarantee(forClasses(Admission.class.getName()).allMethods().ignore())
         .iterations(50)
         .invocationsPerIteration(200)
         .check(AnyOperations.class);
@@ -55,11 +59,11 @@ public class ModelCheckTest {
    * inbox.
    */
   @Test
-  void noTaskIsStrandedInTheInbox() {
+  void noTaskIsStrandedInTheInboxByASubmitACancelOrAClose() {
     options()
-        .addGuarantee(forClasses(PoolState.class.getName()).allMethods().mute$lincheck())
-        .iterations(1)
-        .invocationsPerIteration(1_000)
+        .addGuarantee(forClasses(Admission.class.getName()).allMethods().mute$lincheck())
+        .iterations(16)
+        .invocationsPerIteration(300)
         .check(QuickTasks.class);
   }
 
@@ -92,72 +96,88 @@ public class ModelCheckTest {
     }
   }
 
-  public static class AnyOperations extends Subject {
-    @Operation
-    public void submitPlain() {
-      submit(null);
-    }
-
+  /** What races with submissions, whether or not those pass the lock. */
+  public abstract static class CommonOperations extends Subject {
     @Operation
     public void submitKeyed() {
-      submit(new Controls(KEYED, null));
+      submit(keyed);
     }
 
     @Operation
     public void cancel() {
       Counted job = latest;
       if (job != null) {
-        core.cancel(job, true);
+        job.cancel(true);
       }
+    }
+
+    @Operation
+    public void close() {
+      scheduler.close(true);
+    }
+
+    @Operation
+    public void closeNow() {
+      scheduler.closeNow();
+    }
+  }
+
+  public static class AnyOperations extends CommonOperations {
+    @Operation
+    public void submitPlain() {
+      submit(plain);
+    }
+
+    @Operation
+    public void stop() {
+      scheduler.stop();
     }
 
     @Operation
     public void retireSleepers() {
       now.addAndGet(SECONDS.toNanos(11));
-      core.tick(new Census(0, 0));
+      scheduler.tick(() -> {});
     }
 
     @Operation
     public void shrink() {
-      core.resize(0, 1);
-    }
-
-    @Operation
-    public void close() {
-      core.close();
-    }
-
-    @Operation
-    public void closeNow() {
-      core.closeNow();
+      scheduler.resize(0, 1);
     }
   }
 
-  public static class QuickTasks extends Subject {
+  public static class QuickTasks extends CommonOperations {
     public QuickTasks() {
       for (int i = 0; i < 40; i++) {
-        core.state.pace.sample(0);
+        scheduler.workers.throttle.sample(0);
       }
       // As after a backlog of instant tasks, so that the inbox opens.
-      core.state.pace.toWake(2, 0);
+      scheduler.workers.throttle.toWake(2, 0);
     }
 
     @Operation
     public void submitPlain() {
-      submit(null);
+      submit(plain);
     }
   }
 
   public abstract static class Subject implements Host {
-    static final TaskOptions KEYED = new TaskOptions().setKey("k");
+
     private static final PoolOptions OPTIONS = FakePool.demand(0, 2).setQueueCapacity(4);
 
     final AtomicLong now = new AtomicLong();
-    final PoolCore core = new PoolCore(OPTIONS, "node", 2, now::get, () -> 0, this);
+    final Scheduler scheduler =
+        new Scheduler(OPTIONS, "node", new Scheduler.Machine(2, now::get, now::get, () -> 0), this);
+    final JobSpec plain = JobSpec.of(scheduler.defaultLane(), new TaskOptions(), 0, null);
+    final JobSpec keyed =
+        JobSpec.of(
+            scheduler.addLane("typed"),
+            new TaskOptions().setKey("k").setDeadlineMs(3_600_000),
+            0,
+            null);
     volatile Counted latest;
 
     private final AtomicInteger accepted = new AtomicInteger();
-    private final AtomicInteger told = new AtomicInteger();
+    private final AtomicInteger heard = new AtomicInteger();
     private final AtomicInteger threads = new AtomicInteger();
     private final AtomicInteger keyHolders = new AtomicInteger();
     private final AtomicInteger stops = new AtomicInteger();
@@ -167,14 +187,14 @@ public class ModelCheckTest {
       private final AtomicInteger runs = new AtomicInteger();
       private final AtomicInteger outcomes = new AtomicInteger();
 
-      Counted(Controls controls) {
-        super(controls);
+      Counted(JobSpec spec) {
+        super(spec, 0);
       }
 
       @Override
       public Object run() {
         require(runs.incrementAndGet() == 1, "ran twice");
-        if (controls != null) {
+        if (spec.key() != null) {
           require(keyHolders.incrementAndGet() == 1, "two of one key at once");
           keyHolders.decrementAndGet();
         }
@@ -185,7 +205,7 @@ public class ModelCheckTest {
       protected void onOutcome(Object result, Throwable failure) {
         require(outcomes.incrementAndGet() == 1, "two outcomes");
         require(failure != null || runs.get() == 1, "succeeded without running");
-        told.incrementAndGet();
+        heard.incrementAndGet();
       }
 
       @Override
@@ -197,13 +217,13 @@ public class ModelCheckTest {
     private final class InlineWorker extends Worker {
       @Override
       protected void wake() {
-        turn(core);
+        turn(scheduler);
       }
 
       @Override
       protected void retire() {
         threads.decrementAndGet();
-        core.workerEnded();
+        scheduler.workerEnded();
       }
 
       @Override
@@ -221,13 +241,13 @@ public class ModelCheckTest {
     private static final Thread NOBODY = new Thread(() -> {});
 
     Subject() {
-      core.open();
+      scheduler.open();
     }
 
-    final void submit(Controls controls) {
-      Counted job = new Counted(controls);
+    final void submit(JobSpec spec) {
+      Counted job = new Counted(spec);
       latest = job;
-      if (core.submit(job) == null) {
+      if (scheduler.submit(job) == null) {
         accepted.incrementAndGet();
       }
     }
@@ -240,8 +260,10 @@ public class ModelCheckTest {
 
     @Validate
     public void invariantsHold() {
-      require(told.get() == accepted.get(), "a task has no outcome");
-      require(core.isOpen() || (threads.get() == 0 && stops.get() == 1), "the close did not end");
+      require(heard.get() == accepted.get(), "a task has no outcome");
+      require(
+          scheduler.isAccepting() || (threads.get() == 0 && stops.get() == 1),
+          "the close did not end");
       if (fault != null) {
         throw new IllegalStateException(fault);
       }
@@ -249,10 +271,10 @@ public class ModelCheckTest {
 
     @Override
     public void startWorkers() {
-      while (core.beginWorkerStart()) {
+      while (scheduler.beginWorkerStart()) {
         require(
             threads.incrementAndGet() <= OPTIONS.getMaxWorkers(), "more workers than the maximum");
-        core.workerStarted(new InlineWorker());
+        scheduler.workerStarted(new InlineWorker());
       }
     }
 
@@ -263,10 +285,10 @@ public class ModelCheckTest {
     public void report(PoolEvent event) {}
 
     @Override
-    public void drained() {}
+    public void terminated() {}
 
     @Override
-    public void stopped(List<RunningTask> leftBehind) {
+    public void closed(List<RunningTask> leftBehind) {
       stops.incrementAndGet();
     }
   }

@@ -20,7 +20,7 @@ class OrderTest {
 
   @Test
   void higherPriorityGoesFirstAndEqualsInOrderAcrossTypes() {
-    Lane other = single.core.addLane("other", new TypeOptions());
+    Lane other = single.addLane("other", new TypeOptions());
     Task blocker = single.submit();
     Task low = single.submit(new TaskOptions().setPriority(-1));
     Task first = single.submit(new TaskOptions(), other);
@@ -68,8 +68,8 @@ class OrderTest {
     Task delayed = wide.submit(new TaskOptions().setKey("k").setDelayMs(1_000));
     Task next = wide.submit(new TaskOptions().setKey("k"));
     assertThat(next.isRunning()).isFalse();
-    assertThat(wide.core.cancel(delayed, true)).isTrue();
-    assertThat(wide.core.cancel(delayed, true)).isFalse();
+    assertThat(delayed.cancel(true)).isTrue();
+    assertThat(delayed.cancel(true)).isFalse();
     wide.settle();
     assertThat(delayed.outcomes).containsExactly(Reason.CANCELLED);
     assertThat(next.isRunning()).isTrue();
@@ -77,18 +77,18 @@ class OrderTest {
 
   @Test
   void aCappedTypeLeavesTheOtherWorkersFree() {
-    Lane sdk = wide.core.addLane("sdk", new TypeOptions().setMaxConcurrency(2));
+    Lane sdk = wide.addLane("sdk", new TypeOptions().setMaxConcurrency(2));
     IntStream.range(0, 20).forEach(i -> wide.submit(new TaskOptions(), sdk));
     assertThat(wide.threads).hasSize(2);
     assertThat(wide.submit().isRunning()).isTrue();
-    assertThat(wide.core.stats().types().get("sdk"))
+    assertThat(wide.scheduler.stats(true).types().get("sdk"))
         .extracting(PoolStats.Type::active, PoolStats.Type::queued)
         .containsExactly(2, 18);
   }
 
   @Test
   void aRateLimitSpacesStartsAndSavesNothingUp() {
-    Lane sdk = wide.core.addLane("sdk", new TypeOptions().setRatePerSecond(10));
+    Lane sdk = wide.addLane("sdk", new TypeOptions().setRatePerSecond(10));
     wide.advance(60_000);
     IntStream.range(0, 100).forEach(i -> wide.submit(new TaskOptions(), sdk));
     for (int ms = 0; ms < 950; ms++) {
@@ -104,39 +104,39 @@ class OrderTest {
     TaskOptions options = new TaskOptions().setId("order-1");
     Task first = wide.submit(options);
     Task during = wide.submit(options);
-    assertThat(wide.core.status("order-1").orElseThrow().state())
+    assertThat(wide.scheduler.status("order-1").orElseThrow().state())
         .isEqualTo(TaskStatus.State.RUNNING);
     wide.succeed(first);
     Task after = wide.submit(options);
     assertThat(List.of(first, during, after))
         .allSatisfy(task -> assertThat(task.outcomes).containsExactly("done"));
-    assertThat(wide.core.stats().accepted()).isOne();
+    assertThat(wide.scheduler.stats(true).accepted()).isOne();
   }
 
   @Test
   void anIdOfAnotherTypeIsRefused() {
     wide.submit(new TaskOptions().setId("a"));
     Task other =
-        wide.submit(new TaskOptions().setId("a"), wide.core.addLane("other", new TypeOptions()));
+        wide.submit(new TaskOptions().setId("a"), wide.addLane("other", new TypeOptions()));
     assertThat(other.refusal.reason()).isEqualTo(Reason.INVALID);
   }
 
   @Test
   void resendsAreBounded() {
     TaskOptions options = new TaskOptions().setId("a");
-    IntStream.rangeClosed(0, Lifecycle.MOST_JOINERS).forEach(i -> wide.submit(options));
+    IntStream.rangeClosed(0, TaskIndex.MOST_RESENDS).forEach(i -> wide.submit(options));
     assertThat(wide.submit(options).refusal.reason()).isEqualTo(Reason.QUEUE_FULL);
   }
 
   @Test
   void outcomesAreForgottenByCountAndByAgeButNotForMadeUpIds() {
-    for (int i = 0; i <= Ledger.REMEMBERED; i++) {
+    for (int i = 0; i <= OutcomeCache.MOST_ENTRIES; i++) {
       wide.succeed(wide.submit(new TaskOptions().setId("t" + i)));
       wide.succeed(wide.submit(new TaskOptions()));
     }
-    assertThat(wide.core.status("t0")).isEmpty();
-    assertThat(wide.core.status("t1")).isPresent();
+    assertThat(wide.scheduler.status("t0")).isEmpty();
+    assertThat(wide.scheduler.status("t1")).isPresent();
     wide.advance(300_250);
-    assertThat(wide.core.status("t" + Ledger.REMEMBERED)).isEmpty();
+    assertThat(wide.scheduler.status("t" + OutcomeCache.MOST_ENTRIES)).isEmpty();
   }
 }

@@ -55,7 +55,12 @@ class RandomOperationsTest {
   void theCoreAgreesWithTheReference(int seed) {
     random = new Random(seed);
     pool = new FakePool(FakePool.demand(0, max).setQueueCapacity(CAPACITY).setIdleTimeoutMs(20));
-    lane = pool.core.addLane("capped", new TypeOptions().setMaxConcurrency(CAP));
+    lane = pool.addLane("capped", new TypeOptions().setMaxConcurrency(CAP));
+    // Both types are in use from the start, so neither may take the last worker.
+    submit(true);
+    check();
+    submit(false);
+    check();
     for (int step = 0; step < 400; step++) {
       int threadsBefore = pool.threads.size();
       act();
@@ -63,7 +68,7 @@ class RandomOperationsTest {
       check();
       assertThat(pool.threads.size()).isLessThanOrEqualTo(Math.max(max, threadsBefore));
     }
-    pool.core.closeNow();
+    pool.scheduler.closeNow();
     pool.settle();
     pool.finishAll();
     assertThat(all)
@@ -79,31 +84,31 @@ class RandomOperationsTest {
     int dice = random.nextInt(100);
     List<Entry> running = live.stream().filter(entry -> entry.running).toList();
     if (dice < 35) {
-      submit();
+      submit(random.nextInt(3) == 0);
     } else if (dice < 62 && !running.isEmpty()) {
       finish(pick(running), random.nextInt(3) == 0 ? boom : null);
     } else if (dice < 68 && !all.isEmpty()) {
       Entry entry = pick(live.isEmpty() || random.nextBoolean() ? all : live);
-      assertThat(pool.core.cancel(entry.task, true)).isEqualTo(entry.outcome == null);
+      assertThat(entry.task.cancel(true)).isEqualTo(entry.outcome == null);
       end(entry, Reason.CANCELLED);
     } else if (dice == 68) {
-      pool.core.clear();
+      pool.scheduler.clear();
       List.copyOf(live).stream()
           .filter(entry -> !entry.running)
           .forEach(entry -> end(entry, Reason.CANCELLED));
     } else if (dice == 69 || dice == 70) {
       max = 1 + random.nextInt(5);
-      pool.core.resize(random.nextInt(max + 1), max);
+      pool.scheduler.resize(random.nextInt(max + 1), max);
     } else if (dice == 71 || (paused && dice < 80)) {
       paused = !paused;
-      pool.core.setPaused(paused);
+      pool.scheduler.setPaused(paused);
     } else {
       pool.advance(1);
       expire();
     }
   }
 
-  private void submit() {
+  private void submit(boolean capped) {
     Entry entry = new Entry();
     TaskOptions options =
         new TaskOptions()
@@ -111,8 +116,8 @@ class RandomOperationsTest {
             .setBackoffMs(2)
             .setMaxBackoffMs(2)
             .setPriority(random.nextInt(3) - 1)
-            .setDelayMs(random.nextInt(4) == 0 ? random.nextInt(6) : 0);
-    if (random.nextBoolean()) {
+            .setDelayMs(all.size() > 1 && random.nextInt(4) == 0 ? random.nextInt(6) : 0);
+    if (all.size() > 1 && random.nextBoolean()) {
       options.setKey("k" + random.nextInt(3));
     }
     if (random.nextInt(3) == 0) {
@@ -123,18 +128,36 @@ class RandomOperationsTest {
       entry.deadline = pool.nowMs + options.getDeadlineMs();
     }
     entry.options = options;
-    entry.capped = random.nextInt(3) == 0;
+    entry.capped = capped;
     entry.notBefore = pool.nowMs + options.getDelayMs();
-    boolean hasRoom = live.stream().filter(other -> !other.running).count() < CAPACITY;
+    boolean hasRoom = hasRoomFor(entry);
     live.add(entry);
     boolean accepted = hasRoom || (mayStart(entry) && hasFreeWorker());
     entry.task = pool.submit(options, entry.capped ? lane : null);
+    if (entry.task.refusal != null && entry.task.refusal.getMessage().contains("deadlineMs")) {
+      assertThat(entry.deadline).as("shed").isNotEqualTo(NEVER);
+      accepted = false;
+    }
     assertThat(entry.task.refusal == null).isEqualTo(accepted);
     if (accepted) {
       all.add(entry);
     } else {
       live.remove(entry);
     }
+  }
+
+  /** Past the capacity, a quarter more is for those whose type and key have little waiting. */
+  private boolean hasRoomFor(Entry entry) {
+    List<Entry> waiting = live.stream().filter(other -> !other.running).toList();
+    long own =
+        waiting.stream()
+            .filter(
+                other ->
+                    isFirstOfKey(other)
+                        ? other.capped == entry.capped
+                        : other.options.getKey().equals(entry.options.getKey()))
+            .count();
+    return waiting.size() < CAPACITY || own + 1 <= CAPACITY + CAPACITY / 4 - (waiting.size() + 1);
   }
 
   private void finish(Entry entry, Exception failure) {
@@ -167,15 +190,19 @@ class RandomOperationsTest {
     }
   }
 
-  private boolean mayStart(Entry entry) {
+  private boolean isFirstOfKey(Entry entry) {
     String key = entry.options.getKey();
-    boolean firstOfKey =
-        key == null
-            || live.subList(0, live.indexOf(entry)).stream()
-                .noneMatch(other -> key.equals(other.options.getKey()));
-    boolean underCap =
-        !entry.capped || live.stream().filter(other -> other.capped && other.running).count() < CAP;
-    return !entry.running && entry.notBefore <= pool.nowMs && firstOfKey && underCap;
+    return key == null
+        || live.subList(0, live.indexOf(entry)).stream()
+            .noneMatch(other -> key.equals(other.options.getKey()));
+  }
+
+  private boolean mayStart(Entry entry) {
+    long running = live.stream().filter(other -> other.running).count();
+    long ofType =
+        live.stream().filter(other -> other.running && other.capped == entry.capped).count();
+    boolean underCap = entry.capped ? ofType < CAP : ofType < 3 || max - running > 1;
+    return !entry.running && entry.notBefore <= pool.nowMs && isFirstOfKey(entry) && underCap;
   }
 
   private boolean hasFreeWorker() {
@@ -183,6 +210,14 @@ class RandomOperationsTest {
   }
 
   private void check() {
+    for (Entry entry : List.copyOf(live)) {
+      if (!entry.running && entry.task.outcomes.equals(List.of(Reason.DEADLINE))) {
+        assertThat(2 * (entry.deadline - pool.nowMs))
+            .as("shed")
+            .isLessThan(entry.options.getDeadlineMs());
+        end(entry, Reason.DEADLINE);
+      }
+    }
     for (Task task : pool.started.subList(checkedStarts, pool.started.size())) {
       Entry entry =
           live.stream().filter(candidate -> candidate.task == task).findAny().orElseThrow();
@@ -205,7 +240,7 @@ class RandomOperationsTest {
             entry ->
                 entry.task.outcomes.equals(
                     entry.outcome == null ? List.of() : List.of(entry.outcome)));
-    PoolStats stats = pool.core.stats();
+    PoolStats stats = pool.scheduler.stats(true);
     assertThat(stats.queued()).isEqualTo(live.stream().filter(entry -> !entry.running).count());
     assertThat(stats.running())
         .isEqualTo(live.stream().filter(entry -> entry.running && entry.outcome == null).count());

@@ -8,6 +8,7 @@ import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.Retry;
 import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.internal.PoolEvent;
 import dev.tidepool.core.FakePool.Task;
 import java.io.IOException;
 import java.time.Duration;
@@ -31,7 +32,7 @@ class TimeLimitsTest {
     assertThat(slow.outcomes).containsExactly(Reason.TIMEOUT);
     assertThat(slow.isCancelled()).isTrue();
     assertThat(next.isRunning()).isFalse();
-    assertThat(pool.core.stats())
+    assertThat(pool.scheduler.stats(true))
         .extracting(PoolStats::active, PoolStats::running, PoolStats::failed)
         .containsExactly(1, 0, 1L);
     pool.succeed(slow);
@@ -77,7 +78,7 @@ class TimeLimitsTest {
     Task task = pool.submit(new TaskOptions().setId("a").setMaxAttempts(5).setDeadlineMs(50));
     pool.finish(task, boom);
     pool.advance(50);
-    assertThat(pool.core.status("a").orElseThrow().failure())
+    assertThat(pool.scheduler.status("a").orElseThrow().failure())
         .hasMessageContaining("deadlineMs")
         .hasCause(boom);
   }
@@ -89,7 +90,7 @@ class TimeLimitsTest {
     for (long backoff : List.of(100L, 200L, 300L)) {
       pool.finish(task, boom);
       pool.advance(backoff - 1);
-      assertThat(pool.core.stats().active()).isZero();
+      assertThat(pool.scheduler.stats(true).active()).isZero();
       pool.advance(1);
     }
     pool.finish(task, boom);
@@ -126,7 +127,7 @@ class TimeLimitsTest {
   void aDelayHoldsNoWorker() {
     Task task = pool.submit(new TaskOptions().setDelayMs(500));
     pool.advance(499);
-    assertThat(pool.core.stats())
+    assertThat(pool.scheduler.stats(true))
         .extracting(PoolStats::active, PoolStats::queued)
         .containsExactly(0, 1);
     pool.advance(1);
@@ -136,6 +137,7 @@ class TimeLimitsTest {
   @Test
   void aMillionLongTimeoutsLeaveNoTimerBehind() {
     TaskOptions hour = new TaskOptions().setTimeoutMs(3_600_000);
+    pool.succeed(pool.submit(hour));
     int armedBefore = pool.timersArmed;
     for (int i = 0; i < 1_000_000; i++) {
       pool.succeed(pool.submit(hour));
@@ -146,30 +148,44 @@ class TimeLimitsTest {
   }
 
   @Test
-  void aStuckTaskIsReportedOnceAndMakesRoomUnderTheLimit() {
+  void aStuckTaskIsReportedOnceAndStillCountsAsLoad() {
     FakePool adaptive = new FakePool(new PoolOptions());
-    int limit = adaptive.core.stats().limit();
+    int limit = adaptive.scheduler.stats(true).limit();
     Task task = adaptive.submit(new TaskOptions().setId("s").setTimeoutMs(10));
     adaptive.advance(5_000);
-    assertThat(adaptive.core.stats())
+    assertThat(adaptive.scheduler.stats(true))
         .extracting(PoolStats::stuck, PoolStats::limit)
-        .containsExactly(1, limit + 1);
+        .containsExactly(1, limit);
     assertThat(adaptive.events(PoolEvent.Kind.STUCK))
         .singleElement()
         .satisfies(
             event ->
                 assertThat(event.details().get()).containsEntry("id", "s").containsKey("stack"));
     adaptive.succeed(task);
-    assertThat(adaptive.core.stats())
+    assertThat(adaptive.scheduler.stats(true))
         .extracting(PoolStats::stuck, PoolStats::limit)
         .containsExactly(0, limit);
+  }
+
+  @Test
+  void tasksThatAllHangGiveUpTheirPlacesOnceALaterOneFinishes() {
+    FakePool adaptive = new FakePool(new PoolOptions());
+    adaptive.submitMany(adaptive.scheduler.stats(true).limit());
+    List<Task> later = adaptive.submitMany(10);
+    while (!later.get(0).isRunning()) {
+      adaptive.advance(1);
+    }
+    assertThat(adaptive.nowMs).isBetween(1_000L, 1_050L);
+    adaptive.succeed(later.get(0));
+    adaptive.advance(50);
+    assertThat(later.subList(1, 10)).allMatch(Task::isRunning);
   }
 
   @Test
   void aVeryLongTaskIsStuckButNotInterrupted() {
     Task task = pool.submit();
     pool.advance(60_250);
-    assertThat(pool.core.stats().stuck()).isOne();
+    assertThat(pool.scheduler.stats(true).stuck()).isOne();
     assertThat(task.isCancelled()).isFalse();
   }
 
@@ -180,7 +196,7 @@ class TimeLimitsTest {
     pool.advance(9_000);
     assertThat(pool.events(PoolEvent.Kind.STARVED))
         .singleElement()
-        .satisfies(event -> assertThat(event.reason().get()).contains("starvation"));
+        .satisfies(event -> assertThat(event.reason()).contains("starvation"));
     pool.advance(1_000);
     assertThat(child.outcomes).containsExactly(Reason.DEADLINE);
   }

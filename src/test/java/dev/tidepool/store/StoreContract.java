@@ -10,7 +10,6 @@ import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.TaskStatus.State;
-import dev.tidepool.bus.PoolPort;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.core.json.JsonObject;
@@ -335,7 +334,7 @@ abstract class StoreContract extends PoolFixture {
     ThreadPoolManager first = otherNode(poolOptions().setDrainTimeoutMs(1));
     TaskStore.start(first, new StoreOptions(url())).await().enqueue(task("wait", "a")).await();
     ran.take();
-    PoolPort.of(first).vertx().close().await();
+    first.service().vertx.close().await();
     sql = connect();
     assertThat(
             query(

@@ -38,7 +38,7 @@ public class MailboxTest {
 
   @ParameterizedTest
   @CsvSource({"0, 7", "1000000, 100"})
-  void lettersShareATaskOnlyWhileTheirListenersAreQuick(long listenerNanos, int tasks) {
+  void futuresShareATaskOnlyWhileTheirListenersAreQuick(long listenerNanos, int tasks) {
     Mailbox mailbox = mailboxOn(loop::add);
     post(mailbox, -1);
     loop.remove().run();
@@ -88,7 +88,7 @@ public class MailboxTest {
 
   @Test
   @Timeout(600)
-  void noInterleavingStrandsALetter() {
+  void noInterleavingStrandsAFuture() {
     new ModelCheckingOptions()
         .threads(3)
         .actorsPerThread(1)
@@ -106,16 +106,16 @@ public class MailboxTest {
 
   /** Whoever schedules a turn takes it, so turns race with the other posts. */
   public static class Posters {
-    private final Mailbox mailbox = new Mailbox(Runnable::run, Runnable::run, () -> 0);
+    private final Mailbox mailbox = new Mailbox(Runnable::run, null, () -> 0);
     private final AtomicInteger opened = new AtomicInteger();
     private final AtomicInteger posted = new AtomicInteger();
 
     @Operation
     public void post() {
-      Letter<Integer> letter = new Letter<>(null, mailbox);
+      BatchedFuture<Integer> future = new BatchedFuture<>(null, mailbox);
       posted.incrementAndGet();
-      letter.onSuccess(opened::addAndGet);
-      letter.send(1, null);
+      future.onSuccess(opened::addAndGet);
+      future.send(1, null);
     }
 
     @Operation
@@ -126,20 +126,20 @@ public class MailboxTest {
     @Validate
     public void allAreOpened() {
       if (opened.get() != posted.get()) {
-        throw new IllegalStateException("a letter was stranded");
+        throw new IllegalStateException("a future was stranded");
       }
     }
   }
 
   /** Its clock moves a little with each look, so that lingering ends. */
   private Mailbox mailboxOn(Executor executor) {
-    return new Mailbox(executor, Runnable::run, () -> now.addAndGet(100));
+    return new Mailbox(executor, null, () -> now.addAndGet(100));
   }
 
   private void post(Mailbox mailbox, Object result) {
-    Letter<Object> letter = new Letter<>(null, mailbox);
-    letter.onSuccess(heard::add);
-    letter.send(result, null);
+    BatchedFuture<Object> future = new BatchedFuture<>(null, mailbox);
+    future.onSuccess(heard::add);
+    future.send(result, null);
   }
 
   private void runLoop() {

@@ -63,7 +63,7 @@ class ApiTest extends WebFixture {
   @Test
   void aFullPoolSaysWhenToTryAgain() throws IOException {
     assertThat(post("pause", "").json().getString("state")).isEqualTo("paused");
-    IntStream.range(0, 100).forEach(i -> pool.submit(() -> i));
+    IntStream.range(0, 100).forEach(i -> pool.submit("echo", () -> i));
     assertThat(post("tasks", "{'type':'echo'}"))
         .matches(answer -> answer.code() == 429 && answer.head().contains("Retry-After: 1"));
     assertThat(post("resize", "{'maxWorkers':7}").json().getInteger("maxWorkers")).isEqualTo(7);

@@ -96,15 +96,6 @@ public final class Check {
     return new IllegalArgumentException(field + " must be " + allowed + ", but is " + show(value));
   }
 
-  /** A user's exception as text, even if its own methods throw. */
-  public static String describe(Throwable failure) {
-    try {
-      return String.valueOf(failure.toString());
-    } catch (RuntimeException broken) {
-      return failure.getClass().getName();
-    }
-  }
-
   /** A user's value for an error message: short, quoted and on one line. */
   public static String show(@Nullable Object value) {
     if (value == null) {

@@ -1,0 +1,172 @@
+package dev.tidepool.core;
+
+import dev.tidepool.api.PoolException;
+import dev.tidepool.api.PoolOptions;
+import dev.tidepool.api.TaskStatus;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** Whether a job is accepted, and how many a source or a store should bring. */
+final class Admission {
+  /**
+   * The queue may exceed its bounds by one part in this many, for types and keys with little in it.
+   */
+  private static final int OVERFLOW = 4;
+
+  final Inbox inbox;
+  private final String pool;
+  private final int capacity;
+  private final long maxBytes;
+  private final long bytesPerPlace;
+  private final WorkQueue queue;
+  private final WorkerSet workers;
+  private final Lifecycle jobs;
+  private final List<Prefetch> armed = new ArrayList<>();
+
+  /** How many places the inbox may fill before its next collection; 0 while it is shut. */
+  private int promised;
+
+  /** Out of the inbox and not yet in the queue. Kept here in case an Error interrupts that. */
+  private @Nullable Job collected;
+
+  Admission(
+      PoolOptions options, LongSupplier clock, WorkQueue queue, WorkerSet workers, Lifecycle jobs) {
+    pool = options.getName();
+    capacity = options.getQueueCapacity();
+    maxBytes = options.getQueueBytes();
+    bytesPerPlace = Math.max(1, maxBytes / Math.max(1, capacity));
+    inbox = new Inbox(clock, bytesPerPlace);
+    this.queue = queue;
+    this.workers = workers;
+    this.jobs = jobs;
+  }
+
+  /** Accepts the job, or returns why not. */
+  @Nullable PoolException admit(Job job, long now) {
+    TaskStatus known =
+        job.spec.givenId() == null || job.spec.isStored()
+            ? null
+            : jobs.index.status(job.spec.givenId(), now);
+    if (known != null) {
+      return jobs.index.join(job, known);
+    }
+    Lane lane = job.spec.lane();
+    JobList line = queue.lineBehind(job.spec.key());
+    // What it is measured by: its type's jobs, but of those behind keys only its own key's.
+    int ownJobs = lane.queued - lane.blocked + (line == null ? 0 : line.size());
+    long ownBytes = lane.bytes - lane.blockedBytes + (line == null ? 0 : line.bytes());
+    long bytes = job.spec.bytes();
+    if (bytes > 0 && !fits(jobs.bytes() + bytes, ownBytes + bytes, maxBytes)) {
+      return full("queueBytes is " + maxBytes + ", and this payload takes " + bytes);
+    }
+    boolean isReady = line == null && job.spec.delayMs() == 0 && !workers.paused;
+    if (queue.size() >= capacity
+        && !fits(queued(now) + 1L, ownJobs + 1L, capacity)
+        && !(isReady && startable(lane, now) > 0)) {
+      lane.turnedAway += isReady ? 1 : 0;
+      return full("queueCapacity is " + capacity);
+    } else if (isReady && Deadlines.wouldWaitTooLong(job.spec, workers.max(), now)) {
+      lane.shed(now);
+      return new PoolException(
+          PoolException.Reason.QUEUE_FULL,
+          "type "
+              + lane.type
+              + " is overloaded: the task would wait too long for its deadlineMs ("
+              + job.spec.deadlineMs()
+              + ")");
+    }
+    job.acceptedAt = now;
+    jobs.accept(job, now);
+    return null;
+  }
+
+  /**
+   * Past the bound, the overflow is for those that hold less than is left of it. So one that floods
+   * can fill the queue, but can never shut the others out.
+   */
+  private static boolean fits(long total, long own, long bound) {
+    return total <= bound || own <= bound + bound / OVERFLOW - total;
+  }
+
+  private PoolException full(String bound) {
+    return new PoolException(
+        PoolException.Reason.QUEUE_FULL, "pool '" + pool + "' is full: " + bound);
+  }
+
+  /** The jobs that really wait: those that a worker is on its way to do not count. */
+  int queued(long now) {
+    return queue.size() - Math.min(queue.runnable(), workers.free(now));
+  }
+
+  /** How many more jobs of this lane would start at once. */
+  private int startable(Lane lane, long now) {
+    int free = workers.free(now);
+    int places = queue.shares.isOverShare(lane, free, now) ? 0 : lane.allowance(now) - lane.ready();
+    return Math.max(0, Math.min(places, free - queue.runnable()));
+  }
+
+  boolean isInboxOpen() {
+    return promised > 0;
+  }
+
+  /** Moves the inbox's jobs to the queue, and leaves it open only if asked to and there is room. */
+  void collect(boolean reopen, long now) {
+    if (collected == null && (reopen || promised > 0)) {
+      long free = Math.min(capacity - queue.size(), (maxBytes - jobs.bytes()) / bytesPerPlace);
+      // All that was promised may have been used; half the rest leaves as much for the next time.
+      int room = reopen ? (int) Math.max(0, (free - promised) / 2) : 0;
+      collected = inbox.collect(room);
+      promised = room;
+    }
+    while (collected != null) {
+      Job job = collected;
+      collected = job.next;
+      job.next = null;
+      job.acceptedAt = Math.min(job.acceptedAt, now);
+      jobs.accept(job, now);
+    }
+  }
+
+  /** See {@link Scheduler#room}. */
+  int room(Prefetch prefetch, long now) {
+    Lane lane = prefetch.storedLane;
+    int atOnce;
+    if (lane != null) {
+      if (workers.paused) {
+        return 0;
+      }
+      atOnce = startable(lane, now);
+    } else {
+      atOnce = capacity > 0 ? 0 : Math.max(0, workers.free(now) - queue.size());
+    }
+    if (atOnce == 0 && prefetch.stock() > prefetch.lowMark) {
+      return 0;
+    }
+    long free = (long) capacity - queued(now);
+    long space =
+        Math.min(
+            Math.max(free, (free + capacity / OVERFLOW) / 2 - prefetch.waiting),
+            Math.max(prefetch.depth, capacity / 2) - prefetch.waiting);
+    return atOnce + (int) Math.max(0, Math.min(prefetch.depth - prefetch.stock(), space));
+  }
+
+  void arm(Prefetch prefetch) {
+    if (!prefetch.armed) {
+      armed.add(prefetch);
+      prefetch.armed = true;
+    }
+  }
+
+  /** Calls the prefetches that wait and now have room; all of them once loading has stopped. */
+  void callPrefetches(boolean loading, Effects effects, long now) {
+    for (int i = armed.size() - 1; i >= 0; i--) {
+      Prefetch prefetch = armed.get(i);
+      if (!loading || room(prefetch, now) > 0) {
+        effects.call(prefetch.onRoom);
+        armed.remove(i).armed = false;
+      }
+    }
+  }
+}

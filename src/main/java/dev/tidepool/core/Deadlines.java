@@ -1,0 +1,40 @@
+package dev.tidepool.core;
+
+import dev.tidepool.sizing.RunTimes;
+
+/**
+ * Tells the jobs that cannot make their deadlines, so that under overload a downstream works only
+ * on those that can. A job with half of its time left is always tried: the run times that say
+ * otherwise may be out of date, and only trying renews them.
+ */
+final class Deadlines {
+  private Deadlines() {}
+
+  /**
+   * For a new job that is ready. It wants more time than a start does, since the wait is a guess.
+   */
+  static boolean wouldWaitTooLong(JobSpec spec, int maxWorkers, long now) {
+    Lane lane = spec.lane();
+    if (spec.deadlineMs() == 0 || spec.isStored() || lane.allowance(now) > lane.ready()) {
+      return false;
+    }
+    int places = lane.limiter.isRising() && !lane.overShare ? maxWorkers : lane.limiter.limit();
+    double betweenStarts = Math.max(lane.limiter.meanRun() / places, 1e9 / lane.pace());
+    double wait = Math.max(0, lane.opensAt() - now) + lane.ahead(spec.priority()) * betweenStarts;
+    double deadline = spec.deadlineMs() * 1e6;
+    // Once a queue stands and some must be refused anyway, a long one only makes the rest wait.
+    boolean overloaded = lane.shedAt > lane.emptyAt && now - lane.emptyAt > deadline;
+    return wait > Math.min(deadline - timeNeeded(spec, 3), overloaded ? deadline / 10 : deadline);
+  }
+
+  /** For a job that is about to start. If no other could use its place, a fair chance is enough. */
+  static boolean isTooLate(Job job, long now) {
+    return job.spec.deadlineMs() > 0
+        && job.deadlineAt() - now < timeNeeded(job.spec, job.spec.lane().ready() > 1 ? 1 : -1);
+  }
+
+  private static double timeNeeded(JobSpec spec, int deviations) {
+    RunTimes runs = spec.lane().timedRuns;
+    return Math.min(spec.deadlineMs() * 1e6 / 2, runs.mean() + deviations * runs.deviation());
+  }
+}

@@ -1,0 +1,232 @@
+package dev.tidepool.core;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import dev.tidepool.api.PoolOptions;
+import dev.tidepool.api.RunningTask;
+import dev.tidepool.api.Sizing;
+import dev.tidepool.api.internal.PoolEvent;
+import dev.tidepool.sizing.Decision;
+import dev.tidepool.sizing.Observation;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Looks at the running tasks, type by type. It shows each limiter what they are doing, and reports
+ * changed limits, stuck tasks and starvation.
+ */
+final class Monitor {
+  /** The longest between two looks. */
+  static final long PERIOD = MILLISECONDS.toNanos(250);
+
+  /** How long a body may take to return after its interrupt before it is stuck. */
+  private static final long ABORT_GRACE = SECONDS.toNanos(1);
+
+  private static final long LEAST_STARVATION = SECONDS.toNanos(3);
+  private static final long BETWEEN_NEWS = SECONDS.toNanos(1);
+
+  private final WorkQueue queue;
+  private final WorkerSet workers;
+  private final Host host;
+  private final Effects effects;
+  private final int cores;
+  private final long stuckAfter;
+
+  private long lookedAt;
+  private long lookedAtAllAt;
+  private int standby;
+  private int stuck;
+  private String limitReason;
+  private long lastRun;
+  private long movedAt;
+  private long starvationReportedFor = -1;
+
+  Monitor(
+      PoolOptions options,
+      int cores,
+      WorkQueue queue,
+      WorkerSet workers,
+      Host host,
+      Effects effects) {
+    this.queue = queue;
+    this.workers = workers;
+    this.host = host;
+    this.effects = effects;
+    this.cores = cores;
+    stuckAfter = MILLISECONDS.toNanos(options.getStuckAfterMs());
+    limitReason =
+        options.getSizing() == Sizing.DEMAND
+            ? "demand sizing allows the maximum"
+            : "the starting limit";
+  }
+
+  int stuck() {
+    return stuck;
+  }
+
+  /** The latest news of any type's limit. */
+  String limitReason() {
+    return limitReason;
+  }
+
+  /** How many workers to have for limits that are about to rise. */
+  int standby() {
+    return standby;
+  }
+
+  long nextLookAt() {
+    return Math.min(
+        lookedAtAllAt + PERIOD, Math.max(lookedAt + WakeThrottle.RECHECK, queue.nextLookAt));
+  }
+
+  void started(long now) {
+    movedAt = now;
+  }
+
+  void finished(Worker worker, long now) {
+    movedAt = now;
+    if (worker.stuck) {
+      worker.stuck = false;
+      stuck--;
+    } else {
+      lastRun = worker.ran;
+    }
+  }
+
+  void look(List<Worker> busy, long wallClock, long now) {
+    boolean atAll = now - lookedAtAllAt >= PERIOD;
+    lookedAtAllAt = atAll ? now : lookedAtAllAt;
+    lookedAt = now;
+    queue.nextLookAt = Heap.NEVER;
+    Map<Lane, List<Worker>> byLane = new HashMap<>();
+    for (Worker worker : busy) {
+      checkStuck(worker, now);
+      byLane
+          .computeIfAbsent(requireNonNull(worker.job).spec.lane(), lane -> new ArrayList<>())
+          .add(worker);
+    }
+    int computingTasks = 0;
+    int computingLanes = 0;
+    long slotLengths = 0;
+    for (Lane lane : queue.usedLanes) {
+      int computing = count(byLane.getOrDefault(lane, List.of()), Worker.Activity.COMPUTING);
+      lane.steadilyComputing = Math.min(lane.computing, computing);
+      lane.computing = computing;
+      computingTasks += lane.steadilyComputing;
+      computingLanes += Math.min(1, lane.steadilyComputing);
+      slotLengths |= lane.limiter.wantedSlotLength();
+    }
+    standby = 0;
+    for (Lane lane : queue.usedLanes) {
+      if (atAll || lane.limiter.nextLookAt(lane.active, lane.demand()) <= now) {
+        // An even share of the processors, or more if the other types leave more.
+        int lanes = computingLanes + (lane.steadilyComputing > 0 ? 0 : 1);
+        int processors =
+            Math.max((cores + lanes - 1) / lanes, cores - computingTasks + lane.steadilyComputing);
+        List<Worker> own = byLane.getOrDefault(lane, List.of());
+        lane.limiter.look(observe(lane, own, processors, slotLengths, wallClock, now));
+        lane.turnedAway = 0;
+        if (now - lane.statistics.announcedAt >= BETWEEN_NEWS && hasNews(lane)) {
+          announce(lane, null, now);
+        }
+      }
+      queue.refresh(lane, now);
+      standby += lane.limiter.standby();
+    }
+    checkStarvation(now);
+  }
+
+  private Observation observe(
+      Lane lane, List<Worker> own, int processors, long slotLengths, long wallClock, long now) {
+    long[] startedAt = new long[own.size()];
+    long[] computingSince = new long[own.size()];
+    int computing = 0;
+    for (int i = 0; i < startedAt.length; i++) {
+      startedAt[i] = own.get(i).since;
+      if (own.get(i).activity == Worker.Activity.COMPUTING) {
+        computingSince[computing++] = startedAt[i];
+      }
+    }
+    boolean waits = !workers.paused;
+    return new Observation(
+        now,
+        wallClock,
+        startedAt,
+        Arrays.copyOf(computingSince, computing),
+        count(own, Worker.Activity.PARKED),
+        waits ? lane.demand() : 0,
+        waits && lane.ready() > 0 && (lane.overShare || workers.free(now) == 0),
+        processors,
+        slotLengths);
+  }
+
+  private static int count(List<Worker> own, Worker.Activity activity) {
+    int count = 0;
+    for (Worker worker : own) {
+      count += worker.activity == activity ? 1 : 0;
+    }
+    return count;
+  }
+
+  static boolean hasNews(Lane lane) {
+    return lane.limiter.decision().isNewsAfter(lane.statistics.announced);
+  }
+
+  /** Publishes the lane's limit, with this reason or else with the limiter's own. */
+  void announce(Lane lane, @Nullable String reason, long now) {
+    Decision before = lane.statistics.announced;
+    Decision decision = lane.limiter.decision();
+    lane.statistics.announced = decision;
+    lane.statistics.announcedAt = now;
+    limitReason = reason != null ? reason : decision.describe(lane.type);
+    effects.report(
+        PoolEvent.Kind.LIMIT_CHANGED,
+        limitReason,
+        Map.of("type", lane.type, "from", before.limit(), "to", decision.limit()));
+  }
+
+  private void checkStuck(Worker worker, long now) {
+    boolean ignoresAbort =
+        requireNonNull(worker.job).aborted && now - worker.abortedAt >= ABORT_GRACE;
+    if (worker.stuck || !(ignoresAbort || now - worker.since >= stuckAfter)) {
+      return;
+    }
+    worker.stuck = true;
+    stuck++;
+    Supplier<RunningTask> task = worker.describe(now, true);
+    String why =
+        ignoresAbort
+            ? "a task goes on running after its interrupt"
+            : "a task has run longer than stuckAfterMs";
+    effects.call(
+        () -> host.report(new PoolEvent(PoolEvent.Kind.STUCK, why, task.get().toJson().getMap())));
+  }
+
+  private void checkStarvation(long now) {
+    boolean still = now - movedAt >= Math.max(LEAST_STARVATION, 10 * lastRun);
+    int waiting = queue.usedLanes.stream().mapToInt(Lane::ready).sum();
+    if (still
+        && waiting > 0
+        && !workers.paused
+        && workers.busy() >= workers.max()
+        && starvationReportedFor != movedAt) {
+      starvationReportedFor = movedAt;
+      effects.report(
+          PoolEvent.Kind.STARVED,
+          "starvation: all "
+              + workers.max()
+              + " workers are busy and none has finished for "
+              + NANOSECONDS.toMillis(now - movedAt)
+              + " ms; tasks that wait for queued tasks of this pool will not end without a deadline",
+          Map.of("waiting", waiting));
+    }
+  }
+}

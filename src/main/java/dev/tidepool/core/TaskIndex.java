@@ -1,0 +1,121 @@
+package dev.tidepool.core;
+
+import dev.tidepool.api.PoolException;
+import dev.tidepool.api.TaskStatus;
+import dev.tidepool.api.internal.Check;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/** Jobs by id: those that lack an outcome, the resends that wait for them, and recent outcomes. */
+final class TaskIndex {
+  /** Resends take no place in the queue, so they have a bound of their own. */
+  static final int MOST_RESENDS = 10_000;
+
+  private static final String ID_PREFIX = UUID.randomUUID().toString().substring(0, 13) + "-";
+  private static final AtomicLong IDS = new AtomicLong();
+
+  private final Effects effects;
+  private final Map<String, Job> open = new HashMap<>();
+  private final Map<String, List<Job>> resends = new HashMap<>();
+  private int resendCount;
+
+  /** Apart, so that a flood of made-up ids cannot push out those that senders rely on. */
+  private final OutcomeCache given = new OutcomeCache();
+
+  private final OutcomeCache madeUp = new OutcomeCache();
+
+  TaskIndex(Effects effects) {
+    this.effects = effects;
+  }
+
+  /** Safe on any thread. */
+  static String newId() {
+    return ID_PREFIX + IDS.incrementAndGet();
+  }
+
+  /** Gives a job its id, whatever its state. */
+  String name(Job job, long now) {
+    String id = job.id;
+    if (id == null) {
+      id = newId();
+      job.id = id;
+      if (job.isSettled()) {
+        settled(job, now);
+      } else if (job.state != Job.State.NEW) {
+        accepted(job);
+      }
+    }
+    return id;
+  }
+
+  /** A stored job is looked up in its store. */
+  void accepted(Job job) {
+    String id = job.id;
+    if (id != null && !job.spec.isStored()) {
+      open.put(id, job);
+    }
+  }
+
+  void settled(Job job, long now) {
+    String id = job.id;
+    if (id == null || job.spec.isStored()) {
+      return;
+    }
+    open.remove(id);
+    TaskStatus status = job.status(now);
+    List<Job> waiting = resends.isEmpty() ? null : resends.remove(id);
+    if (waiting != null) {
+      resendCount -= waiting.size();
+      waiting.forEach(resend -> share(resend, status));
+    }
+    (job.spec.givenId() != null ? given : madeUp).put(status, now, effects);
+  }
+
+  /** Makes a job share the outcome of the known one with its id. Returns why not, or null. */
+  @Nullable PoolException join(Job job, TaskStatus known) {
+    if (!known.type().equals(job.type())) {
+      return new PoolException(
+          PoolException.Reason.INVALID,
+          "id " + Check.show(known.id()) + " belongs to a task of type " + known.type());
+    } else if (!open.containsKey(known.id())) {
+      share(job, known);
+    } else if (resendCount == MOST_RESENDS) {
+      return new PoolException(
+          PoolException.Reason.QUEUE_FULL, MOST_RESENDS + " resends already wait for their tasks");
+    } else {
+      resends.computeIfAbsent(known.id(), id -> new ArrayList<>()).add(job);
+      resendCount++;
+      job.state = Job.State.JOINED;
+    }
+    return null;
+  }
+
+  private void share(Job resend, TaskStatus status) {
+    resend.adopt(status);
+    effects.tell(resend);
+  }
+
+  /** The job with this id, if it lacks an outcome. */
+  @Nullable Job find(@Nullable String id) {
+    return open.get(id);
+  }
+
+  @Nullable TaskStatus status(String id, long now) {
+    Job job = open.get(id);
+    if (job != null) {
+      return job.status(now);
+    }
+    TaskStatus status = given.get(id);
+    return status != null ? status : madeUp.get(id);
+  }
+
+  void forgetExpired(long now) {
+    given.forgetExpired(now);
+    madeUp.forgetExpired(now);
+  }
+}

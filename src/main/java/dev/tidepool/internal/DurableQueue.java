@@ -1,0 +1,30 @@
+package dev.tidepool.internal;
+
+import dev.tidepool.api.TaskStatus;
+import io.vertx.core.Future;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** A pool's store, which is optional and so cannot be named here. Safe on any thread. */
+public interface DurableQueue {
+  /**
+   * Completes once the task is committed. The listener hears its outcome only if that is awaited.
+   */
+  Future<Receipt> submit(Submission task, Consumer<TaskStatus> listener);
+
+  Future<Optional<TaskStatus>> status(String id);
+
+  Future<Boolean> cancel(String id);
+
+  Future<List<TaskStatus>> dead(@Nullable String before);
+
+  Future<Boolean> retry(String id);
+
+  /** Whether the nodes of a cluster can all use it. */
+  boolean isShared();
+
+  /** On the pool's context, after its last task. Completes when every outcome is written. */
+  Future<?> stop();
+}

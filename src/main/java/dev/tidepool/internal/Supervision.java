@@ -1,0 +1,159 @@
+package dev.tidepool.internal;
+
+import dev.tidepool.verticle.Internals;
+import dev.tidepool.verticle.PoolRuntime;
+import io.vertx.core.Context;
+import io.vertx.core.Deployable;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import io.vertx.core.Vertx;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The deployment of a pool's supervisor, from the start to the close. Safe on any thread.
+ *
+ * <p>The supervisor has no parent, since Vert.x would stop a child before its parent's {@code
+ * stop()}, which may still need the pool. The verticle that made the pool is its owner instead:
+ * undeploying that stops the pool first, and closes it last.
+ */
+public final class Supervision {
+  private final PoolService pool;
+  private final PoolRuntime runtime;
+  private final Promise<String> deployed = Promise.promise();
+  private final Promise<Void> closed = Promise.promise();
+  private final AtomicBoolean started = new AtomicBoolean();
+  private final AtomicBoolean undeploying = new AtomicBoolean();
+  private volatile Supplier<Future<?>> preparation = Future::succeededFuture;
+
+  Supervision(PoolService pool) {
+    this.pool = pool;
+    runtime = pool.runtime;
+    runtime.ended().onComplete(ended -> undeploy());
+  }
+
+  void beforeListening(Supplier<Future<?>> action) {
+    if (started.get()) {
+      throw new IllegalStateException(
+          "pool " + pool.name + " has started; make it with create(), not deploy()");
+    }
+    preparation = action;
+  }
+
+  /** Deploys the supervisor, for the calling verticle if there is one. */
+  public Future<String> deploy(Deployable supervisor) {
+    if (started.getAndSet(true)) {
+      return Future.failedFuture(
+          new IllegalStateException("pool " + pool.name + " was already started or closed"));
+    }
+    Context caller = pool.vertx.getOrCreateContext();
+    Object owner = Internals.deploymentOf(caller);
+    if (owner == null) {
+      return pool.vertx.deployVerticle(supervisor).onComplete(deployed);
+    }
+    addOwner(owner);
+    Internals.ContextFuture<String> answer = new Internals.ContextFuture<>(caller);
+    Internals.within(
+            Internals.withoutDeployment(caller), () -> pool.vertx.deployVerticle(supervisor))
+        .onComplete(deployed)
+        .onComplete(answer::settle);
+    return answer;
+  }
+
+  /**
+   * The supervisor's {@code start()}.
+   *
+   * @param front what {@link #find} returns for this pool
+   * @param creator the context on which a user deployed the supervisor, if any
+   * @param listen opens the addresses; it is given a future for when the pool begins to drain
+   */
+  public Future<?> start(
+      Context home,
+      Object front,
+      @Nullable Context creator,
+      Function<Future<Void>, Future<?>> listen) {
+    if (!started.getAndSet(true)) {
+      deployed.complete(home.deploymentID());
+    }
+    Promise<Void> ready = Promise.promise();
+    Future.succeededFuture()
+        .compose(
+            begin -> {
+              Application.of(pool.vertx).add(pool, front, home.deploymentID());
+              runtime.setHome(home);
+              return preparation.get().map(true);
+            })
+        .compose(prepared -> Future.all(runtime.start(), listen.apply(runtime.draining())))
+        .<Void>mapEmpty()
+        .recover(failure -> stop().transform(stopped -> Future.failedFuture(failure)))
+        .onComplete(
+            outcome ->
+                home.runOnContext(
+                    ignored -> {
+                      // Vert.x makes it a child within this call.
+                      ready.handle(outcome);
+                      Object parent = Internals.deploymentOf(creator);
+                      if (parent != null && outcome.succeeded() && Internals.disown(parent, home)) {
+                        addOwner(parent);
+                      }
+                    }));
+    return ready.future();
+  }
+
+  private void addOwner(Object deployment) {
+    // When all of Vert.x closes, other verticles may need the pool for longer than its owner does.
+    runtime.dependents.addOwner(
+        deployment,
+        () -> Application.of(pool.vertx).isClosing() ? Future.succeededFuture() : close(true));
+  }
+
+  /** The supervisor's {@code stop()}, which closes the pool unless that has asked for it. */
+  public Future<?> stop() {
+    boolean unasked = !undeploying.getAndSet(true);
+    runtime.close(true);
+    return runtime
+        .ended()
+        .onComplete(
+            ended -> {
+              Application.of(pool.vertx).remove(pool);
+              if (unasked) {
+                closed.tryComplete();
+              }
+            });
+  }
+
+  /** Stops admission at once. Completes, on no context, when the pool is drained and undeployed. */
+  Future<Void> close(boolean withDeadline) {
+    if (!started.getAndSet(true)) {
+      deployed.fail("never started");
+    }
+    runtime.close(withDeadline);
+    return closed.future();
+  }
+
+  /** The same, on the caller's context and after the outcomes of the caller's tasks. */
+  public Future<Void> close() {
+    Internals.ContextFuture<Void> answer = new Internals.ContextFuture<>(Vertx.currentContext());
+    // Through the loop's queue, or a listener that is added late would overtake the outcomes there.
+    close(true).onComplete(Context.isOnEventLoopThread() ? answer::settleInTurn : answer::settle);
+    return answer;
+  }
+
+  Future<Void> closed() {
+    return closed.future();
+  }
+
+  private void undeploy() {
+    if (!undeploying.getAndSet(true)) {
+      deployed.future().compose(pool.vertx::undeploy).onComplete(gone -> closed.tryComplete());
+    }
+  }
+
+  /** What stands for the running pool of that name. */
+  public static Optional<Object> find(Vertx vertx, String name) {
+    return Application.of(vertx).find(name);
+  }
+}

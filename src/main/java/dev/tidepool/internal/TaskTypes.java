@@ -1,0 +1,163 @@
+package dev.tidepool.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.tidepool.api.PoolException;
+import dev.tidepool.api.TaskHandler;
+import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.TypeOptions;
+import dev.tidepool.api.internal.Check;
+import dev.tidepool.api.internal.Failures;
+import dev.tidepool.core.JobSpec;
+import dev.tidepool.core.Lane;
+import dev.tidepool.core.Prefetch;
+import dev.tidepool.core.Scheduler;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/** A pool's types, and how a task's options combine with its type's. Safe on any thread. */
+public final class TaskTypes {
+  /** Each name is kept for good, and becomes a metrics tag. */
+  public static final int MOST_UNREGISTERED = 1_000;
+
+  private static final TaskOptions NO_OPTIONS = new TaskOptions();
+
+  /** {@code plain} serves every task that has no options of its own. */
+  private record Type(
+      Lane lane,
+      TaskOptions defaults,
+      JobSpec plain,
+      boolean registered,
+      @Nullable TaskHandler handler) {
+    Type(Lane lane, TaskOptions defaults, boolean registered, @Nullable TaskHandler handler) {
+      this(lane, defaults, JobSpec.of(lane, defaults, 0, null), registered, handler);
+    }
+  }
+
+  private final Map<String, Type> types = new ConcurrentHashMap<>();
+  private final Scheduler scheduler;
+  private final Type untyped;
+
+  /** Owned by this object's monitor. */
+  private int unregistered;
+
+  TaskTypes(Scheduler scheduler) {
+    this.scheduler = scheduler;
+    untyped = new Type(scheduler.defaultLane(), NO_OPTIONS, true, null);
+    types.put(Lane.DEFAULT, untyped);
+  }
+
+  /** A type that was only named so far keeps what it has learnt. */
+  public synchronized void register(
+      String name, TypeOptions options, @Nullable TaskHandler handler) {
+    Type named = types.get(Check.name("type", name));
+    if (named != null && named.registered) {
+      throw new IllegalArgumentException("type " + name + " is already registered");
+    }
+    Lane lane = named != null ? named.lane : scheduler.addLane(name);
+    unregistered -= named != null ? 1 : 0;
+    scheduler.configure(lane, options);
+    types.put(name, new Type(lane, options.getDefaults().withDefaults(NO_OPTIONS), true, handler));
+  }
+
+  /**
+   * Makes the type known if it is not. Throws a {@link PoolException} for a bad name or one too
+   * many.
+   */
+  void declare(String name) {
+    if (!types.containsKey(requireNonNull(name, "type"))) {
+      add(name);
+    }
+  }
+
+  private synchronized void add(String name) {
+    if (types.containsKey(name)) {
+      return;
+    }
+    try {
+      Check.name("type", name);
+    } catch (IllegalArgumentException badName) {
+      throw new PoolException(PoolException.Reason.INVALID, String.valueOf(badName.getMessage()));
+    }
+    if (unregistered == MOST_UNREGISTERED) {
+      throw new PoolException(
+          PoolException.Reason.INVALID,
+          "type "
+              + name
+              + " is one too many: "
+              + MOST_UNREGISTERED
+              + " are in use without being registered; a type names a downstream, not a task");
+    }
+    types.put(name, new Type(scheduler.addLane(name), NO_OPTIONS, false, null));
+    unregistered++;
+  }
+
+  /**
+   * Throws a {@link PoolException} for an unknown type.
+   *
+   * @param name null for the one in the options, or else the default one
+   */
+  JobSpec spec(
+      @Nullable String name,
+      @Nullable TaskOptions options,
+      long bytes,
+      @Nullable Prefetch prefetch) {
+    String chosen = name != null || options == null ? name : options.getType();
+    Type type = chosen == null ? untyped : types.get(chosen);
+    if (type == null) {
+      throw unknown(
+          chosen,
+          types.keySet().stream().filter(known -> !known.equals(Lane.DEFAULT)).sorted().toList());
+    } else if (options == null && bytes == 0 && prefetch == null) {
+      return type.plain;
+    }
+    return JobSpec.of(
+        type.lane,
+        options == null ? type.defaults : options.withDefaults(type.defaults),
+        bytes,
+        prefetch);
+  }
+
+  /** Throws a {@link PoolException} for a type that has none. */
+  TaskHandler handler(@Nullable String name) {
+    Type type = name == null ? null : types.get(name);
+    if (type == null) {
+      throw unknown(name, handled());
+    } else if (type.handler == null) {
+      throw new PoolException(
+          PoolException.Reason.UNKNOWN_TYPE,
+          "type " + name + " has no handler; it only limits Java tasks");
+    }
+    return type.handler;
+  }
+
+  private static PoolException unknown(@Nullable String name, List<String> known) {
+    return new PoolException(
+        PoolException.Reason.UNKNOWN_TYPE,
+        "unknown type "
+            + Check.show(name)
+            + "; registered: "
+            + Failures.shorten(known.toString(), 1_000));
+  }
+
+  /** The options as they apply; those of an unknown type as they are. */
+  public TaskOptions withDefaults(TaskOptions options) {
+    Type type = options.getType() == null ? null : types.get(options.getType());
+    return options.withDefaults(type == null ? NO_OPTIONS : type.defaults);
+  }
+
+  Lane lane(String name) {
+    return requireNonNull(types.get(name)).lane;
+  }
+
+  /** The names of those that have a handler. */
+  public List<String> handled() {
+    return types.entrySet().stream()
+        .filter(entry -> entry.getValue().handler != null)
+        .map(Map.Entry::getKey)
+        .sorted()
+        .toList();
+  }
+}

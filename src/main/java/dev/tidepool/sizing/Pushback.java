@@ -1,0 +1,111 @@
+package dev.tidepool.sizing;
+
+/**
+ * Learns what a downstream that throttles will allow. A refusal at a concurrency above any that
+ * succeeded lately caps the concurrency; any other paces the starts. Both creep back up, slowly
+ * enough that the pauses which refusals ask for take a small share of the time.
+ */
+final class Pushback {
+  static final int NO_CAP = Integer.MAX_VALUE / 2;
+  private static final double SECOND = 1e9;
+  private static final double CUT = 0.9;
+  private static final double SLOWEST_PER_SECOND = 0.1;
+
+  /** The time from a refusal until that much is tried again is this many of its pauses. */
+  private static final int PAUSES_PER_TRIAL = 25;
+
+  private final RunTimes runs;
+  private long pausedUntil;
+  private double patience;
+
+  /** Refusals of tasks that started by then have the same cause as the last one. */
+  private long cutAt = -1;
+
+  private boolean capWasCut;
+  private int successes;
+  private int highestSuccess;
+
+  private int cap = NO_CAP;
+  private int capStep;
+
+  /** The cap before its last rise. A task may slip in above it just as another leaves. */
+  private int capBefore = NO_CAP;
+
+  private double capRisesAt;
+
+  private double refusedPerSecond;
+  private double perSecond = Double.POSITIVE_INFINITY;
+
+  /** From 0 at a cut to 1 when the pace is back at what was refused, and on from there. */
+  private double recovery;
+
+  Pushback(RunTimes runs) {
+    this.runs = runs;
+  }
+
+  int cap() {
+    return cap;
+  }
+
+  double perSecond() {
+    return perSecond;
+  }
+
+  long pausedUntil() {
+    return pausedUntil;
+  }
+
+  void throttled(int level, long startedAt, long now, long pause) {
+    pausedUntil = Math.max(pausedUntil, now + pause);
+    if (startedAt > cutAt) {
+      capWasCut = level > Math.max(1, Math.min(highestSuccess, capBefore));
+      if (!capWasCut) {
+        cutPace(level, now, pause);
+      }
+      patience =
+          Math.min(
+              60 * SECOND,
+              Math.max(SECOND, Math.max((double) PAUSES_PER_TRIAL * pause, 10 * runs.mean())));
+      cutAt = now;
+      successes = 0;
+      highestSuccess = 0;
+    }
+    if (capWasCut) {
+      cap = Math.min(cap, Math.max(1, level - 1));
+    }
+    capStep = 1;
+    capBefore = NO_CAP;
+    capRisesAt = pausedUntil + patience;
+  }
+
+  private void cutPace(int level, long now, long pause) {
+    double run = runs.mean() > 0 ? runs.mean() : Math.max(SECOND / 1_000, (double) pause);
+    double tried = Math.min(perSecond, Math.max(level, highestSuccess) * SECOND / run);
+    double achieved =
+        now - cutAt > patience + pause || cutAt < 0
+            ? tried
+            : successes * SECOND / Math.max(1, now - cutAt);
+    refusedPerSecond =
+        Math.max(SLOWEST_PER_SECOND, Math.min(tried, Math.max(tried / 2, achieved / CUT)));
+    perSecond = CUT * refusedPerSecond;
+    recovery = 0;
+  }
+
+  /** Successes and not time move it on, so a quiet spell forgets nothing. */
+  void succeeded(int level, long now) {
+    successes++;
+    highestSuccess = Math.max(highestSuccess, level);
+    if (level >= cap && now >= capRisesAt) {
+      capBefore = cap;
+      cap = (int) Math.min(NO_CAP, (long) cap + capStep);
+      capStep *= 2;
+      capRisesAt = now + Math.max(patience / 8, 2 * runs.mean());
+    }
+    if (perSecond < Double.POSITIVE_INFINITY) {
+      recovery += Math.min(0.25, SECOND / perSecond / patience);
+      double beyond = Math.max(0, recovery - 1);
+      double share = CUT + (1 - CUT) * (recovery + beyond * beyond * beyond);
+      perSecond = share > 1_000 ? Double.POSITIVE_INFINITY : share * refusedPerSecond;
+    }
+  }
+}

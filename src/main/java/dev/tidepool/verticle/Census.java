@@ -1,0 +1,66 @@
+package dev.tidepool.verticle;
+
+import dev.tidepool.core.Worker;
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadInfo;
+import java.lang.management.ThreadMXBean;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.locks.LockSupport;
+
+/** Finds out from the JVM what the threads of running tasks are doing. Safe on any thread. */
+final class Census {
+  /**
+   * Asking whether a thread is in native code takes about a microsecond. The others keep their last
+   * answer.
+   */
+  private static final int MOST_ASKED = 128;
+
+  private final ThreadMXBean threads = ManagementFactory.getThreadMXBean();
+  private final boolean virtual;
+
+  Census(boolean virtual) {
+    this.virtual = virtual;
+    // Loads its classes now, and not in the middle of the first burst.
+    threads.getThreadInfo(new long[] {Thread.currentThread().getId()}, 0);
+  }
+
+  void take(Collection<WorkerVerticle> verticles) {
+    List<WorkerVerticle> runnable = new ArrayList<>();
+    for (WorkerVerticle verticle : verticles) {
+      Thread thread = verticle.ownThread();
+      Thread.State state = verticle.worker.isInBody() ? thread.getState() : null;
+      if (state == Thread.State.RUNNABLE && !virtual) {
+        runnable.add(verticle);
+      } else if (state == Thread.State.RUNNABLE) {
+        // A virtual thread parks for I/O too, so it is runnable only while it wants a carrier.
+        verticle.worker.setActivity(Worker.Activity.COMPUTING);
+      } else {
+        boolean parked =
+            state != null
+                && (LockSupport.getBlocker(thread) != null
+                    || (!virtual && state != Thread.State.TIMED_WAITING));
+        verticle.worker.setActivity(parked ? Worker.Activity.PARKED : Worker.Activity.BLOCKED);
+      }
+    }
+    if (runnable.size() > MOST_ASKED) {
+      Collections.shuffle(runnable, ThreadLocalRandom.current());
+    }
+    long[] ids = new long[Math.min(MOST_ASKED, runnable.size())];
+    for (int i = 0; i < ids.length; i++) {
+      ids[i] = runnable.get(i).ownThread().getId();
+    }
+    // A thread that waits on a socket or a file is runnable too, but in native code.
+    ThreadInfo[] infos = threads.getThreadInfo(ids, 0);
+    for (int i = 0; i < ids.length; i++) {
+      boolean computes = infos[i] != null && !infos[i].isInNative();
+      runnable
+          .get(i)
+          .worker
+          .setActivity(computes ? Worker.Activity.COMPUTING : Worker.Activity.BLOCKED);
+    }
+  }
+}

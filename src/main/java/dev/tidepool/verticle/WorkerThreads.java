@@ -1,0 +1,107 @@
+package dev.tidepool.verticle;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.tidepool.api.internal.Failures;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** Starts and ends the worker verticles that the scheduler asks for. Safe on any thread. */
+final class WorkerThreads {
+  /** Up to so many are deployed before their first task. A surge beyond that works first. */
+  private static final int DEPLOYED_AT_ONCE = 8;
+
+  // Deploying costs more than starting a thread does, so late deployments wait out a surge and come
+  // one by one.
+  private static final long AFTER_SURGE = MILLISECONDS.toNanos(500);
+  private static final long BETWEEN_DEPLOYMENTS = MILLISECONDS.toNanos(10);
+
+  private final PoolRuntime pool;
+  private final Set<WorkerVerticle> alive = ConcurrentHashMap.newKeySet();
+  private final Queue<Promise<Void>> awaitingSettled = new ConcurrentLinkedQueue<>();
+  private final AtomicLong nextDeploymentAt = new AtomicLong(System.nanoTime());
+
+  WorkerThreads(PoolRuntime pool) {
+    this.pool = pool;
+  }
+
+  Set<WorkerVerticle> all() {
+    return alive;
+  }
+
+  /**
+   * Starts workers that the scheduler wants. Each new worker does the same before its first task,
+   * so a surge spreads over the processors and never holds up the event loop.
+   */
+  void launchRequested() {
+    for (int i = 0; i < 2 && pool.scheduler.beginWorkerStart(); i++) {
+      try {
+        launch();
+      } catch (Throwable noThread) {
+        if (alive.isEmpty()) {
+          awaitingSettled.forEach(
+              settled ->
+                  settled.tryFail(
+                      new IllegalStateException(
+                          "no worker could be started: " + noThread, noThread)));
+        }
+        pool.scheduler.workerFailed(Failures.describe(noThread));
+      }
+    }
+    tellIfSettled();
+  }
+
+  private void launch() {
+    boolean deployFirst = alive.size() < DEPLOYED_AT_ONCE || !awaitingSettled.isEmpty();
+    nextDeploymentAt.set(System.nanoTime() + AFTER_SURGE);
+    WorkerVerticle verticle = new WorkerVerticle(pool, deployFirst);
+    verticle.launch(
+        deployFirst,
+        () -> {
+          alive.add(verticle);
+          pool.scheduler.workerStarted(verticle.worker);
+          launchRequested();
+          pool.tickIfOverdue();
+        });
+  }
+
+  /** Whether it is the calling worker's turn to be deployed. */
+  boolean claimDeployment() {
+    long due = nextDeploymentAt.get();
+    long now = System.nanoTime();
+    return now - due >= 0 && nextDeploymentAt.compareAndSet(due, now + BETWEEN_DEPLOYMENTS);
+  }
+
+  void retire(WorkerVerticle verticle) {
+    alive.remove(verticle);
+    verticle
+        .dismiss()
+        .onComplete(
+            ended -> {
+              pool.scheduler.workerEnded();
+              tellIfSettled();
+            });
+  }
+
+  /**
+   * Completes once no worker is being started or ended, and fails if not even one can be started.
+   */
+  Future<Void> settled() {
+    Promise<Void> settled = Promise.promise();
+    awaitingSettled.add(settled);
+    tellIfSettled();
+    return settled.future();
+  }
+
+  private void tellIfSettled() {
+    while (!awaitingSettled.isEmpty() && pool.scheduler.areWorkersSettled()) {
+      Optional.ofNullable(awaitingSettled.poll()).ifPresent(Promise::tryComplete);
+    }
+  }
+}

@@ -1,0 +1,200 @@
+package dev.tidepool.simulation;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tidepool.api.PoolOptions;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** One type whose downstream or load changes. */
+class SingleTypeTest {
+  private final Simulator service = new Simulator(1, 1, 2, new PoolOptions().setMaxWorkers(512));
+  private final Downstream downstream = service.downstream();
+  private final Node node = service.nodes.get(0);
+
+  private Traffic tasksOf(double ms) {
+    return service.traffic("default", downstream, ms).sigma(0);
+  }
+
+  @Test
+  void aBurstOrASlowerDownstreamGetsItsThreadsAtOnce() {
+    Traffic tasks = tasksOf(20).flow(20);
+    service.run(1_000);
+    tasks.flow(2_000);
+    service.run(3_000);
+    assertThat(tasks.p99()).isLessThan(1.2 * 20);
+    tasks.workMs = 150;
+    service.run(4_000);
+    assertThat(tasks.p99()).isLessThan(1.2 * 150);
+  }
+
+  @Test
+  void soDoesOneThatGetsSlowerByDegrees() {
+    Traffic tasks = tasksOf(10).flow(1_000);
+    service.run(3_000);
+    for (int step = 1; step <= 20; step++) {
+      service.time.after(50.0 * step, () -> tasks.workMs += 7);
+    }
+    service.run(5_000);
+    assertThat(tasks.p99()).isLessThan(1.2 * 150);
+  }
+
+  @Test
+  void aBatchThatFitsRunsInTwoWaves() {
+    Traffic tasks = tasksOf(100).batch(400);
+    service.run(2_000);
+    assertThat(tasks.p99()).isLessThan(2.5 * 100);
+  }
+
+  @Test
+  void aMovingKneeIsFollowed() {
+    Traffic tasks = tasksOf(10).callers(2_000);
+    for (int knee : List.of(12, 96, 24)) {
+      downstream.collapsingAt(knee, false);
+      service.run(5_000);
+      assertThat(tasks.share()).as("at %d", knee).isGreaterThan(0.85);
+    }
+  }
+
+  @Test
+  void aDownstreamThatIsSlowerForEveryoneGetsMoreWorkers() {
+    downstream.collapsingAt(12, false);
+    Traffic tasks = tasksOf(10).callers(2_000);
+    service.run(3_000);
+    downstream.knee = Integer.MAX_VALUE;
+    tasks.workMs = 100;
+    service.run(3_000).run(2_000);
+    assertThat(tasks.perSecond()).isGreaterThan(0.9 * 5_120);
+  }
+
+  @Test
+  void aSteadyFlowIsNoNews() {
+    tasksOf(10).flow(500);
+    service.run(3_000).run(20_000);
+    assertThat(node.limitChanges).isEmpty();
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {8, 12, 40, 100})
+  void twoSecondTasksFindTheirKneeWithinTwoMinutes(int knee) {
+    downstream.collapsingAt(knee, false);
+    Traffic tasks = tasksOf(2_000).callers(2_000);
+    service.run(120_000);
+    assertThat(tasks.share()).isGreaterThan(0.7);
+  }
+
+  @Test
+  void aCrowdAtAnUnfairLockIsSeenThrough() {
+    downstream.collapsingAt(40, false);
+    Traffic tasks = tasksOf(7).callers(2_000);
+    service.run(1_500);
+    downstream.collapsingAt(6, true);
+    downstream.power = 1.25;
+    downstream.unfair = true;
+    tasks.workMs = 0.8;
+    service.run(8_000).run(4_000);
+    assertThat(tasks.share()).isGreaterThan(0.9);
+  }
+
+  @Test
+  void aSlowFewAmongManyQuickTasksGetTheirKnee() {
+    downstream.collapsingAt(12, true);
+    Traffic tasks = tasksOf(100).sigma(0.3);
+    tasks.quickShare = 0.9;
+    tasks.callers(2_000);
+    service.run(10_000).run(10_000);
+    assertThat(tasks.share()).isGreaterThan(0.75);
+  }
+
+  @Test
+  void workersThatOnlyAddFailuresAreNotKept() {
+    downstream.failsAbove = 12;
+    Traffic tasks = tasksOf(10).callers(2_000);
+    service.run(4_000).run(4_000);
+    assertThat(tasks.perSecond()).isGreaterThan(0.9 * 1_200);
+    assertThat(tasks.failed).isLessThan(tasks.done / 10);
+  }
+
+  @Test
+  void capacityIsBackWithinThreeSecondsOfATimeInWhichEveryCallFailed() {
+    downstream.database(16);
+    Traffic tasks = tasksOf(20).sigma(0.3).callers(500);
+    service.run(4_000);
+    downstream.failsAbove = 0;
+    service.run(6_000);
+    downstream.failsAbove = Integer.MAX_VALUE;
+    service.run(3_000);
+    assertThat(tasks.share()).isGreaterThan(0.85);
+  }
+
+  @Test
+  void anOvershootInWhichEveryTaskIsAbandonedEnds() {
+    Traffic tasks = tasksOf(20).sigma(0.3).callers(2_000);
+    tasks.options.setTimeoutMs(100);
+    service.run(2_000);
+    downstream.database(16);
+    service.run(6_000).run(4_000);
+    assertThat(tasks.share()).isGreaterThan(0.85);
+  }
+
+  @Test
+  void tasksThatHangDoNotTakeTheOthersPlaces() {
+    downstream.collapsingAt(12, false);
+    Traffic tasks = tasksOf(10).callers(2_000);
+    service.run(2_000);
+    tasks.hangingShare = 0.02;
+    service.run(8_000);
+    assertThat(tasks.share()).isGreaterThan(0.8);
+  }
+
+  @Test
+  void twoHundredTasksThatWaitForOneBehindThemAllRunWithinThreeSeconds() {
+    Traffic tasks = tasksOf(10);
+    tasks.barrier = 201;
+    tasks.batch(201);
+    service.run(3_000);
+    assertThat(tasks.done).isEqualTo(201);
+  }
+
+  @Test
+  void aColdBurstTimesOutNoneAtASmallConnectionPool() {
+    downstream.connections = 5;
+    downstream.connectionWaitMs = 2_000;
+    Traffic tasks = tasksOf(250).batch(240);
+    service.run(15_000);
+    assertThat(tasks.done).isEqualTo(240);
+  }
+
+  @Test
+  void longComputationsDoNotShutOutShortCalls() {
+    Traffic computations = tasksOf(0);
+    computations.cpuMs = 8_000;
+    computations.batch(3);
+    service.run(500);
+    Traffic calls = tasksOf(5).flow(10);
+    service.run(6_000);
+    assertThat(calls.p99()).isLessThan(500);
+    assertThat(calls.done).isGreaterThan(40);
+  }
+
+  @Test
+  void aBacklogOfComputationsThatCountAsStuckIsHeldToTheProcessors() {
+    Traffic computations = tasksOf(0);
+    computations.cpuMs = 90_000;
+    computations.batch(100);
+    service.run(1_200_000).run(300_000);
+    assertThat(node.peakComputing).isEqualTo(2);
+  }
+
+  @Test
+  void aMixOfComputingAndWaitingKeepsFewMoreThreadsThanItUses() {
+    Traffic tasks = tasksOf(20).sigma(0.3);
+    tasks.cpuMs = 1;
+    tasks.callers(2_000);
+    service.run(12_000).run(3_000);
+    assertThat(tasks.perSecond()).isGreaterThan(0.9 * 2_000);
+    assertThat(node.workers).as("42 are needed").hasSizeLessThan(63);
+  }
+}

@@ -1,0 +1,164 @@
+package dev.tidepool.simulation;
+
+import dev.tidepool.api.PoolException;
+import dev.tidepool.api.PoolStats;
+import dev.tidepool.api.TaskOptions;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * One type's tasks: how they arrive, what they do, and what became of them. Times are milliseconds.
+ */
+final class Traffic {
+  final String type;
+  final Downstream downstream;
+  final TaskOptions options = new TaskOptions();
+  double workMs;
+  double cpuMs;
+  double sigma = 0.3;
+
+  /** The share of tasks that never return. */
+  double hangingShare;
+
+  /** The share that take a hundredth of the time and never meet the downstream. */
+  double quickShare;
+
+  /** No task returns until this many run together. */
+  int barrier;
+
+  final List<Runnable> atBarrier = new ArrayList<>();
+
+  // Since the simulator last began to measure.
+  int done;
+  int failed;
+  int refused;
+  int late;
+  int throttled;
+  final List<Double> latencies = new ArrayList<>();
+  int[] doneByNode;
+
+  private final Simulator simulator;
+  private double perSecond;
+  private int flows;
+  private int sent;
+
+  Traffic(Simulator simulator, String type, Downstream downstream, double workMs) {
+    this.simulator = simulator;
+    this.type = type;
+    this.downstream = downstream;
+    this.workMs = workMs;
+    reset();
+  }
+
+  Traffic sigma(double spread) {
+    sigma = spread;
+    return this;
+  }
+
+  Traffic deadline(long ms) {
+    options.setDeadlineMs(ms);
+    return this;
+  }
+
+  /** Independent arrivals at this rate, in place of any before. */
+  Traffic flow(double rate) {
+    perSecond = rate;
+    arriveLater(++flows);
+    return this;
+  }
+
+  private void arriveLater(int flow) {
+    if (perSecond > 0) {
+      simulator.time.after(
+          simulator.random.nextExponential() * 1_000 / perSecond,
+          () -> {
+            if (flow == flows) {
+              send(nextNode(), false);
+              arriveLater(flow);
+            }
+          });
+    }
+  }
+
+  Traffic batch(int tasks) {
+    IntStream.range(0, tasks).forEach(i -> send(nextNode(), false));
+    return this;
+  }
+
+  /** Each sends its next task to its own node when it has the outcome of its last. */
+  Traffic callers(int callers) {
+    IntStream.range(0, callers).forEach(i -> send(nextNode(), true));
+    return this;
+  }
+
+  private int nextNode() {
+    return sent++ % simulator.nodes.size();
+  }
+
+  private void send(int node, boolean again) {
+    double sentAt = simulator.time.now;
+    simulator
+        .nodes
+        .get(node)
+        .submit(
+            this,
+            failure -> {
+              if (failure == null) {
+                done++;
+                doneByNode[node]++;
+                latencies.add(simulator.time.now - sentAt);
+              } else if (failure instanceof PoolException ours) {
+                late += ours.reason().code() == 504 ? 1 : 0;
+                refused += ours.reason().code() == 504 ? 0 : 1;
+              } else {
+                failed++;
+              }
+              if (again) {
+                simulator.time.after(0.05, () -> send(node, true));
+              }
+            });
+  }
+
+  /** Lognormal with a mean of 1. Even the steadiest tasks vary a little. */
+  double luck() {
+    double spread = Math.max(0.005, sigma);
+    return Math.exp(spread * simulator.random.nextGaussian() - spread * spread / 2);
+  }
+
+  void reset() {
+    done = 0;
+    failed = 0;
+    refused = 0;
+    late = 0;
+    throttled = 0;
+    latencies.clear();
+    doneByNode = new int[simulator.nodes.size()];
+  }
+
+  double perSecond() {
+    return done * 1_000 / simulator.measuredMs;
+  }
+
+  /** Of what its downstream could do for it alone. */
+  double share() {
+    return perSecond()
+        * workMs
+        * (1 - quickShare)
+        / 1_000
+        / Math.min(downstream.knee, downstream.connections);
+  }
+
+  double p99() {
+    return latencies.stream()
+        .sorted()
+        .skip(latencies.size() * 99L / 100)
+        .findFirst()
+        .orElse(Double.POSITIVE_INFINITY);
+  }
+
+  /** On the first node. */
+  PoolStats.Type stats() {
+    return simulator.nodes.get(0).scheduler.stats(true).types().get(type);
+  }
+}
