@@ -4,6 +4,7 @@ import dev.tidepool.api.internal.Check;
 import dev.tidepool.api.internal.Keys;
 import io.vertx.core.json.JsonObject;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -72,6 +73,36 @@ public final class TaskOptions {
     merged.backoffMs = backoffMs != null ? backoffMs : defaults.backoffMs;
     merged.maxBackoffMs = maxBackoffMs != null ? maxBackoffMs : defaults.maxBackoffMs;
     return merged;
+  }
+
+  @Override
+  public boolean equals(@Nullable Object object) {
+    return object instanceof TaskOptions other
+        && Objects.equals(type, other.type)
+        && Objects.equals(id, other.id)
+        && Objects.equals(key, other.key)
+        && Objects.equals(priority, other.priority)
+        && Objects.equals(delayMs, other.delayMs)
+        && Objects.equals(timeoutMs, other.timeoutMs)
+        && Objects.equals(deadlineMs, other.deadlineMs)
+        && Objects.equals(maxAttempts, other.maxAttempts)
+        && Objects.equals(backoffMs, other.backoffMs)
+        && Objects.equals(maxBackoffMs, other.maxBackoffMs);
+  }
+
+  @Override
+  public int hashCode() {
+    return Objects.hash(
+        type,
+        id,
+        key,
+        priority,
+        delayMs,
+        timeoutMs,
+        deadlineMs,
+        maxAttempts,
+        backoffMs,
+        maxBackoffMs);
   }
 
   /** See {@link #setType}. */

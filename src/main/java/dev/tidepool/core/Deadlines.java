@@ -29,8 +29,9 @@ final class Deadlines {
 
   /** For a job that is about to start. If no other could use its place, a fair chance is enough. */
   static boolean isTooLate(Job job, long now) {
-    return job.spec.deadlineMs() > 0
-        && job.deadlineAt() - now < timeNeeded(job.spec, job.spec.lane().ready() > 1 ? 1 : -1);
+    long left = job.deadlineAt() - now;
+    return left < job.spec.deadlineMs() * 1_000_000 / 2
+        && left < timeNeeded(job.spec, job.spec.lane().ready() > 1 ? 1 : -1);
   }
 
   private static double timeNeeded(JobSpec spec, int deviations) {

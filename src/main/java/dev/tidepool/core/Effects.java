@@ -76,6 +76,7 @@ final class Effects {
       } catch (Throwable failure) {
         log(failure);
       }
+
       job.told = true;
     }
     runAll(last);

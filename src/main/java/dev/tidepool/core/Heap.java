@@ -92,7 +92,10 @@ final class Heap<T extends Heap.Node> {
   }
 
   private void put(int index, Node node, long key, long tie) {
-    nodes[index] = node;
+    if (nodes[index] != node) {
+      // Storing a reference costs a barrier, and mostly a node only gets new keys.
+      nodes[index] = node;
+    }
     keys[2 * index] = key;
     keys[2 * index + 1] = tie;
     node.heapIndex = index;

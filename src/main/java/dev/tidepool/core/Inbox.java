@@ -63,7 +63,8 @@ final class Inbox {
       return false;
     }
     long places = job.spec.bytes() == 0 ? 1 : 1 + job.spec.bytes() / bytesPerPlace;
-    job.acceptedAt = job.spec.deadlineMs() > 0 ? clock.getAsLong() : Heap.NEVER;
+    long deadline = job.spec.deadlineMs() * 1_000_000;
+    job.acceptedAt = deadline > 0 && deadline < WakeThrottle.ROUGH ? clock.getAsLong() : Heap.NEVER;
     // If a collection has reused what is read from the top here, the top has changed too.
     for (; below != null && below.readyAt >= places; below = top.get(TOP)) {
       job.readyAt = below.readyAt - places;

@@ -40,6 +40,11 @@ public abstract class Job extends Heap.Node {
 
   @Nullable Job next;
 
+  /** Its links in {@link Timers}. */
+  @Nullable Job dueBefore;
+
+  @Nullable Job dueAfter;
+
   /** Null until somebody asks, since nobody can look up an id that was never given out. */
   volatile @Nullable String id;
 

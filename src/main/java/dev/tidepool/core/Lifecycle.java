@@ -26,8 +26,7 @@ final class Lifecycle {
 
   final TaskIndex index;
 
-  /** Jobs by when each next needs attention: the end of a delay, a timeout or a deadline. */
-  final Heap<Job> timers = new Heap<>();
+  final Timers timers = new Timers();
 
   private final WorkQueue queue;
   private final Statistics statistics;
@@ -207,8 +206,8 @@ final class Lifecycle {
   }
 
   void fireTimers(long now) {
-    while (timers.firstKey() <= now) {
-      Job job = timers.get(0);
+    while (timers.firstAt() <= now) {
+      Job job = timers.first();
       if (job.deadlineAt() <= now) {
         fail(
             job,
@@ -291,7 +290,7 @@ final class Lifecycle {
     if (due == Heap.NEVER || job.isSettled()) {
       timers.remove(job);
     } else if (job.state != Job.State.RUNNING || job.spec.timeoutMs() > 0) {
-      timers.set(job, due, 0);
+      timers.set(job, due);
     }
   }
 }

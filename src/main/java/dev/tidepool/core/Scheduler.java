@@ -138,6 +138,7 @@ public final class Scheduler {
    */
   public @Nullable PoolException submit(Job job) {
     boolean fed = job.spec.prefetch() != null;
+
     if (!fed && admission.inbox.offer(job)) {
       return null;
     }
@@ -172,7 +173,7 @@ public final class Scheduler {
    * to ask again.
    */
   void next(Worker worker, boolean leaving) {
-    enter();
+    enter(worker.job != null && worker.sampled < 0);
     try {
       if (worker.job != null) {
         finish(worker, worker.job);
@@ -520,15 +521,24 @@ public final class Scheduler {
     }
   }
 
+  private void enter() {
+    enter(false);
+  }
+
   /**
-   * Timers fire before every step, so a job past its deadline never starts, however late the tick.
+   * Timers fire before every step, so a job past its deadline does not start if the tick is late.
+   *
+   * @param mayKeepTime whether the last step's time will do while the pool ticks every millisecond
    */
   @SuppressWarnings("LockNotBeforeTry") // Every caller follows it with try and leave().
-  private void enter() {
-    long time = clock.getAsLong();
+  private void enter(boolean mayKeepTime) {
     lock.lock();
     try {
-      now = Math.max(now, time);
+      if (!mayKeepTime
+          || !workers.throttle.isHoldingBack()
+          || jobs.timers.firstAt() - now < WakeThrottle.ROUGH) {
+        now = Math.max(now, clock.getAsLong());
+      }
       jobs.fireTimers(now);
       queue.openPacedLanes(now);
     } catch (Throwable error) {
@@ -572,7 +582,7 @@ public final class Scheduler {
             ? Math.min(idleTimeout, WorkerSet.PATIENCE)
             : idleTimeout;
     long due = tickedAt + (workers.throttle.isHoldingBack() ? WakeThrottle.RECHECK : period);
-    due = Math.min(due, Math.min(jobs.timers.firstKey(), queue.nextOpeningAt()));
+    due = Math.min(due, Math.min(jobs.timers.firstAt(), queue.nextOpeningAt()));
     due = Math.min(due, Math.min(monitor.nextLookAt(), shutdown.nextTickAt(tickedAt)));
     if (due < nextTickAt && !shutdown.hasEnded()) {
       effects.call(host::rearmTimer);

@@ -1,6 +1,7 @@
 package dev.tidepool.internal;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskHandler;
@@ -15,6 +16,7 @@ import dev.tidepool.core.Scheduler;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /** A pool's types, and how a task's options combine with its type's. Safe on any thread. */
@@ -24,15 +26,31 @@ public final class TaskTypes {
 
   private static final TaskOptions NO_OPTIONS = new TaskOptions();
 
-  /** {@code plain} serves every task that has no options of its own. */
-  private record Type(
-      Lane lane,
-      TaskOptions defaults,
-      JobSpec plain,
-      boolean registered,
-      @Nullable TaskHandler handler) {
+  /** A call site mostly gives all its tasks the same options, so they can share one spec. */
+  private record Recent(TaskOptions options, JobSpec spec) {}
+
+  private static final class Type {
+    final Lane lane;
+    final TaskOptions defaults;
+    final boolean registered;
+    final @Nullable TaskHandler handler;
+
+    /** Serves every task that has no options of its own. */
+    final JobSpec plain;
+
+    final AtomicReference<Recent> recent;
+
     Type(Lane lane, TaskOptions defaults, boolean registered, @Nullable TaskHandler handler) {
-      this(lane, defaults, JobSpec.of(lane, defaults, 0, null), registered, handler);
+      this.lane = lane;
+      this.defaults = defaults;
+      this.registered = registered;
+      this.handler = handler;
+      plain = JobSpec.of(lane, defaults, 0, null);
+      recent = new AtomicReference<>(new Recent(NO_OPTIONS, plain));
+    }
+
+    JobSpec spec(TaskOptions own, long bytes, @Nullable Prefetch prefetch) {
+      return JobSpec.of(lane, own.withDefaults(defaults), bytes, prefetch);
     }
   }
 
@@ -113,11 +131,20 @@ public final class TaskTypes {
     } else if (options == null && bytes == 0 && prefetch == null) {
       return type.plain;
     }
-    return JobSpec.of(
-        type.lane,
-        options == null ? type.defaults : options.withDefaults(type.defaults),
-        bytes,
-        prefetch);
+    if (options == null
+        || bytes > 0
+        || prefetch != null
+        || options.getId() != null
+        || options.getKey() != null) {
+      return type.spec(requireNonNullElse(options, NO_OPTIONS), bytes, prefetch);
+    }
+    Recent recent = requireNonNull(type.recent.getAcquire());
+    if (!recent.options.equals(options)) {
+      TaskOptions copy = options.withDefaults(NO_OPTIONS);
+      recent = new Recent(copy, type.spec(copy, 0, null));
+      type.recent.setRelease(recent);
+    }
+    return recent.spec;
   }
 
   /** Throws a {@link PoolException} for a type that has none. */

@@ -19,6 +19,11 @@ public final class Limiter {
   /** Sooner, a task that seems to hang may be of a slow kind of which none has finished yet. */
   private static final long ACQUAINTANCE = 1_000 * MS;
 
+  // Tasks this quick call no downstream. After so many in a row, sampling them only costs time.
+  private static final long INSTANT = 20_000;
+  private static final int INSTANT_STREAK = 8;
+  private static final int UNSAMPLED = 0;
+
   private final int cores;
   private final RunTimes runs = new RunTimes();
   private final CpuCeiling cpu = new CpuCeiling();
@@ -39,6 +44,7 @@ public final class Limiter {
 
   private long latestFinishedStart = -1;
   private long firstStartAt = Long.MAX_VALUE;
+  private int instantRuns;
   private long movedAt;
   private long finishedAt = -1;
   private long busySince;
@@ -122,6 +128,9 @@ public final class Limiter {
       busySince = now;
       firstStartAt = Math.min(firstStartAt, now);
     }
+    if (instantRuns == INSTANT_STREAK && running <= cores) {
+      return UNSAMPLED;
+    }
     int level = Math.max(1, running - overdue);
     if (learner != null) {
       learner.started(level, now);
@@ -130,9 +139,16 @@ public final class Limiter {
   }
 
   /** The pause is what a throttled task was told to wait. */
-  public void finished(int level, long startedAt, long now, Outcome outcome, long pause) {
+  public void finished(int sampledLevel, long startedAt, long now, Outcome outcome, long pause) {
     movedAt = now;
     finishedAt = now;
+    boolean isInstant = outcome == Outcome.SUCCEEDED && now - startedAt < INSTANT;
+    if (isInstant && sampledLevel == UNSAMPLED && stallPlaces == 0) {
+      latestFinishedStart = Math.max(latestFinishedStart, startedAt);
+      return;
+    }
+    instantRuns = isInstant && !pushback.isActive() ? Math.min(INSTANT_STREAK, instantRuns + 1) : 0;
+    int level = Math.max(1, sampledLevel);
     boolean wasOverdue = overdue > 0 && isOverdue(startedAt, now);
     overdue -= wasOverdue ? 1 : 0;
     if (outcome == Outcome.THROTTLED) {

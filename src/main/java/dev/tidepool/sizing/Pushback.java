@@ -43,6 +43,10 @@ final class Pushback {
     this.runs = runs;
   }
 
+  boolean isActive() {
+    return cap < NO_CAP || perSecond < Double.POSITIVE_INFINITY;
+  }
+
   int cap() {
     return cap;
   }

@@ -35,7 +35,7 @@ final class Mailbox {
   private static final int STREAM = 4;
 
   /** About what it costs a worker to wake the loop again. */
-  private static final long LINGER_NANOS = 3_000;
+  private static final long LINGER_NANOS = 8_000;
 
   private final AtomicReferenceArray<@Nullable BatchedFuture<?>> top =
       new AtomicReferenceArray<>(2 * TOP);

@@ -207,7 +207,7 @@ final class FakePool implements Host {
 
   /** Timers and keys that are still held. */
   int retained() {
-    return scheduler.jobs.timers.size() + scheduler.queue.heldKeys();
+    return (scheduler.jobs.timers.isEmpty() ? 0 : 1) + scheduler.queue.heldKeys();
   }
 
   @Override
