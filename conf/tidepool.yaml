@@ -21,11 +21,12 @@ store:                      # or `store: none`, which is the default in a cluste
 # Edits to minWorkers and maxWorkers apply live; the rest needs a restart.
 pools:
   - name: pool              # the prefix of bus addresses and thread names
-    minWorkers: 1           # workers that stay when idle, and the lowest the limit goes; may be 0
+    minWorkers: 1           # workers that stay when idle, and the lowest a limit goes; may be 0
     maxWorkers: 256         # the most workers there ever are
-    sizing: adaptive        # adaptive learns the limit; demand grows to maxWorkers whenever tasks wait
+    sizing: adaptive        # adaptive learns a limit for each type; demand grows to maxWorkers whenever tasks wait
     idleTimeoutMs: 10000    # a worker asleep this long retires
     queueCapacity: 10000    # tasks that may wait; the next one is refused
+    # queueBytes: 100000000 # the same for their payloads; an eighth of the heap by default
     loadSize: 1000          # a loader fills the queue to this when a quarter of it or less is left
     pollIntervalMs: 1000    # how soon a loader asks an empty source again
     statsIntervalMs: 1000   # the period of pool.stats

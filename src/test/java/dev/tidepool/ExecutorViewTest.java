@@ -5,8 +5,11 @@ import static java.util.concurrent.TimeUnit.MINUTES;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tidepool.api.PoolStats;
+import dev.tidepool.api.Retry;
 import dev.tidepool.api.RunningTask;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
@@ -33,6 +36,19 @@ class ExecutorViewTest extends PoolFixture {
   void deployOneWorker() {
     deploy(options(1, 1).setQueueCapacity(3));
     executor = pool.executor();
+  }
+
+  @Test
+  void aCommandThatIsThrottledFailsAndIsNotTriedAgain() throws Exception {
+    Callable<Integer> throttled =
+        () -> {
+          throw Retry.throttled(Duration.ofHours(1), new IOException("429"));
+        };
+    assertThatThrownBy(executor.submit(throttled)::get).hasRootCauseMessage("429");
+    assertThat(executor.submit(() -> 1).get()).isOne();
+    assertThat(pool.stats())
+        .extracting(PoolStats::failed, PoolStats::retried)
+        .containsExactly(1L, 0L);
   }
 
   @Test

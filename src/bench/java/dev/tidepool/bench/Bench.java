@@ -21,6 +21,8 @@ public final class Bench {
     List<String> rest = List.of(args).subList(Math.min(1, args.length), args.length);
     switch (args.length == 0 ? "" : args[0]) {
       case "sizing" -> SizingBench.run(rest);
+      case "service" -> ServiceBench.run(rest);
+      case "lock" -> LockTime.run();
       case "chart" -> KneeChart.write(Path.of("docs/moving-knee.svg"));
       case "scaling" -> QueueScaling.run();
       case "store" -> StoreBench.run();
@@ -39,7 +41,7 @@ public final class Bench {
       case "flood" -> System.out.print(fork(Flood.class, "-Xmx128m"));
       default ->
           throw new IllegalArgumentException(
-              "-Dbench must be one of sizing, chart, scaling, virtual, speed, paired, burst, store, chaos, soak, flood");
+              "-Dbench must be one of service, sizing, chart, lock, scaling, virtual, speed, paired, burst, store, chaos, soak, flood");
     }
   }
 

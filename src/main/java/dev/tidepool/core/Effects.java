@@ -4,6 +4,7 @@ import dev.tidepool.api.internal.PoolEvent;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +23,11 @@ final class Effects {
   private @Nullable Job lastToTell;
   private boolean mayBlock;
   private @Nullable List<Runnable> lastCalls;
+
+  /** The threads that are telling outcomes. Counting costs time, so it begins with the shutdown. */
+  private final AtomicInteger tellers = new AtomicInteger();
+
+  boolean countsTellers;
 
   Effects(Host host) {
     this.host = host;
@@ -51,6 +57,11 @@ final class Effects {
     mayBlock |= job.mayBlockWhenTold();
   }
 
+  /** Whether an earlier step's outcomes are still being told. */
+  boolean isTelling() {
+    return tellers.get() > 0;
+  }
+
   /** Whether a user's callback is pending. */
   boolean mayBlock() {
     return mayBlock;
@@ -65,6 +76,10 @@ final class Effects {
     firstToTell = null;
     lastToTell = null;
     mayBlock = false;
+    boolean counted = countsTellers && toTell != null;
+    if (counted) {
+      tellers.incrementAndGet();
+    }
     lock.unlock();
     runAll(first);
     while (toTell != null) {
@@ -78,6 +93,9 @@ final class Effects {
       }
 
       job.told = true;
+    }
+    if (counted) {
+      tellers.decrementAndGet();
     }
     runAll(last);
   }

@@ -189,6 +189,9 @@ public final class Scheduler {
         // A job's clock starts when it is assigned, so it must not wait behind a user's callback.
         workers.release(worker, now);
       } else {
+        if (job.spec.timeoutMs() > 0) {
+          readClock();
+        }
         workers.assign(worker, job, now);
         worker.due = job;
         worker.activity = Worker.Activity.BLOCKED;
@@ -219,7 +222,7 @@ public final class Scheduler {
 
   private @Nullable Job pick() {
     if (admission.isInboxOpen() && !queue.hasOrdinaryJob()) {
-      admission.collect(true, now);
+      admission.collect(true, readClock());
       jobs.fireTimers(now);
     }
     while (true) {
@@ -537,7 +540,7 @@ public final class Scheduler {
       if (!mayKeepTime
           || !workers.throttle.isHoldingBack()
           || jobs.timers.firstAt() - now < WakeThrottle.ROUGH) {
-        now = Math.max(now, clock.getAsLong());
+        readClock();
       }
       jobs.fireTimers(now);
       queue.openPacedLanes(now);
@@ -545,6 +548,11 @@ public final class Scheduler {
       effects.unlockAndRun(lock);
       throw error;
     }
+  }
+
+  private long readClock() {
+    now = Math.max(now, clock.getAsLong());
+    return now;
   }
 
   private void leave() {
@@ -564,7 +572,7 @@ public final class Scheduler {
    */
   private void rebalance() {
     if (admission.isInboxOpen() && !mayPassLock()) {
-      admission.collect(false, now);
+      admission.collect(false, readClock());
     }
     shutdown.proceed(now);
     queue.shareWorkers(workers.free(now), now);

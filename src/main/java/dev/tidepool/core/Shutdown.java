@@ -147,6 +147,7 @@ final class Shutdown {
     deadline = Math.min(deadline, until);
     drainEndsAt = deadline;
     workers.paused = false;
+    effects.countsTellers = true;
     for (Job job : queue.allJobs()) {
       if (job.spec.isStored()) {
         jobs.giveBack(job, PoolException.Reason.CLOSED, "handed back", now);
@@ -177,7 +178,8 @@ final class Shutdown {
     }
     // Past its grace, ENDING is checked at every tick.
     long due = phase == Phase.ENDING && deadline <= tickedAt ? Heap.NEVER : deadline;
-    return waiters.isEmpty() ? due : Math.min(due, tickedAt + POLL);
+    boolean awaitsTellers = phase == Phase.ENDING && effects.isTelling();
+    return waiters.isEmpty() && !awaitsTellers ? due : Math.min(due, tickedAt + POLL);
   }
 
   boolean hasEnded() {
@@ -243,7 +245,7 @@ final class Shutdown {
       workers.retire(0, Long.MAX_VALUE, "the pool is closed");
     }
     if (phase == Phase.ENDING
-        && (workers.threads() == 0
+        && ((workers.threads() == 0 && !effects.isTelling())
             || now >= deadline + (workers.isSettled() ? 0 : LONGEST_ENDING))) {
       List<Supplier<RunningTask>> left =
           workers.busyWorkers().stream().map(worker -> worker.describe(now, true)).toList();

@@ -3,6 +3,7 @@ package dev.tidepool.internal;
 import static java.util.Objects.requireNonNull;
 
 import dev.tidepool.api.PoolException;
+import dev.tidepool.api.Retry;
 import dev.tidepool.core.Job;
 import dev.tidepool.core.JobSpec;
 import dev.tidepool.verticle.Task;
@@ -34,6 +35,9 @@ final class ExecutorView extends AbstractExecutorService {
   /** After {@link #shutdownNow}, what becomes of a command is up to its caller or to itself. */
   private volatile boolean stoppedNow;
 
+  /** Held while {@link #shutdownNow} ends the jobs, whose outcomes are told on that same thread. */
+  private final Object stopping = new Object();
+
   private class CommandJob extends Task {
     /** Owned by this object's monitor: by the worker that runs it, or by {@link #shutdownNow}. */
     private boolean taken;
@@ -50,14 +54,18 @@ final class ExecutorView extends AbstractExecutorService {
 
     @Override
     public @Nullable Object run() throws Throwable {
-      return take() ? super.run() : null;
+      try {
+        return take() ? super.run() : null;
+      } catch (Retry wish) {
+        throw once(wish);
+      }
     }
 
     @Override
     protected void onOutcome(@Nullable Object result, @Nullable Throwable failure) {
       // The JDK's way to say that a task was dropped is to cancel it.
       if (failure != null
-          && !stoppedNow
+          && !isStoppedByThisThread()
           && body() instanceof java.util.concurrent.Future<?> future) {
         future.cancel(false);
       }
@@ -83,14 +91,14 @@ final class ExecutorView extends AbstractExecutorService {
     public @Nullable Object run() throws Throwable {
       super.run();
       if (future.thrown != null) {
-        throw future.thrown;
+        throw future.thrown instanceof Retry wish ? once(wish) : future.thrown;
       }
       return null;
     }
 
     @Override
     protected void onOutcome(@Nullable Object result, @Nullable Throwable failure) {
-      if (failure != null && !stoppedNow) {
+      if (failure != null && !isStoppedByThisThread()) {
         future.fail(failure);
       }
       super.onOutcome(result, failure);
@@ -160,6 +168,15 @@ final class ExecutorView extends AbstractExecutorService {
         .onComplete(done -> terminated.countDown());
   }
 
+  private boolean isStoppedByThisThread() {
+    return Thread.holdsLock(stopping);
+  }
+
+  /** An executor runs a command once, whatever it throws. */
+  private static Retry once(Retry wish) {
+    return Retry.never(requireNonNull(wish.getCause()));
+  }
+
   @Override
   public void execute(Runnable command) {
     PoolFuture<?> future = null;
@@ -200,8 +217,12 @@ final class ExecutorView extends AbstractExecutorService {
   @Override
   public List<Runnable> shutdownNow() {
     stoppedNow = true;
+    List<Job> ended;
+    synchronized (stopping) {
+      ended = pool.scheduler.closeNow();
+    }
     List<Runnable> neverBegun = new ArrayList<>();
-    for (Job job : pool.scheduler.closeNow()) {
+    for (Job job : ended) {
       if (job instanceof CommandJob command && command.take()) {
         neverBegun.add((Runnable) command.body());
       }

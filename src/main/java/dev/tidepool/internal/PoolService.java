@@ -304,7 +304,12 @@ public final class PoolService {
                 .onSuccess(
                     opened -> {
                       store = opened;
-                      runtime.lastWords = opened::stop;
+                      if (isDraining()) {
+                        // The end may be past waiting for it, and it has claimed nothing.
+                        opened.stop();
+                      } else {
+                        runtime.lastWords = opened::stop;
+                      }
                     }));
   }
 

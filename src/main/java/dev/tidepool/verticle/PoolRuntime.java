@@ -66,7 +66,6 @@ public final class PoolRuntime implements Host {
   private volatile @Nullable Context home;
   private volatile @Nullable Context deployer;
   private Runnable cancelTick = () -> {};
-  private List<Runnable> periodicTimers = List.of();
 
   public PoolRuntime(Vertx vertx, PoolOptions options) {
     this.vertx = vertx;
@@ -93,11 +92,12 @@ public final class PoolRuntime implements Host {
 
   /** Opens the pool, at home. Completes when the minimum of workers is up. */
   public Future<Void> start() {
-    periodicTimers =
+    List<Runnable> timers =
         List.of(
             every(options.getStatsIntervalMs(), this::publishStats),
             // An Error can break the chain in which each tick asks for the next.
             every(WATCHDOG_MS, this::tickIfOverdue));
+    ended().onComplete(done -> timers.forEach(Runnable::run));
     scheduler.open();
     // The first one loads the JSON classes, which takes long enough to delay the first burst.
     publishStats();
@@ -243,7 +243,7 @@ public final class PoolRuntime implements Host {
   private void sayGoodbye(List<RunningTask> leftBehind) {
     try {
       cancelTick.run();
-      periodicTimers.forEach(Runnable::run);
+
       workers.all().forEach(WorkerVerticle::abandon);
       dependents.clear();
       events.flush();

@@ -41,11 +41,13 @@ function verdict(s) {
   if (s.stuck > 0) return ['trouble', `${s.stuck} of ${s.active} active workers are stuck; ${waiting}. Their stacks are under Running.`];
   if (s.queued === 0) return ['', 'No task is waiting.'];
   if (s.active >= s.maxWorkers) return ['waiting', `${waiting}: all ${s.maxWorkers} workers are busy, which is the maximum.`];
-  if (s.active >= s.limit) return ['waiting', `${waiting}: the limit is ${s.limit} at once (${s.limitReason}).`];
-  const types = Object.keys(s.types).filter(name => s.types[name].queued > 0).join(', ');
-  const cause = s.oldestWaitMs > 0 ? 'a cap or rate limit of their type' : 'a delay, a retry or their key';
-  return ['waiting', `${waiting} though workers are free: they wait for ${cause} (${types}).`];
+  const [name, longest] = Object.entries(s.types).reduce((a, b) => b[1].oldestWaitMs > a[1].oldestWaitMs ? b : a);
+  if (longest.oldestWaitMs === 0) return ['waiting', `${waiting} for a delay, a retry or their key.`];
+  if (longest.pace !== null && longest.active < longest.limit) return ['waiting', `${waiting}: ${name} may start ${pace(longest)} a second.`];
+  return ['waiting', `${waiting}: ${longest.conclusion}.`];
 }
+
+const pace = type => type.pace === null ? 'any' : type.pace.toLocaleString('en', { maximumSignificantDigits: 3 });
 
 export function drawSummary(s) {
   const [mood, sentence] = verdict(s);
@@ -60,6 +62,8 @@ export function drawSummary(s) {
   if (s.stored) figures.push(['Stored backlog', count(s.stored.waiting)], ['Dead', count(s.stored.dead), s.stored.dead]);
   byId('figures').replaceChildren(...figures.map(([label, value, bad]) =>
     element('div', {}, element('dt', {}, label), element('dd', { className: bad ? 'bad' : '' }, value))));
-  table('types', ['Type', 'Queued', 'Running', 'Succeeded', 'Failed', 'Cancelled', 'Rejected'], Object.entries(s.types).map(
-    ([name, t]) => [name, ...[t.queued, t.active, t.succeeded, t.failed, t.cancelled, t.rejected].map(count)]));
+  table('types', ['Type', 'Running / limit', 'Pace', 'Queued', 'Wait, p99', 'Succeeded', 'Failed', 'Cancelled', 'Rejected', 'Shed', 'Throttled', 'Conclusion'],
+    Object.entries(s.types).map(([name, t]) => [
+      name, `${t.active} / ${t.limit}`, pace(t), count(t.queued), duration(t.waitMs.p99),
+      ...[t.succeeded, t.failed, t.cancelled, t.rejected, t.shed, t.throttled].map(count), text(t.conclusion)]));
 }

@@ -2,14 +2,31 @@ package dev.tidepool.core;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tidepool.api.TaskOptions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Quick tasks pass the lock; the queue's bound and order must not show it. */
 class InboxTest {
+  @Test
+  void aTimeoutCountsFromTheStartEvenIfTicksAreLateInAStreamOfQuickTasks() {
+    FakePool pool = new FakePool(FakePool.demand(1, 1));
+    FakePool.Task slow = pool.submit();
+    FakePool.Task timed = pool.submit(new TaskOptions().setTimeoutMs(50));
+    for (int i = 0; i < 40; i++) {
+      pool.scheduler.workers.throttle.sample(0);
+    }
+    pool.scheduler.workers.throttle.toWake(2, 0);
+    pool.nowMs += 200;
+    pool.succeed(slow);
+    pool.succeed(timed);
+    assertThat(timed.outcomes).containsExactly("done");
+  }
+
   @ParameterizedTest
   @ValueSource(ints = {0, 1, 2, 3, 10, 100})
   void theBoundIsExactAndTheOrderHolds(int capacity) {

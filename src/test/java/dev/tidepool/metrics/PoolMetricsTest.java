@@ -59,6 +59,11 @@ class PoolMetricsTest extends PoolFixture {
             "tidepool_tasks_total{outcome=\"succeeded\",pool=\"pool\",type=\"echo\"} 1",
             "tidepool_run_seconds_bucket{pool=\"pool\",type=\"echo\",le=\"+Inf\"} 1",
             "tidepool_rejected_total{pool=\"pool\"} 1")
+        .contains(
+            "tidepool_type_limit{pool=\"pool\",type=\"echo\"} 1",
+            "tidepool_type_pace{pool=\"pool\",type=\"echo\"} +Inf",
+            "tidepool_shed_total{pool=\"pool\",type=\"echo\"} 0",
+            "tidepool_throttled_total{pool=\"pool\",type=\"echo\"} 0")
         .doesNotContain("some-");
   }
 
