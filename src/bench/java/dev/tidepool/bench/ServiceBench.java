@@ -43,7 +43,7 @@ final class ServiceBench {
   private static void comparePostgres() throws IOException {
     try (Postgres postgres = new Postgres()) {
       double best = 0;
-      for (String size : List.of("1", "2", "4")) {
+      for (String size : List.of("2", "4", "8")) {
         best = Math.max(best, together(postgres, size));
       }
       print(

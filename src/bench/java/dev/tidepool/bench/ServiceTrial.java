@@ -94,7 +94,8 @@ public final class ServiceTrial {
       default -> {
         Calls db = new Calls(pools.forType("db", 0, 0, 0), hotRow(args[2]));
         Bench.block((double) (Long.parseLong(args[3]) - System.currentTimeMillis()));
-        System.out.println(perSecond(7, 7, db.callers(300)));
+        // Several JVMs take this long to compile their code on few cores.
+        System.out.println(perSecond(20, 7, db.callers(300)));
       }
     }
     Runtime.getRuntime().halt(0);

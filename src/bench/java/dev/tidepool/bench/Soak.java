@@ -43,10 +43,10 @@ public final class Soak {
 
   private void run() throws InterruptedException {
     pool.register("capped", new TypeOptions().setMaxConcurrency(3));
-    // The first hundredth loads classes and fills the bounded memory of outcomes.
-    submit(0, TASKS / 100);
+    // The first twentieth loads classes and fills the bounded memory of outcomes.
+    submit(0, TASKS / 20);
     long[] before = heapAndThreads();
-    submit(TASKS / 100, TASKS);
+    submit(TASKS / 20, TASKS);
     long[] after = heapAndThreads();
     PoolStats stats = pool.stats();
     System.out.printf(
@@ -61,7 +61,7 @@ public final class Soak {
         IntStream.range(0, told.length()).map(i -> Integer.bitCount(told.get(i))).sum() == TASKS,
         "a task has no outcome");
     Bench.require(
-        stats.succeeded() + stats.failed() + stats.cancelled() == TASKS,
+        stats.succeeded() + stats.failed() + stats.cancelled() + stats.rejected() == TASKS,
         "the counts do not add up");
     Bench.require(
         after[0] < before[0] + (1 << 20) && after[1] <= before[1], "heap or threads grew");

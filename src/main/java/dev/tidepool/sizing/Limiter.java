@@ -44,6 +44,7 @@ public final class Limiter {
 
   private long latestFinishedStart = -1;
   private long firstStartAt = Long.MAX_VALUE;
+  private int runningNow;
   private int instantRuns;
   private long movedAt;
   private long finishedAt = -1;
@@ -123,6 +124,7 @@ public final class Limiter {
    * @return the level to pass to {@link #finished}
    */
   public int started(int running, long now) {
+    runningNow = running;
     if (running == 1) {
       movedAt = now;
       busySince = now;
@@ -142,6 +144,7 @@ public final class Limiter {
   public void finished(int sampledLevel, long startedAt, long now, Outcome outcome, long pause) {
     movedAt = now;
     finishedAt = now;
+    int runningWithIt = runningNow--;
     boolean isInstant = outcome == Outcome.SUCCEEDED && now - startedAt < INSTANT;
     if (isInstant && sampledLevel == UNSAMPLED && stallPlaces == 0) {
       latestFinishedStart = Math.max(latestFinishedStart, startedAt);
@@ -152,7 +155,8 @@ public final class Limiter {
     boolean wasOverdue = overdue > 0 && isOverdue(startedAt, now);
     overdue -= wasOverdue ? 1 : 0;
     if (outcome == Outcome.THROTTLED) {
-      pushback.throttled(level, startedAt, now, pause);
+      // Tasks that started just after it may have reached the downstream first.
+      pushback.throttled(Math.max(level, runningWithIt - overdue), startedAt, now, pause);
     } else if (outcome != Outcome.FAILED || now - startedAt > runs.mean()) {
       // Failing fast says nothing about how long the work takes.
       latestFinishedStart = Math.max(latestFinishedStart, startedAt);

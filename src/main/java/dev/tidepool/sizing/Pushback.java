@@ -22,6 +22,10 @@ final class Pushback {
   private long cutAt = -1;
 
   private boolean capWasCut;
+
+  /** What had succeeded by that cut. A task refused below it was only overtaken by later ones. */
+  private int allowed;
+
   private int successes;
   private int highestSuccess;
 
@@ -62,7 +66,8 @@ final class Pushback {
   void throttled(int level, long startedAt, long now, long pause) {
     pausedUntil = Math.max(pausedUntil, now + pause);
     if (startedAt > cutAt) {
-      capWasCut = level > Math.max(1, Math.min(highestSuccess, capBefore));
+      allowed = Math.max(1, Math.min(highestSuccess, capBefore));
+      capWasCut = level > allowed;
       if (!capWasCut) {
         cutPace(level, now, pause);
       }
@@ -75,7 +80,7 @@ final class Pushback {
       highestSuccess = 0;
     }
     if (capWasCut) {
-      cap = Math.min(cap, Math.max(1, level - 1));
+      cap = Math.min(cap, Math.max(allowed, level - 1));
     }
     capStep = 1;
     capBefore = NO_CAP;

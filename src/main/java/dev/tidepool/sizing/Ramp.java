@@ -23,6 +23,9 @@ final class Ramp implements Phase {
   /** Trials of tasks this quick are short even in a crowd. */
   private static final long QUICK = 5_000_000;
 
+  /** What the scheduler or the collector may add to any task. */
+  private static final long JITTER = 30_000_000;
+
   /** Each step costs a run, so tasks this slow take fewer steps. */
   private static final long SLOW = 1_000_000_000;
 
@@ -176,6 +179,10 @@ final class Ramp implements Phase {
     } else if (load.medianAge() > 8 * quick) {
       // A slow few hold the workers, and a cohort of mostly quick tasks knows nothing of them.
       return Prober.around(runs, limit);
+    }
+    if (load.medianAge() > 1.5 * runs.mean() + 4 * runs.deviation() + JITTER) {
+      // Most wait while a few run again and again, as at a connection pool that is not fair.
+      return Prober.from(runs, load.cut(limit, 4), limit);
     }
     Cohort below = top == 0 ? null : cohorts[top - 1];
     slowedAtAll = below != null && newest.isAnySlowerThan(below, now);

@@ -47,6 +47,7 @@ function verdict(s) {
   return ['waiting', `${waiting}: ${longest.conclusion}.`];
 }
 
+const hasWork = type => type.active + type.queued > 0;
 const pace = type => type.pace === null ? 'any' : type.pace.toLocaleString('en', { maximumSignificantDigits: 3 });
 
 export function drawSummary(s) {
@@ -62,8 +63,8 @@ export function drawSummary(s) {
   if (s.stored) figures.push(['Stored backlog', count(s.stored.waiting)], ['Dead', count(s.stored.dead), s.stored.dead]);
   byId('figures').replaceChildren(...figures.map(([label, value, bad]) =>
     element('div', {}, element('dt', {}, label), element('dd', { className: bad ? 'bad' : '' }, value))));
-  table('types', ['Type', 'Running / limit', 'Pace', 'Queued', 'Wait, p99', 'Succeeded', 'Failed', 'Cancelled', 'Rejected', 'Shed', 'Throttled', 'Conclusion'],
-    Object.entries(s.types).map(([name, t]) => [
-      name, `${t.active} / ${t.limit}`, pace(t), count(t.queued), duration(t.waitMs.p99),
-      ...[t.succeeded, t.failed, t.cancelled, t.rejected, t.shed, t.throttled].map(count), text(t.conclusion)]));
+  table('types', ['Type', 'Conclusion', 'Running / limit', 'Pace', 'Queued', 'Wait, p99', 'Succeeded', 'Failed', 'Cancelled', 'Rejected', 'Shed', 'Throttled'],
+    Object.entries(s.types).sort(([, a], [, b]) => hasWork(b) - hasWork(a)).map(([name, t]) => [
+      name, text(t.conclusion), `${t.active} / ${t.limit}`, pace(t), count(t.queued), duration(t.waitMs.p99),
+      ...[t.succeeded, t.failed, t.cancelled, t.rejected, t.shed, t.throttled].map(count)]));
 }

@@ -34,6 +34,10 @@ final class Downstream {
 
   int connections = Integer.MAX_VALUE;
   double connectionWaitMs = Double.POSITIVE_INFINITY;
+
+  /** Whether a freed connection goes to whoever asks next, as in HikariCP, and not to a waiter. */
+  boolean barging;
+
   int failsAbove = Integer.MAX_VALUE;
   int throttlesAbove = Integer.MAX_VALUE;
   double quotaPerSecond = Double.POSITIVE_INFINITY;
@@ -117,6 +121,12 @@ final class Downstream {
     }
   }
 
+  private void passConnection() {
+    if (callers < connections && !awaitingConnection.isEmpty()) {
+      awaitingConnection.remove().run();
+    }
+  }
+
   private void serve(double workMs, Consumer<Answer> then) {
     callers++;
     double sigma = unfair ? Math.sqrt(Math.min(3, callers / 20.0)) : 0;
@@ -124,8 +134,10 @@ final class Downstream {
     Runnable done =
         () -> {
           callers--;
-          if (!awaitingConnection.isEmpty()) {
-            awaitingConnection.remove().run();
+          if (barging) {
+            time.after(0.1, this::passConnection);
+          } else {
+            passConnection();
           }
           then.accept(Answer.DONE);
         };

@@ -158,13 +158,15 @@ class SingleTypeTest {
     assertThat(tasks.done).isEqualTo(201);
   }
 
-  @Test
-  void aColdBurstTimesOutNoneAtASmallConnectionPool() {
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aColdBurstTimesOutNoMoreThanTwentyThreadsWouldAtASmallConnectionPool(boolean barging) {
+    downstream.barging = barging;
     downstream.connections = 5;
     downstream.connectionWaitMs = 2_000;
     Traffic tasks = tasksOf(250).batch(240);
     service.run(15_000);
-    assertThat(tasks.done).isEqualTo(240);
+    assertThat(tasks.done).isGreaterThanOrEqualTo(barging ? 240 - 17 : 240);
   }
 
   @Test
