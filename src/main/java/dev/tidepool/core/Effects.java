@@ -16,6 +16,7 @@ final class Effects {
   private static final System.Logger LOG = System.getLogger("dev.tidepool");
 
   private final Host host;
+  private final Runnable afterTelling;
   private @Nullable List<Runnable> calls;
 
   // Linked through the jobs, so that an outcome needs no memory even when the heap is full.
@@ -29,8 +30,10 @@ final class Effects {
 
   boolean countsTellers;
 
-  Effects(Host host) {
+  /** {@code afterTelling} lets a shutdown go on that was waiting for those threads. */
+  Effects(Host host, Runnable afterTelling) {
     this.host = host;
+    this.afterTelling = afterTelling;
   }
 
   void call(Runnable call) {
@@ -94,10 +97,11 @@ final class Effects {
 
       job.told = true;
     }
-    if (counted) {
-      tellers.decrementAndGet();
-    }
+    boolean wasLastTeller = counted && tellers.decrementAndGet() == 0;
     runAll(last);
+    if (wasLastTeller) {
+      run(afterTelling);
+    }
   }
 
   private static List<Runnable> append(@Nullable List<Runnable> list, Runnable call) {
@@ -109,11 +113,15 @@ final class Effects {
   /** One broken callback must not cost the others their turn. */
   private static void runAll(@Nullable List<Runnable> all) {
     for (int i = 0; all != null && i < all.size(); i++) {
-      try {
-        all.get(i).run();
-      } catch (Throwable failure) {
-        log(failure);
-      }
+      run(all.get(i));
+    }
+  }
+
+  private static void run(Runnable call) {
+    try {
+      call.run();
+    } catch (Throwable failure) {
+      log(failure);
     }
   }
 

@@ -76,7 +76,7 @@ public final class Scheduler {
     long origin = steady.getAsLong();
     clock = () -> steady.getAsLong() - origin;
     idleTimeout = MILLISECONDS.toNanos(options.getIdleTimeoutMs());
-    effects = new Effects(host);
+    effects = new Effects(host, () -> run(() -> {}));
     workers = new WorkerSet(host, effects, machine.cores);
     workers.setBounds(options.getMinWorkers(), options.getMaxWorkers());
     statistics = new Statistics(options.getName(), node, queue, workers);

@@ -178,8 +178,8 @@ final class Shutdown {
     }
     // Past its grace, ENDING is checked at every tick.
     long due = phase == Phase.ENDING && deadline <= tickedAt ? Heap.NEVER : deadline;
-    boolean awaitsTellers = phase == Phase.ENDING && effects.isTelling();
-    return waiters.isEmpty() && !awaitsTellers ? due : Math.min(due, tickedAt + POLL);
+
+    return waiters.isEmpty() ? due : Math.min(due, tickedAt + POLL);
   }
 
   boolean hasEnded() {
