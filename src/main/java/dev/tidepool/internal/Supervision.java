@@ -92,15 +92,25 @@ public final class Supervision {
         .onComplete(
             outcome ->
                 home.runOnContext(
-                    ignored -> {
-                      // Vert.x makes it a child within this call.
-                      ready.handle(outcome);
-                      Object parent = Internals.deploymentOf(creator);
-                      if (parent != null && outcome.succeeded() && Internals.disown(parent, home)) {
-                        addOwner(parent);
-                      }
-                    }));
+                    ignored -> finishStart(() -> ready.handle(outcome), home, creator)));
     return ready.future();
+  }
+
+  /** Vert.x makes the supervisor its creator's child within {@code finish}, which this undoes. */
+  private void finishStart(Runnable finish, Context home, @Nullable Context creator) {
+    Object parent = Internals.deploymentOf(creator);
+    if (parent == null) {
+      finish.run();
+      return;
+    }
+    Internals.withoutUndeploying(
+        parent,
+        () -> {
+          finish.run();
+          if (Internals.disown(parent, home)) {
+            addOwner(parent);
+          }
+        });
   }
 
   private void addOwner(Object deployment) {

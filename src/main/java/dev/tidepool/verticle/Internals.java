@@ -327,6 +327,15 @@ public final class Internals {
     }
   }
 
+  /**
+   * No other thread begins to undeploy that deployment during the action: that takes its monitor.
+   */
+  public static void withoutUndeploying(Object deployment, Runnable action) {
+    synchronized (deployment) {
+      action.run();
+    }
+  }
+
   /** Frees a deployed child from its parent. Returns false if that is not its parent. */
   public static boolean disown(Object parent, Context child) {
     return ((DeploymentContext) parent).removeChild(((ContextInternal) child).deployment());
