@@ -1,5 +1,9 @@
 package dev.tidepool;
 
+import static com.tngtech.archunit.core.domain.JavaCall.Predicates.target;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
+import static com.tngtech.archunit.core.domain.properties.HasName.Predicates.nameMatching;
+import static com.tngtech.archunit.core.domain.properties.HasOwner.Predicates.With.owner;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -71,6 +75,18 @@ class ArchitectureTest {
         .orShould()
         .dependOnClassesThat()
         .resideInAnyPackage("io.vertx.core", "io.vertx.core.eventbus")
+        .check(CLASSES);
+  }
+
+  @Test
+  void thePoolUsesNoTimerThatAFullHeapCouldTurnAgainstItsEventLoop() {
+    noClasses()
+        .that()
+        .resideInAnyPackage("..tidepool.verticle", "..tidepool.internal")
+        .should()
+        .callMethodWhere(
+            target(nameMatching("setTimer|setPeriodic|timer|timeout"))
+                .and(target(owner(resideInAPackage("io.vertx..")))))
         .check(CLASSES);
   }
 

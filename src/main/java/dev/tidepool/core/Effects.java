@@ -1,5 +1,6 @@
 package dev.tidepool.core;
 
+import dev.tidepool.api.internal.Guard;
 import dev.tidepool.api.internal.PoolEvent;
 import java.util.ArrayList;
 import java.util.List;
@@ -13,7 +14,6 @@ import org.jspecify.annotations.Nullable;
  * that releases the lock takes along what is pending.
  */
 final class Effects {
-  private static final System.Logger LOG = System.getLogger("dev.tidepool");
 
   private final Host host;
   private final Runnable afterTelling;
@@ -92,15 +92,14 @@ final class Effects {
       try {
         job.onOutcome(job.result, job.failure);
       } catch (Throwable failure) {
-        log(failure);
+        Guard.log(failure);
       }
-
       job.told = true;
     }
     boolean wasLastTeller = counted && tellers.decrementAndGet() == 0;
     runAll(last);
     if (wasLastTeller) {
-      run(afterTelling);
+      Guard.run(afterTelling);
     }
   }
 
@@ -113,23 +112,7 @@ final class Effects {
   /** One broken callback must not cost the others their turn. */
   private static void runAll(@Nullable List<Runnable> all) {
     for (int i = 0; all != null && i < all.size(); i++) {
-      run(all.get(i));
-    }
-  }
-
-  private static void run(Runnable call) {
-    try {
-      call.run();
-    } catch (Throwable failure) {
-      log(failure);
-    }
-  }
-
-  static void log(Throwable failure) {
-    try {
-      LOG.log(System.Logger.Level.ERROR, "A callback of the pool threw", failure);
-    } catch (Throwable unloggable) {
-      // The heap is full, or the failure's own methods throw. The pool must go on all the same.
+      Guard.run(all.get(i));
     }
   }
 }

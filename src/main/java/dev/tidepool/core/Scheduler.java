@@ -11,6 +11,7 @@ import dev.tidepool.api.RunningTask;
 import dev.tidepool.api.Sizing;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.TypeOptions;
+import dev.tidepool.api.internal.Guard;
 import dev.tidepool.api.internal.PoolEvent;
 import dev.tidepool.sizing.Limiter;
 import io.vertx.core.json.JsonObject;
@@ -562,7 +563,7 @@ public final class Scheduler {
       }
     } catch (Throwable error) {
       // The step itself is done, so its caller must hear that. The next step rebalances again.
-      Effects.log(error);
+      Guard.log(error);
     }
     effects.unlockAndRun(lock);
   }

@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.tidepool.api.RunningTask;
 import dev.tidepool.api.internal.Failures;
+import dev.tidepool.api.internal.Guard;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
@@ -114,7 +115,7 @@ public abstract class Worker {
         }
       } catch (Throwable error) {
         // Most likely the heap is full. The step is tried again, or its job would never end.
-        Effects.log(error);
+        Guard.log(error);
         LockSupport.parkNanos(WakeThrottle.RECHECK);
       }
       finished = null;

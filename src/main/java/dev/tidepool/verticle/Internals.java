@@ -3,6 +3,7 @@ package dev.tidepool.verticle;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.tidepool.api.internal.Guard;
 import io.vertx.core.Closeable;
 import io.vertx.core.Context;
 import io.vertx.core.Deployable;
@@ -193,20 +194,26 @@ public final class Internals {
    * A timer finer than a millisecond, which undeploying does not cancel. Returns what cancels it.
    */
   static Runnable schedule(Context context, long nanos, Runnable action) {
-    ContextInternal internal = (ContextInternal) context;
     var scheduled =
-        internal.nettyEventLoop().schedule(() -> internal.dispatch(action), nanos, NANOSECONDS);
+        ((ContextInternal) context)
+            .nettyEventLoop()
+            .schedule(guarded(context, action), nanos, NANOSECONDS);
     return () -> scheduled.cancel(false);
   }
 
   /** A periodic timer that, unlike Vert.x's, needs no memory to fire. Returns what cancels it. */
   static Runnable repeat(Context context, long millis, Runnable action) {
-    ContextInternal internal = (ContextInternal) context;
     var scheduled =
-        internal
+        ((ContextInternal) context)
             .nettyEventLoop()
-            .scheduleAtFixedRate(() -> internal.dispatch(action), millis, millis, MILLISECONDS);
+            .scheduleAtFixedRate(guarded(context, action), millis, millis, MILLISECONDS);
     return () -> scheduled.cancel(false);
+  }
+
+  /** Made ahead, since the heap may be full when the timer fires. */
+  private static Runnable guarded(Context context, Runnable action) {
+    Runnable guarded = () -> Guard.run(action);
+    return () -> ((ContextInternal) context).dispatch(guarded);
   }
 
   /**

@@ -57,7 +57,7 @@ public final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
   private boolean exhausted;
   private boolean empty;
   private int failedLoads;
-  private long timer = -1;
+  private Runnable cancelTimer = () -> {};
   private long inPool;
   private long succeeded;
   private long failed;
@@ -220,11 +220,11 @@ public final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
   }
 
   private void pollIn(long waitMs) {
-    pool.vertx.cancelTimer(timer);
-    timer =
-        pool.vertx.setTimer(
+    cancelTimer.run();
+    cancelTimer =
+        pool.after(
             waitMs,
-            id -> {
+            () -> {
               pollDue = true;
               nudge();
             });
@@ -279,7 +279,7 @@ public final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
 
   private void finish() {
     over = true;
-    pool.vertx.cancelTimer(timer);
+    cancelTimer.run();
     guarded(source::close);
     if (exhausted && !cutShort) {
       summary.tryComplete(new LoadSummary(succeeded, failed, returned));

@@ -1,5 +1,6 @@
 package dev.tidepool.verticle;
 
+import dev.tidepool.api.internal.Guard;
 import io.vertx.core.Context;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
@@ -124,6 +125,8 @@ final class Mailbox {
     Context previous = context == null ? null : Internals.enter(context);
     try {
       bundle.tellWithRest();
+    } catch (Throwable unreported) {
+      Guard.log(unreported);
     } finally {
       if (context != null) {
         Internals.leave(context, previous);

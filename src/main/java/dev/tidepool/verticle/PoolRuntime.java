@@ -3,7 +3,6 @@ package dev.tidepool.verticle;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.tidepool.api.ITask;
 import dev.tidepool.api.LoadSummary;
@@ -13,6 +12,7 @@ import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.RunningTask;
 import dev.tidepool.api.TaskHook;
 import dev.tidepool.api.TaskSource;
+import dev.tidepool.api.internal.Guard;
 import dev.tidepool.api.internal.PoolEvent;
 import dev.tidepool.core.Host;
 import dev.tidepool.core.Job;
@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  * the loaders; the public methods are safe on any thread.
  */
 public final class PoolRuntime implements Host {
-  private static final System.Logger LOG = System.getLogger("dev.tidepool");
+
   private static final long SOONEST_TICK = 100_000;
   private static final long WATCHDOG_MS = 500;
 
@@ -104,8 +104,14 @@ public final class PoolRuntime implements Host {
     return workers.settled();
   }
 
-  private Runnable every(long millis, Runnable action) {
-    return Internals.repeat(home(), millis, () -> guarded(action));
+  /** A timer at home that, unlike Vert.x's, survives a full heap. Returns what cancels it. */
+  public Runnable every(long millis, Runnable action) {
+    return Internals.repeat(home(), millis, action);
+  }
+
+  /** The same, once. */
+  public Runnable after(long millis, Runnable action) {
+    return Internals.schedule(home(), MILLISECONDS.toNanos(millis), action);
   }
 
   /** Completes once the workers that were asked for, or told to go, have started or ended. */
@@ -181,39 +187,15 @@ public final class PoolRuntime implements Host {
           long delay = Math.max(SOONEST_TICK, scheduler.nanosUntilTick());
           cancelTick.run();
           if (!ended.future().isComplete()) {
-            cancelTick = Internals.schedule(home(), delay, () -> guarded(tick));
+            cancelTick = Internals.schedule(home(), delay, tick);
           }
         });
   }
 
   /** A surge of threads that compute can keep the timer from its turn just when it is needed. */
   void tickIfOverdue() {
-    try {
-      if (scheduler.nanosUntilTick() <= 0) {
-        tick.run();
-      }
-    } catch (Throwable error) {
-      log(error);
-    }
-  }
-
-  /**
-   * On a full heap, an Error that reaches Netty ends the event loop, since logging it fails too. So
-   * what the loop runs for the pool allocates nothing outside this.
-   */
-  private static void guarded(Runnable action) {
-    try {
-      action.run();
-    } catch (Throwable error) {
-      log(error);
-    }
-  }
-
-  private static void log(Throwable error) {
-    try {
-      LOG.log(System.Logger.Level.ERROR, "The pool's supervisor threw", error);
-    } catch (Throwable heapIsStillFull) {
-      // See guarded().
+    if (scheduler.nanosUntilTick() <= 0) {
+      tick.run();
     }
   }
 
@@ -228,7 +210,11 @@ public final class PoolRuntime implements Host {
     if (!atHome(
         () -> {
           long nanos = scheduler.drainNanosLeft() + GRACE;
-          Future.join(loaders.stop(nanos), lastWords.get().timeout(nanos, NANOSECONDS))
+          Promise<Void> said = Promise.promise();
+          Runnable cancelTimer = Internals.schedule(home(), nanos, said::tryComplete);
+          said.future().onComplete(over -> cancelTimer.run());
+          lastWords.get().onComplete(over -> said.tryComplete());
+          Future.join(loaders.stop(nanos), said.future())
               .onComplete(done -> atHome(() -> sayGoodbye(leftBehind)));
         })) {
       ended.tryComplete();
@@ -279,7 +265,7 @@ public final class PoolRuntime implements Host {
 
   /** Returns false if there is no home: before the start, or after Vert.x has closed. */
   public boolean atHome(Runnable action) {
-    return Internals.tryRunOn(home, () -> guarded(action));
+    return Internals.tryRunOn(home, () -> Guard.run(action));
   }
 
   /** Asks at home, and answers on the caller's context. */

@@ -3,6 +3,7 @@ package dev.tidepool.verticle;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.tidepool.api.internal.Failures;
+import dev.tidepool.api.internal.Guard;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.Optional;
@@ -67,7 +68,7 @@ final class WorkerThreads {
           alive.add(verticle);
           pool.scheduler.workerStarted(verticle.worker);
           launchRequested();
-          pool.tickIfOverdue();
+          Guard.run(pool::tickIfOverdue);
         });
   }
 
