@@ -85,8 +85,14 @@
       <optional>true</optional>
     </dependency>
     <dependency>
-      <groupId>io.vertx</groupId>
-      <artifactId>vertx-config-yaml</artifactId>
+      <groupId>org.yaml</groupId>
+      <artifactId>snakeyaml</artifactId>
+      <version>2.7</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
       <optional>true</optional>
     </dependency>
     <dependency>
@@ -97,7 +103,7 @@
     <dependency>
       <groupId>io.vertx</groupId>
       <artifactId>vertx-jdbc-client</artifactId>
-      <optional>true</optional>
+      <scope>test</scope>
       <exclusions>
         <!-- Under its vendor's terms. -->
         <exclusion>
@@ -109,7 +115,7 @@
     <dependency>
       <groupId>org.xerial</groupId>
       <artifactId>sqlite-jdbc</artifactId>
-      <version>3.50.3.0</version>
+      <version>3.54.1.0</version>
       <optional>true</optional>
     </dependency>
     <dependency>
@@ -142,6 +148,18 @@
     <dependency>
       <groupId>io.vertx</groupId>
       <artifactId>vertx-launcher-application</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.postgresql</groupId>
+      <artifactId>postgresql</artifactId>
+      <version>42.7.13</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.flywaydb</groupId>
+      <artifactId>flyway-database-postgresql</artifactId>
+      <version>11.14.1</version>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -297,7 +315,7 @@
               <doclint>all,-missing</doclint>
               <legacyMode>true</legacyMode>
               <javadocExecutable>${java.home}/bin/javadoc</javadocExecutable>
-              <excludePackageNames>*.internal,*.app,*.bus,*.core,*.examples,*.sizing,*.verticle</excludePackageNames>
+              <excludePackageNames>*.internal,*.app,*.bus,*.core,*.db,*.examples,*.sizing,*.verticle</excludePackageNames>
             </configuration>
           </execution>
         </executions>
@@ -348,12 +366,6 @@
           <groupId>org.eclipse.jetty</groupId>
           <artifactId>jetty-util</artifactId>
           <version>12.1.15</version>
-          <scope>test</scope>
-        </dependency>
-        <dependency>
-          <groupId>org.postgresql</groupId>
-          <artifactId>postgresql</artifactId>
-          <version>42.7.13</version>
           <scope>test</scope>
         </dependency>
         <dependency>

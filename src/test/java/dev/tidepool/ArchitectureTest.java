@@ -38,7 +38,7 @@ class ArchitectureTest {
         .layer("metrics")
         .definedBy("dev.tidepool.metrics")
         .layer("store")
-        .definedBy("dev.tidepool.store")
+        .definedBy("dev.tidepool.store..")
         .layer("app")
         .definedBy("dev.tidepool.app", "dev.tidepool.examples")
         .whereLayer("api")
@@ -82,7 +82,7 @@ class ArchitectureTest {
   void thePoolUsesNoTimerThatAFullHeapCouldTurnAgainstItsEventLoop() {
     noClasses()
         .that()
-        .resideInAnyPackage("..tidepool.verticle", "..tidepool.internal")
+        .resideInAnyPackage("..tidepool.verticle", "..tidepool.internal", "..tidepool.store..")
         .should()
         .callMethodWhere(
             target(nameMatching("setTimer|setPeriodic|timer|timeout"))

@@ -30,6 +30,7 @@ class DocsTest {
       import java.io.IOException; import java.nio.file.*; import java.time.*; import java.util.*;
       import java.util.concurrent.ExecutorService;
       class Snippet {
+        TaskStore store; javax.sql.DataSource dataSource;
         interface Sdk { String quote(String id); String charge(String order, String id); int post(JsonObject body); }
         void run(Vertx vertx, ThreadPoolManager pool, Sdk sdk, Router router) throws Exception {
           %s

@@ -8,6 +8,7 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -27,13 +28,16 @@ public final class Postgres implements AutoCloseable {
   private final Path folder = Files.createTempDirectory("tidepool-pg");
   private final int port = freePort();
 
-  public Postgres() throws IOException {
+  /** The settings are lines of {@code postgresql.conf}. */
+  public Postgres(String... settings) throws IOException {
     if (ROOT) {
       Files.setOwner(
           folder,
           folder.getFileSystem().getUserPrincipalLookupService().lookupPrincipalByName("postgres"));
     }
     run("initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync");
+    Files.write(
+        folder.resolve("data/postgresql.conf"), List.of(settings), StandardOpenOption.APPEND);
     start();
   }
 
@@ -51,6 +55,23 @@ public final class Postgres implements AutoCloseable {
     }
   }
 
+  public int port() {
+    return port;
+  }
+
+  /** A file in the server's folder. */
+  public Path file(String name) {
+    return folder.resolve(name);
+  }
+
+  /** A command that runs in that folder, as the user whom the server runs as. */
+  public ProcessBuilder command(String... words) {
+    List<String> command =
+        new ArrayList<>(ROOT ? List.of("runuser", "-u", "postgres", "--") : List.of());
+    command.addAll(List.of(words));
+    return new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true);
+  }
+
   public String url(String database) {
     return "postgresql://postgres@127.0.0.1:" + port + "/" + database;
   }
@@ -61,8 +82,27 @@ public final class Postgres implements AutoCloseable {
     return run("psql", "-qAt", "-v", "ON_ERROR_STOP=1", "-f", "script.sql", url(database)).strip();
   }
 
-  public String jdbcUrl() {
-    return "jdbc:postgresql://127.0.0.1:" + port + "/postgres?user=postgres";
+  /** How many times a second so many connections together run the script. */
+  public double pgbench(String script, int connections, int seconds) throws IOException {
+    Files.writeString(folder.resolve("script.sql"), script);
+    String report =
+        run(
+            "pgbench",
+            "-n",
+            "-M",
+            "prepared",
+            "-f",
+            "script.sql",
+            "-c",
+            "" + connections,
+            "-T",
+            "" + seconds,
+            url("postgres"));
+    return Double.parseDouble(report.replaceFirst("(?s).*tps = ([0-9.]+).*", "$1"));
+  }
+
+  public String jdbcUrl(String database) {
+    return "jdbc:postgresql://127.0.0.1:" + port + "/" + database + "?user=postgres";
   }
 
   public void start() throws IOException {
@@ -92,12 +132,11 @@ public final class Postgres implements AutoCloseable {
   }
 
   private String run(String program, String... arguments) throws IOException {
-    List<String> command =
-        new ArrayList<>(ROOT ? List.of("runuser", "-u", "postgres", "--") : List.of());
-    command.add(bin.resolve(program).toString());
-    command.addAll(List.of(arguments));
     Process process =
-        new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true).start();
+        command(
+                Stream.concat(Stream.of(bin.resolve(program).toString()), Stream.of(arguments))
+                    .toArray(String[]::new))
+            .start();
     String output = new String(process.getInputStream().readAllBytes(), UTF_8);
     if (process.onExit().join().exitValue() != 0) {
       throw new IOException(program + " failed: " + output);

@@ -25,6 +25,8 @@ public final class Bench {
       case "lock" -> LockTime.run();
       case "chart" -> KneeChart.write(Path.of("docs/moving-knee.svg"));
       case "scaling" -> QueueScaling.run();
+      case "commits" -> BusyDatabaseBench.commits();
+      case "snapshot" -> BusyDatabaseBench.snapshot();
       case "store" -> StoreBench.run();
       case "chaos" ->
           System.out.println(
@@ -41,7 +43,7 @@ public final class Bench {
       case "flood" -> System.out.print(fork(Flood.class, "-Xmx128m"));
       default ->
           throw new IllegalArgumentException(
-              "-Dbench must be one of service, sizing, chart, lock, scaling, virtual, speed, paired, burst, store, chaos, soak, flood");
+              "-Dbench must be one of service, sizing, chart, lock, scaling, virtual, speed, paired, burst, store, commits, snapshot, chaos, soak, flood");
     }
   }
 

@@ -65,7 +65,7 @@ final class ServiceBench {
     for (int i = 0; i < PROCESSES; i++) {
       nodes.add(
           CompletableFuture.supplyAsync(
-              () -> trial("postgres", pool, postgres.jdbcUrl(), startAt),
+              () -> trial("postgres", pool, postgres.jdbcUrl("postgres"), startAt),
               waiter -> new Thread(waiter).start()));
     }
     return nodes.stream().mapToDouble(node -> node.join()[0]).sum();

@@ -49,12 +49,12 @@ final class SizingBench {
         continue;
       }
       try (Postgres postgres = new Postgres();
-          Connection connection = DriverManager.getConnection(postgres.jdbcUrl());
+          Connection connection = DriverManager.getConnection(postgres.jdbcUrl("postgres"));
           Statement setUp = connection.createStatement()) {
         setUp.execute(
             "CREATE TABLE history (id int); CREATE TABLE hot (id int PRIMARY KEY, n bigint)");
         setUp.execute("INSERT INTO hot SELECT generate_series(0, " + (HOT_ROWS - 1) + "), 0");
-        compare(workload, postgres.jdbcUrl());
+        compare(workload, postgres.jdbcUrl("postgres"));
       }
     }
   }

@@ -69,7 +69,12 @@ public final class StoreBench {
   private static double trial(Postgres postgres, String what) throws IOException {
     postgres.psql("postgres", "DROP SCHEMA public CASCADE; CREATE SCHEMA public; CHECKPOINT;");
     return Double.parseDouble(
-        Bench.fork(StoreBench.class, "-Xmx1g", postgres.url("postgres"), postgres.jdbcUrl(), what)
+        Bench.fork(
+                StoreBench.class,
+                "-Xmx1g",
+                postgres.url("postgres"),
+                postgres.jdbcUrl("postgres"),
+                what)
             .strip());
   }
 
@@ -165,7 +170,7 @@ public final class StoreBench {
         .await();
   }
 
-  private static double rate(LongAdder done, int warmUp, int measured) {
+  static double rate(LongAdder done, int warmUp, int measured) {
     while (done.sum() < warmUp) {
       Bench.block(5);
     }

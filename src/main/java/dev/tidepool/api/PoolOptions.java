@@ -82,7 +82,11 @@ public final class PoolOptions {
       case "sizing" ->
           sizing =
               Sizing.valueOf(
-                  Check.oneOf(key, value, List.of("adaptive", "demand")).toUpperCase(Locale.ROOT));
+                  Check.oneOf(
+                          key,
+                          value instanceof String text ? text.toLowerCase(Locale.ROOT) : value,
+                          List.of("adaptive", "demand"))
+                      .toUpperCase(Locale.ROOT));
       case "idleTimeoutMs" -> idleTimeoutMs = Check.millis(key, value, 1);
       case "queueCapacity" -> queueCapacity = Check.count(key, value, 0, Integer.MAX_VALUE);
       case "queueBytes" -> queueBytes = Check.whole(key, value, 1, Long.MAX_VALUE / 4);

@@ -1,79 +1,66 @@
 package dev.tidepool.app;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.StreamReadFeature;
+import com.fasterxml.jackson.core.json.JsonReadFeature;
+import com.fasterxml.jackson.databind.json.JsonMapper;
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.PoolOptions;
-import io.vertx.config.ConfigRetriever;
-import io.vertx.config.ConfigRetrieverOptions;
-import io.vertx.config.ConfigStoreOptions;
-import io.vertx.core.Future;
-import io.vertx.core.Vertx;
-import io.vertx.core.VertxOptions;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.CharacterCodingException;
+import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import org.yaml.snakeyaml.LoaderOptions;
+import org.yaml.snakeyaml.Yaml;
+import org.yaml.snakeyaml.constructor.DuplicateKeyException;
+import org.yaml.snakeyaml.constructor.SafeConstructor;
 import org.yaml.snakeyaml.error.MarkedYAMLException;
 
 /** Reads the configuration of {@code serve}, and resizes the pools when it is edited. */
-final class ConfigFile implements AutoCloseable {
+final class ConfigFile {
   private static final System.Logger LOG = System.getLogger("dev.tidepool");
   private static final long POLL_MS = 500;
+  private static final String NOT_A_MAP = "it must be a map of settings, as UTF-8 text";
 
-  /** Its own, since what the file says decides how the pools' Vert.x is made. */
-  private final Vertx vertx =
-      Vertx.vertx(
-          new VertxOptions()
-              .setEventLoopPoolSize(1)
-              .setWorkerPoolSize(1)
-              .setInternalBlockingPoolSize(1));
+  private static final JsonMapper JSON =
+      JsonMapper.builder()
+          .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
+          .enable(JsonReadFeature.ALLOW_JAVA_COMMENTS)
+          .build();
 
   private final Path path;
-  private final ConfigRetriever retriever;
 
-  // Owned by the one timer. Each is the file's content, or what is wrong with it.
-  private Object lastSeen = "";
+  /** The file's content, or what is wrong with it. */
   private Object lastHandled = "";
 
   ConfigFile(Path path) {
     this.path = path;
-    retriever =
-        ConfigRetriever.create(
-            vertx,
-            new ConfigRetrieverOptions()
-                .setScanPeriod(-1)
-                .addStore(
-                    new ConfigStoreOptions()
-                        .setType("file")
-                        .setFormat(
-                            path.toString().toLowerCase(Locale.ROOT).endsWith(".json")
-                                ? "json"
-                                : "yaml")
-                        .setConfig(JsonObject.of("path", path.toAbsolutePath().toString()))));
   }
 
   ServeConfig read() {
-    lastHandled = content().await();
+    lastHandled = content();
     return parse(lastHandled);
   }
 
-  void watch(ServeConfig running, List<ThreadPoolManager> pools) {
-    vertx.setTimer(
-        POLL_MS,
-        id ->
-            content()
-                .onSuccess(
-                    content -> {
-                      // The same twice in a row, so that a file is not read while it is half
-                      // written.
-                      boolean edited = content.equals(lastSeen) && !content.equals(lastHandled);
-                      lastSeen = content;
-                      lastHandled = edited ? content : lastHandled;
-                      watch(edited ? apply(content, running, pools) : running, pools);
-                    }));
+  /** Until the process ends. */
+  void watch(ServeConfig started, List<ThreadPoolManager> pools) throws InterruptedException {
+    ServeConfig running = started;
+    for (Object lastSeen = ""; ; Thread.sleep(POLL_MS)) {
+      Object content = content();
+      // The same twice in a row, so that a file is not read while it is half written.
+      if (content.equals(lastSeen) && !content.equals(lastHandled)) {
+        lastHandled = content;
+        running = apply(content, running, pools);
+      }
+      lastSeen = content;
+    }
   }
 
   private ServeConfig apply(Object content, ServeConfig running, List<ThreadPoolManager> pools) {
@@ -134,37 +121,50 @@ final class ConfigFile implements AutoCloseable {
     }
   }
 
-  private Future<Object> content() {
-    return retriever
-        .getConfig()
-        .<Object>map(json -> json.isEmpty() ? "it has no settings" : json)
-        .otherwise(ConfigFile::describe);
+  private Object content() {
+    try (InputStream in = Files.newInputStream(path)) {
+      LoaderOptions strict = new LoaderOptions();
+      strict.setAllowDuplicateKeys(false);
+      Object value =
+          path.toString().toLowerCase(Locale.ROOT).endsWith(".json")
+              ? JSON.readValue(in, Object.class)
+              : new Yaml(new SafeConstructor(strict)).load(in);
+      if (value != null && !(value instanceof Map)) {
+        return NOT_A_MAP;
+      }
+      JsonObject json =
+          value == null ? new JsonObject() : new JsonObject(JSON.writeValueAsString(value));
+      return json.isEmpty() ? "it has no settings" : json;
+    } catch (IOException | RuntimeException unreadable) {
+      return describe(unreadable);
+    }
   }
 
   /** Parsers quote the line at fault, which may hold a secret, so only its place is passed on. */
   private static String describe(Throwable failure) {
     for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
-      if (cause instanceof MarkedYAMLException yaml) {
+      if (cause instanceof DuplicateKeyException twice) {
+        return "the key at line " + (twice.getProblemMark().getLine() + 1) + " is there twice";
+      } else if (cause instanceof MarkedYAMLException yaml) {
         return "it is not valid YAML at line "
             + (yaml.getProblemMark().getLine() + 1)
             + ", column "
             + (yaml.getProblemMark().getColumn() + 1);
       } else if (cause instanceof JsonProcessingException json && json.getLocation() != null) {
-        return "it is not valid JSON at line "
+        return (String.valueOf(json.getOriginalMessage()).startsWith("Duplicate field")
+                ? "a key is there twice, at line "
+                : "it is not valid JSON at line ")
             + json.getLocation().getLineNr()
             + ", column "
             + json.getLocation().getColumnNr();
       } else if (cause instanceof NoSuchFileException) {
         return "there is no such file";
-      } else if (cause instanceof IOException) {
+      } else if (cause instanceof IOException
+          && !(cause instanceof CharacterCodingException
+              || cause instanceof JsonProcessingException)) {
         return "it cannot be read: " + cause;
       }
     }
-    return "it must be a map of settings, as UTF-8 text";
-  }
-
-  @Override
-  public void close() {
-    vertx.close().await();
+    return NOT_A_MAP;
   }
 }

@@ -12,7 +12,12 @@ import picocli.CommandLine.Command;
     mixinStandardHelpOptions = true,
     versionProvider = Main.Version.class,
     scope = CommandLine.ScopeType.INHERIT,
-    subcommands = {DemoCommand.class, ChecksumCommand.class, ServeCommand.class})
+    subcommands = {
+      DemoCommand.class,
+      ChecksumCommand.class,
+      ServeCommand.class,
+      MigrationsCommand.class
+    })
 public final class Main {
   private Main() {}
 

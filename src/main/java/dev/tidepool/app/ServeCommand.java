@@ -81,9 +81,7 @@ final class ServeCommand implements Callable<Integer> {
     HttpServer server = listen(vertx, config, router);
     StoreOptions store = config.store();
     pools.forEach(pool -> (store == null ? pool.start() : TaskStore.start(pool, store)).await());
-    if (file != null) {
-      file.watch(config, pools);
-    }
+
     Runtime.getRuntime().addShutdownHook(new Thread(() -> drain(vertx, pools, server)));
     if (config.cluster() != null) {
       System.out.printf(
@@ -94,6 +92,9 @@ final class ServeCommand implements Callable<Integer> {
         "Serving on http://%s:%d/%n",
         config.host().contains(":") ? "[" + config.host() + "]" : config.host(),
         server.actualPort());
+    if (file != null) {
+      file.watch(config, pools);
+    }
     new CountDownLatch(1).await();
     return 0;
   }

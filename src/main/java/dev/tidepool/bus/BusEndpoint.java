@@ -41,7 +41,7 @@ public final class BusEndpoint {
       // answer.
       draining.onComplete(
           begun ->
-              pool.atHome(
+              pool.home.run(
                   () -> {
                     bus.localConsumer(name + ".submit", endpoint::submit);
                     submissions.unregister();

@@ -58,7 +58,10 @@ final class Admission {
     int ownJobs = lane.queued - lane.blocked + (line == null ? 0 : line.size());
     long ownBytes = lane.bytes - lane.blockedBytes + (line == null ? 0 : line.bytes());
     long bytes = job.spec.bytes();
-    if (bytes > 0 && !fits(jobs.bytes() + bytes, ownBytes + bytes, maxBytes)) {
+    // A store has asked for room, and what it brings is in the heap already.
+    if (bytes > 0
+        && !job.spec.isStored()
+        && !fits(jobs.bytes() + bytes, ownBytes + bytes, maxBytes)) {
       return full("queueBytes is " + maxBytes + ", and this payload takes " + bytes);
     }
     boolean isReady = line == null && job.spec.delayMs() == 0 && !workers.paused;
@@ -134,10 +137,13 @@ final class Admission {
     Lane lane = prefetch.storedLane;
     int atOnce;
     if (lane != null) {
-      if (workers.paused) {
+      if (workers.paused || !fits(jobs.bytes() + 1, lane.bytes + 1, maxBytes)) {
         return 0;
       }
       atOnce = startable(lane, now);
+      if (lane.bytes > maxBytes / 2) {
+        return atOnce;
+      }
     } else {
       atOnce = capacity > 0 ? 0 : Math.max(0, workers.free(now) - queue.size());
     }

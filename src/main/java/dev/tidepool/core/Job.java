@@ -150,6 +150,11 @@ public abstract class Job extends Heap.Node {
     return spec.lane().scheduler.cancel(this, evenIfRunning);
   }
 
+  /** Ends a resend that waits for the first task of its id. Any other job goes on. */
+  public final void stopWaiting() {
+    spec.lane().scheduler.stopWaiting(this);
+  }
+
   /** Returns a stored job to its store. */
   public final void handBack(boolean evenIfRunning) {
     spec.lane().scheduler.handBack(this, evenIfRunning);
@@ -169,6 +174,14 @@ public abstract class Job extends Heap.Node {
    * Tells a stored job that goes back to its store how long until it may run again. Under the lock.
    */
   protected void retryIn(long millis) {}
+
+  /** Tells a stored job that it has failed while its body still runs. Not under the lock. */
+  protected void onFailedEarly() {}
+
+  /** How long ago a stored job's store accepted it. */
+  protected long storedForMs() {
+    return 0;
+  }
 
   final boolean isSettled() {
     return verdict != null;

@@ -8,6 +8,7 @@ import static java.util.concurrent.TimeUnit.MINUTES;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.Retry;
 import dev.tidepool.api.TaskStatus;
+import dev.tidepool.api.internal.Backoff;
 import dev.tidepool.api.internal.Check;
 import dev.tidepool.api.internal.PoolEvent;
 import dev.tidepool.sizing.Outcome;
@@ -52,6 +53,7 @@ final class Lifecycle {
 
   void accept(Job job, long now) {
     job.readyAt = job.acceptedAt + job.spec.delayMs() * 1_000_000;
+    job.acceptedAt -= job.storedForMs() * 1_000_000;
     queue.add(job, now);
     statistics.accepted++;
     countBytes(job, 1);
@@ -250,6 +252,8 @@ final class Lifecycle {
     retime(job);
     if (!job.spec.isStored()) {
       effects.tell(job);
+    } else if (job.worker != null && verdict == TaskStatus.State.FAILED) {
+      effects.call(job::onFailedEarly);
     }
     index.settled(job, now);
     if (verdict == TaskStatus.State.FAILED) {

@@ -278,6 +278,10 @@ public final class Scheduler {
     return true;
   }
 
+  void stopWaiting(Job job) {
+    run(() -> jobs.index.release(job, "its sender has left"));
+  }
+
   void handBack(Job job, boolean evenIfRunning) {
     run(
         () -> {

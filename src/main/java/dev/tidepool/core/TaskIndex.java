@@ -2,11 +2,12 @@ package dev.tidepool.core;
 
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskStatus;
-import dev.tidepool.api.internal.Check;
+import dev.tidepool.api.internal.Failures;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
@@ -16,6 +17,7 @@ final class TaskIndex {
   /** Resends take no place in the queue, so they have a bound of their own. */
   static final int MOST_RESENDS = 10_000;
 
+  private static final String TOO_MANY = MOST_RESENDS + " resends already wait for their tasks";
   private static final String ID_PREFIX = UUID.randomUUID().toString().substring(0, 13) + "-";
   private static final AtomicLong IDS = new AtomicLong();
 
@@ -79,20 +81,34 @@ final class TaskIndex {
   /** Makes a job share the outcome of the known one with its id. Returns why not, or null. */
   @Nullable PoolException join(Job job, TaskStatus known) {
     if (!known.type().equals(job.type())) {
-      return new PoolException(
-          PoolException.Reason.INVALID,
-          "id " + Check.show(known.id()) + " belongs to a task of type " + known.type());
+      return Failures.idTaken(known.id(), known.type());
     } else if (!open.containsKey(known.id())) {
       share(job, known);
-    } else if (resendCount == MOST_RESENDS) {
-      return new PoolException(
-          PoolException.Reason.QUEUE_FULL, MOST_RESENDS + " resends already wait for their tasks");
+    } else if (resendCount == MOST_RESENDS && !resends.containsKey(known.id())) {
+      return new PoolException(PoolException.Reason.QUEUE_FULL, TOO_MANY);
     } else {
+      if (resendCount == MOST_RESENDS) {
+        // A bus sender's timeout cannot be seen, and this one is the likeliest to have had it.
+        release(Objects.requireNonNull(resends.get(known.id())).get(0), TOO_MANY);
+      }
       resends.computeIfAbsent(known.id(), id -> new ArrayList<>()).add(job);
       resendCount++;
       job.state = Job.State.JOINED;
     }
     return null;
+  }
+
+  /** Refuses a resend after all, if it still waits. */
+  void release(Job resend, String why) {
+    List<Job> waiting = resend.state == Job.State.JOINED ? resends.get(resend.id) : null;
+    if (waiting != null && waiting.remove(resend)) {
+      resendCount--;
+      resends.remove(resend.id, List.of());
+      share(
+          resend,
+          Failures.status(
+              resend.id(), resend.type(), new PoolException(PoolException.Reason.QUEUE_FULL, why)));
+    }
   }
 
   private void share(Job resend, TaskStatus status) {

@@ -3,6 +3,7 @@ package dev.tidepool.core;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import dev.tidepool.api.internal.Backoff;
 import dev.tidepool.api.internal.PoolEvent;
 import java.util.ArrayDeque;
 import java.util.ArrayList;

@@ -27,4 +27,7 @@ public interface DurableQueue {
 
   /** On the pool's context, after its last task. Completes when every outcome is written. */
   Future<?> stop();
+
+  /** On the pool's context, at its end, whether or not {@link #stop} has completed. */
+  Future<Void> close();
 }

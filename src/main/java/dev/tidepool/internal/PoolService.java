@@ -41,6 +41,7 @@ public final class PoolService {
   public final PoolOptions options;
   public final String name;
   public final String node;
+  public final Home home;
   public final TaskTypes types;
   public final Supervision supervision;
   public final IWorkQueue queue = new QueueView(this);
@@ -68,6 +69,7 @@ public final class PoolService {
     name = options.getName();
     runtime = new PoolRuntime(vertx, options);
     node = runtime.node;
+    home = new Home(runtime);
     scheduler = runtime.scheduler;
     types = new TaskTypes(scheduler);
     supervision = new Supervision(this);
@@ -166,14 +168,14 @@ public final class PoolService {
   private Future<Receipt> submit(MessageJob job) {
     PoolException refusal = submit(job, Vertx.currentContext());
     return refusal == null
-        ? Future.succeededFuture(new Receipt(job.id(), false))
+        ? Future.succeededFuture(new Receipt(job.id(), false, job::stopWaiting))
         : Future.failedFuture(refusal);
   }
 
   /** Null for a task that stays in memory. */
   private @Nullable DurableQueue storeFor(Submission task) {
     DurableQueue attached = store;
-    boolean durable = requireNonNullElse(task.durable(), attached != null && !task.awaitsResult());
+    boolean durable = requireNonNullElse(task.durable(), attached != null && belongsInStore(task));
     if (durable && attached == null) {
       throw Check.invalid("durable", "false, as this pool has no store", true);
     }
@@ -184,6 +186,14 @@ public final class PoolService {
           "in a cluster, a task with a key must be durable in PostgreSQL: nothing else keeps its order across nodes");
     }
     return durable ? attached : null;
+  }
+
+  /** An id or a key must have one place, whether or not each of its senders waits. */
+  private boolean belongsInStore(Submission task) {
+    String id = task.options().getId();
+    return id != null
+        ? scheduler.status(id).isEmpty()
+        : !task.awaitsResult() || types.withDefaults(task.options()).getKey() != null;
   }
 
   /** Counts and publishes a submission that never became a task. */
@@ -304,6 +314,7 @@ public final class PoolService {
                 .onSuccess(
                     opened -> {
                       store = opened;
+                      runtime.ended().onComplete(ended -> home.run(opened::close));
                       if (isDraining()) {
                         // The end may be past waiting for it, and it has claimed nothing.
                         opened.stop();
@@ -319,15 +330,5 @@ public final class PoolService {
 
   public void setStored(PoolStats.Stored counts) {
     scheduler.setStored(counts);
-  }
-
-  /** Runs the action on the pool's own context, if that still exists. */
-  public void atHome(Runnable action) {
-    runtime.atHome(action);
-  }
-
-  /** Asks on the pool's own context, and answers on the caller's. */
-  public <T extends @Nullable Object> Future<T> fromHome(Supplier<Future<T>> question) {
-    return runtime.fromHome(question);
   }
 }

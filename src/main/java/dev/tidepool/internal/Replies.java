@@ -46,8 +46,13 @@ public final class Replies {
   }
 
   public static String notJson(Throwable cause) {
-    return "the task succeeded, but its result is not a JSON value: "
-        + (cause instanceof StackOverflowError ? "it contains itself" : cause.getMessage());
+    return "the task succeeded, but its result is not a JSON value: " + whyNotJson(cause);
+  }
+
+  public static String whyNotJson(Throwable cause) {
+    return cause instanceof StackOverflowError
+        ? "it contains itself"
+        : String.valueOf(cause.getMessage());
   }
 
   /** The code for a request that threw. */

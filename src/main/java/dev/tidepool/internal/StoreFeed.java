@@ -11,6 +11,7 @@ import dev.tidepool.core.Scheduler;
 import dev.tidepool.verticle.Task;
 import io.vertx.core.json.JsonObject;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import java.util.function.ObjLongConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -21,30 +22,46 @@ public final class StoreFeed {
   private final TaskHandler handler;
   private final Prefetch prefetch;
 
+  /** A task as its store has it. The options include the type's defaults. */
+  public record Stored(TaskOptions options, JsonObject payload, int attempts, long ageMs) {}
+
+  /**
+   * What a store hears of a task.
+   *
+   * @param mayStart asked on the worker's thread; if false, the task goes back without having run
+   * @param onFailedEarly hears of a timeout or deadline at once, while the body may still run
+   * @param onLeft hears that the body is over or never began. A QUEUED status means that the task
+   *     is to run again, after the milliseconds that come with it.
+   */
+  public record Callbacks(
+      BooleanSupplier mayStart,
+      Consumer<TaskStatus> onFailedEarly,
+      ObjLongConsumer<TaskStatus> onLeft) {}
+
   /** A claimed task inside the pool. */
   public static final class Claimed extends Task {
-    private final BooleanSupplier mayStart;
-    private final ObjLongConsumer<TaskStatus> onLeft;
+    private final Callbacks store;
+    private final long ageMs;
     private long retryInMs;
 
-    private Claimed(
-        JobSpec spec,
-        int earlierAttempts,
-        Call call,
-        BooleanSupplier mayStart,
-        ObjLongConsumer<TaskStatus> onLeft) {
-      super(spec, earlierAttempts, Kind.HANDLER, call, null);
-      this.mayStart = mayStart;
-      this.onLeft = onLeft;
+    private Claimed(JobSpec spec, Stored task, TaskHandler handler, Callbacks store) {
+      super(spec, task.attempts, Kind.HANDLER, new Call(handler, task.payload), null);
+      this.store = store;
+      ageMs = task.ageMs;
     }
 
     @Override
     public @Nullable Object run() throws Throwable {
-      if (mayStart.getAsBoolean()) {
+      if (store.mayStart.getAsBoolean()) {
         return super.run();
       }
       handBack(true);
       return null;
+    }
+
+    @Override
+    protected long storedForMs() {
+      return ageMs;
     }
 
     @Override
@@ -53,8 +70,13 @@ public final class StoreFeed {
     }
 
     @Override
+    protected void onFailedEarly() {
+      store.onFailedEarly.accept(finalStatus());
+    }
+
+    @Override
     protected void onOutcome(@Nullable Object result, @Nullable Throwable failure) {
-      onLeft.accept(finalStatus(), retryInMs);
+      store.onLeft.accept(finalStatus(), retryInMs);
     }
 
     @Override
@@ -79,22 +101,11 @@ public final class StoreFeed {
     return scheduler.room(prefetch, depth, depth / 2);
   }
 
-  /**
-   * The type's defaults are not applied. Returns null if the pool is full or stopping.
-   *
-   * @param mayStart asked on the worker's thread; if false, the task goes back without having run
-   * @param onLeft hears that the body is over or never began. A QUEUED status means that the task
-   *     is to run again, after the milliseconds that come with it.
-   */
-  public @Nullable Claimed offer(
-      TaskOptions options,
-      JsonObject payload,
-      int earlierAttempts,
-      BooleanSupplier mayStart,
-      ObjLongConsumer<TaskStatus> onLeft) {
-    JobSpec spec = JobSpec.of(lane, options, Weight.of(payload, Long.MAX_VALUE).bytes(), prefetch);
-    Claimed task =
-        new Claimed(spec, earlierAttempts, new Task.Call(handler, payload), mayStart, onLeft);
-    return scheduler.submit(task) == null ? task : null;
+  /** Returns null if the pool is full or stopping. */
+  public @Nullable Claimed offer(Stored task, Callbacks callbacks) {
+    JobSpec spec =
+        JobSpec.of(lane, task.options, Weight.of(task.payload, Long.MAX_VALUE).bytes(), prefetch);
+    Claimed claimed = new Claimed(spec, task, handler, callbacks);
+    return scheduler.submit(claimed) == null ? claimed : null;
   }
 }

@@ -1,151 +1,145 @@
 package dev.tidepool.store;
 
 import dev.tidepool.api.PoolException;
-import dev.tidepool.api.TaskOptions;
-import dev.tidepool.api.internal.Check;
+import dev.tidepool.api.internal.Failures;
 import dev.tidepool.internal.PoolService;
+import dev.tidepool.store.Encoder.Encoded;
+import dev.tidepool.store.Insertion.Placed;
+import dev.tidepool.store.db.Fault;
+import dev.tidepool.store.db.Role;
+import dev.tidepool.store.db.Table;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
-import io.vertx.core.json.JsonArray;
-import io.vertx.core.json.JsonObject;
-import io.vertx.sqlclient.Row;
-import io.vertx.sqlclient.SqlClient;
-import java.util.ArrayDeque;
-import java.util.Comparator;
-import java.util.Deque;
-import java.util.Iterator;
+import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
-import java.util.stream.Stream;
+import java.util.Set;
 
 /**
- * Inserts tasks. Those that arrive during one commit share the next. Owned by the pool's context.
+ * Stores new tasks. Those that arrive during one commit share the next. Owned by the pool's
+ * context.
  */
 final class Intake {
-  private static final int BATCH = 1_000;
-  private static final String INSERT =
-      """
-      INSERT INTO tidepool_task (pool, id, type, payload, options, key, priority, run_at)
-      SELECT $1, j.value->>0, j.value->>1, j.value->>2, j.value->>3, j.value->>4, CAST(j.value->>5 AS integer),
-        coalesce(NOW + CAST(j.value->>6 AS bigint), 0)
-      FROM ROWS($2) WHERE true ORDER BY j.key
-      ON CONFLICT (pool, id) WHERE id IS NOT NULL DO NOTHING RETURNING seq, id""";
+  /** One call's tasks. */
+  private static final class Pending extends Batcher.Item {
+    final List<Encoded> tasks;
+    final Promise<List<Placed>> placed = Promise.promise();
 
-  private record Pending(JsonArray row, Promise<String> id) {}
+    Pending(List<Encoded> tasks) {
+      super(tasks.size(), tasks.stream().mapToLong(Encoded::bytes).sum(), keysOf(tasks));
+      this.tasks = tasks;
+    }
+
+    /** A resend waits behind its id too, or it would hold up a batch for the same lock. */
+    private static List<String> keysOf(List<Encoded> tasks) {
+      List<String> keys = new ArrayList<>();
+      for (Encoded task : tasks) {
+        if (task.key() != null) {
+          keys.add("key " + task.key());
+        }
+        if (task.id() != null) {
+          keys.add("id " + task.id());
+        }
+      }
+      return keys;
+    }
+  }
 
   private final Table table;
   private final PoolService service;
-  private final Deque<Pending> pending = new ArrayDeque<>();
-  private boolean writing;
-  private Future<?> last = Future.succeededFuture();
+  private final Batcher<Pending> batcher;
+  private final Set<Future<?>> unanswered = new HashSet<>();
+  private long bytes;
 
   Intake(Table table, PoolService service) {
     this.table = table;
     this.service = service;
+    batcher = new Batcher<>(service.home, this::write, Intake::triesAgain);
   }
 
-  /**
-   * On any thread. What decides the order gets a column, with the type's defaults as known here.
-   */
-  JsonArray encode(NewTask task) {
-    TaskOptions own = new TaskOptions().setType(task.type()).withDefaults(task.options());
-    TaskOptions all = service.types.withDefaults(own);
-    String id = own.getId();
-    if (id != null && Table.isMadeUp(id)) {
-      throw Check.invalid("id", "unlike the ids that the store makes up", id);
-    } else if ((id + all.getKey()).indexOf('\0') >= 0) {
-      throw new IllegalArgumentException(
-          "the id and key of a durable task must not hold the character 0");
-    }
-    JsonObject options = withoutOrder(own);
-    Long delayMs = all.getDelayMs();
-    return new JsonArray()
-        .add(id)
-        .add(task.type())
-        .add(task.payload().encode())
-        .add(options.isEmpty() ? null : options.encode())
-        .add(all.getKey())
-        .add(Objects.requireNonNullElse(all.getPriority(), 0))
-        .add(delayMs == null || delayMs == 0 ? null : delayMs);
-  }
-
-  /** The options that have no column of their own. */
-  static JsonObject withoutOrder(TaskOptions all) {
-    JsonObject options =
-        JsonObject.of(
-            "timeoutMs",
-            all.getTimeoutMs(),
-            "deadlineMs",
-            all.getDeadlineMs(),
-            "maxAttempts",
-            all.getMaxAttempts(),
-            "backoffMs",
-            all.getBackoffMs(),
-            "maxBackoffMs",
-            all.getMaxBackoffMs());
-    options.getMap().values().removeIf(Objects::isNull);
-    return options;
-  }
-
-  /** On any thread, through the caller's connection. */
-  Future<List<String>> insert(SqlClient client, List<JsonArray> rows) {
-    return table
-        .runOn(client, INSERT, new JsonArray(rows).encode())
-        .map(inserted -> ids(rows, inserted));
-  }
-
-  Future<List<String>> insert(List<JsonArray> rows) {
-    return table.run(INSERT, new JsonArray(rows).encode()).map(inserted -> ids(rows, inserted));
-  }
-
-  private static List<String> ids(List<JsonArray> rows, List<Row> inserted) {
-    Iterator<String> madeUp =
-        inserted.stream()
-            .filter(row -> row.getString("id") == null)
-            .sorted(Comparator.comparing(row -> row.getLong("seq")))
-            .map(Table::idOf)
-            .iterator();
-    return rows.stream().map(row -> row.hasNull(0) ? madeUp.next() : row.getString(0)).toList();
-  }
-
-  Future<String> add(JsonArray row) {
+  /** Stores all or none. */
+  Future<List<Placed>> add(List<Encoded> tasks) {
+    Pending pending = new Pending(tasks);
     if (!service.isAccepting()) {
       return Future.failedFuture(
-          new PoolException(PoolException.Reason.CLOSED, "pool '" + table.pool() + "' is closed"));
-    } else if (pending.size() >= Math.max(BATCH, service.options.getQueueCapacity())) {
+          new PoolException(PoolException.Reason.CLOSED, "pool '" + service.name + "' is closed"));
+    } else if (unanswered.size() >= Math.max(Batcher.MOST_ROWS, service.options.getQueueCapacity())
+        || (bytes > 0 && bytes + pending.bytes > service.options.getQueueBytes())) {
       return Future.failedFuture(
           new PoolException(
               PoolException.Reason.QUEUE_FULL,
-              pending.size() + " tasks already wait for the store"));
+              unanswered.size() + " enqueues of " + bytes + " bytes already wait for the store"));
     }
-    Promise<String> id = Promise.promise();
-    pending.add(new Pending(row, id));
-    last = id.future();
-    write();
-    return id.future();
+    boolean isLongList =
+        tasks.size() > 1
+            && (pending.rows > Batcher.MOST_ROWS || pending.bytes > Batcher.MOST_BYTES);
+    Future<List<Placed>> answer = isLongList ? writeApart(tasks) : writeInTurn(pending);
+    unanswered.add(answer);
+    bytes += pending.bytes;
+    return answer.andThen(
+        done -> {
+          unanswered.remove(answer);
+          bytes -= pending.bytes;
+        });
   }
 
-  /** One batch at a time, so that rows are numbered in order of arrival. */
-  private void write() {
-    if (writing || pending.isEmpty()) {
-      return;
-    }
-    writing = true;
-    List<Pending> batch =
-        Stream.generate(pending::remove).limit(Math.min(BATCH, pending.size())).toList();
-    insert(batch.stream().map(Pending::row).toList())
-        .onComplete(
-            (ids, failure) -> {
-              for (int i = 0; i < batch.size(); i++) {
-                batch.get(i).id.complete(failure == null ? ids.get(i) : null, failure);
+  private Future<List<Placed>> writeApart(List<Encoded> tasks) {
+    long patienceMs = Role.BULK.patienceMs;
+    Insertion insertion = new Insertion(table, statement -> table.insist(Role.BULK, statement));
+    return service.home.within(
+        patienceMs, insertion.run(tasks, tasks), () -> Fault.silence(patienceMs));
+  }
+
+  private Future<List<Placed>> writeInTurn(Pending pending) {
+    batcher.add(pending);
+    batcher.proceed();
+    long patienceMs = Role.INTAKE.patienceMs;
+    return service
+        .home
+        .within(
+            patienceMs,
+            pending.placed.future(),
+            () -> Objects.requireNonNullElse(pending.failure, Fault.silence(patienceMs)))
+        .onFailure(failure -> batcher.remove(pending));
+  }
+
+  private Future<?> write(List<Pending> batch) {
+    return new Insertion(table, statement -> table.run(Role.INTAKE, statement))
+        .run(
+            batch.stream().flatMap(pending -> pending.tasks.stream()).toList(),
+            // A single task can be refused afterwards, which spares a new id the lookup.
+            batch.stream()
+                .filter(pending -> pending.rows > 1)
+                .flatMap(pending -> pending.tasks.stream())
+                .toList())
+        .onSuccess(
+            placed -> {
+              int first = 0;
+              for (Pending pending : batch) {
+                answer(pending, placed.subList(first, first + pending.rows));
+                first += pending.rows;
               }
-              writing = false;
-              write();
             });
+  }
+
+  private static void answer(Pending pending, List<Placed> placed) {
+    if (pending.rows == 1 && !placed.get(0).type().equals(pending.tasks.get(0).type())) {
+      pending.placed.fail(Failures.idTaken(placed.get(0).id(), placed.get(0).type()));
+    } else {
+      pending.placed.complete(placed);
+    }
+  }
+
+  private static boolean triesAgain(Pending pending, Throwable failure) {
+    if (Fault.of(failure) != Fault.LOCKED) {
+      pending.placed.tryFail(failure);
+    }
+    return !pending.placed.future().isComplete();
   }
 
   /** Completes when every task added so far has its answer. */
   Future<?> drained() {
-    return last;
+    return Future.join(List.copyOf(unanswered));
   }
 }

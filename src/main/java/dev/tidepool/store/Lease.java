@@ -1,8 +1,15 @@
 package dev.tidepool.store;
 
+import dev.tidepool.api.TaskStatus;
 import dev.tidepool.internal.StoreFeed;
+import dev.tidepool.store.db.Row;
 import io.vertx.core.json.JsonArray;
-import io.vertx.sqlclient.Row;
+import io.vertx.core.json.JsonObject;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,14 +25,17 @@ final class Lease {
   /** When the claim or its last renewal was sent, on this JVM's steady clock. */
   volatile long renewedAt;
 
+  /** The timeout or deadline of a task whose body has not returned. Renewals write it. */
+  volatile @Nullable TaskStatus failedEarly;
+
   /** Owned by the pool's context. Null until the pool has the task. */
   StoreFeed.@Nullable Claimed task;
 
   Lease(Row row, long sentAt) {
-    seq = row.getLong("seq");
-    claim = row.getLong("claim");
-    id = Table.idOf(row);
-    attempts = row.getInteger("attempts");
+    seq = row.number("seq");
+    claim = row.number("claim");
+    id = Ids.of(row);
+    attempts = (int) row.number("attempts");
     renewedAt = sentAt;
   }
 
@@ -35,7 +45,17 @@ final class Lease {
     }
   }
 
-  JsonArray toJson() {
-    return new JsonArray().add(seq).add(claim);
+  /** Arrays that start with a claim, by seq. Of two for one row, only the later claim can count. */
+  static <T> JsonObject bySeq(
+      List<T> items, Function<T, Lease> lease, Function<T, JsonArray> values) {
+    JsonObject json = new JsonObject();
+    items.stream()
+        .sorted(Comparator.comparingLong(item -> lease.apply(item).claim))
+        .forEach(item -> json.put(Long.toString(lease.apply(item).seq), values.apply(item)));
+    return json;
+  }
+
+  static Map<Long, Row> bySeq(List<Row> rows) {
+    return rows.stream().collect(Collectors.toMap(row -> row.number("seq"), row -> row));
   }
 }

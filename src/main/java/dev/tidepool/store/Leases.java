@@ -2,36 +2,35 @@ package dev.tidepool.store;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.tidepool.api.TaskStatus;
 import dev.tidepool.internal.PoolService;
+import dev.tidepool.internal.Replies;
+import dev.tidepool.store.db.Role;
+import dev.tidepool.store.db.Row;
+import dev.tidepool.store.db.Sql;
+import dev.tidepool.store.db.Table;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonArray;
-import io.vertx.sqlclient.Row;
-import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
 
 /**
  * Keeps this node's leases alive, apart from the workers, and gives up those that it could not
  * renew before the database lets another node have them. Owned by the pool's context.
  */
 final class Leases {
-  /** The concatenation keeps the planner on the primary key. */
-  static final String HELD =
-      " FROM ROWS($2) WHERE pool || '' = $1 AND seq = CAST(j.value->>0 AS bigint) AND claim = CAST(j.value->>1 AS bigint) ";
+  /** A busy machine may take this long to answer, however short the lease is. */
+  private static final long LEAST_PATIENCE_MS = 2_000;
 
-  private static final String RENEW =
-      "UPDATE tidepool_task SET lease_until = NOW + $3" + HELD + "RETURNING seq, claim, cancelled";
-  private static final String MARK_STARTED =
-      "UPDATE tidepool_task SET started = 1" + HELD + "RETURNING seq";
+  final long leaseMs;
 
   private final Table table;
   private final PoolService service;
-  private final long leaseMs;
   private final Set<Lease> held = new HashSet<>();
   private boolean renewing;
+  private boolean urgent;
 
   Leases(Table table, PoolService service, long leaseMs) {
     this.table = table;
@@ -58,49 +57,71 @@ final class Leases {
 
   /** On any thread. */
   Future<Boolean> markStarted(Lease lease) {
-    return service.fromHome(
+    return service.home.ask(
         () ->
             table
-                .run(MARK_STARTED, JsonArray.of(lease.toJson()).encode())
+                .insist(Role.LOOKUPS, table.statement(Sql.MARK_STARTED, lease.seq, lease.claim))
                 .map(rows -> !rows.isEmpty()));
   }
 
-  /** Renews the leases of at least this age, and so learns which were cancelled or lost. */
-  void renew(long leastAgeMs) {
+  /** Renews them all as soon as it can, because one has news to write or to hear. */
+  void renewNow() {
+    urgent = true;
+    renew();
+  }
+
+  /** Also when it holds none, since this is how a node learns that its connections have died. */
+  void renew() {
     List.copyOf(held).stream()
         .filter(lease -> !isSafe(lease))
         .forEach(lease -> lease.handBack(true));
-    long sentAt = System.nanoTime();
-    // In the order of the rows, as outcomes are, so that the two cannot deadlock.
-    List<Lease> due =
-        held.stream()
-            .filter(lease -> sentAt - lease.renewedAt >= MILLISECONDS.toNanos(leastAgeMs))
-            .sorted(Comparator.comparingLong(lease -> lease.seq))
-            .toList();
-    if (renewing || due.isEmpty()) {
+    if (renewing) {
       return;
     }
+    long sentAt = System.nanoTime();
+    long leastAge = urgent ? 0 : MILLISECONDS.toNanos(intervalMs() / 2);
+    List<Lease> due = held.stream().filter(lease -> sentAt - lease.renewedAt >= leastAge).toList();
     renewing = true;
+    urgent = false;
     table
-        .run(RENEW, new JsonArray(due.stream().map(Lease::toJson).toList()).encode(), leaseMs)
-        .onComplete(done -> renewing = false)
+        .heartbeat(
+            table.statement(Sql.RENEW, Lease.bySeq(due, lease -> lease, this::values), leaseMs),
+            Math.max(LEAST_PATIENCE_MS, Math.min(Role.LEASES.patienceMs, leaseMs / 4)))
         .onComplete(
-            rows -> renewed(due, rows, sentAt),
-            failure -> Reports.failure(service, String.valueOf(failure.getMessage())));
+            (rows, failure) -> {
+              renewing = false;
+              if (failure != null) {
+                Reports.failure(service, failure);
+                return;
+              }
+              renewed(due, Lease.bySeq(rows), sentAt);
+              if (urgent) {
+                renew();
+              }
+            });
   }
 
-  private static void renewed(List<Lease> due, List<Row> rows, long sentAt) {
-    Map<Long, Row> bySeq =
-        rows.stream().collect(Collectors.toMap(row -> row.getLong("seq"), row -> row));
+  private JsonArray values(Lease lease) {
+    JsonArray values = new JsonArray().add(lease.claim).addNull();
+    TaskStatus failed = lease.failedEarly;
+    return failed == null
+        ? values
+        : values
+            .add(failed.attempts())
+            .add(table.escape(Replies.error(failed)))
+            .add(String.valueOf(failed.reason()));
+  }
+
+  private static void renewed(List<Lease> due, Map<Long, Row> rows, long sentAt) {
     for (Lease lease : due) {
-      Row row = bySeq.get(lease.seq);
-      if (row == null || row.getLong("claim") != lease.claim) {
+      Row row = rows.get(lease.seq);
+      if (row == null || row.number("claim") != lease.claim) {
         lease.handBack(true);
-      } else {
+      } else if (row.number("cancelled") == 1 && lease.task != null) {
+        lease.task.cancel(true);
+      }
+      if (row != null && row.number("claim") == lease.claim && row.number("renewed") == 1) {
         lease.renewedAt = sentAt;
-        if (row.getInteger("cancelled") == 1 && lease.task != null) {
-          lease.task.cancel(true);
-        }
       }
     }
   }

@@ -3,98 +3,115 @@ package dev.tidepool.store;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.internal.Failures;
+import dev.tidepool.store.db.Fault;
+import dev.tidepool.store.db.Role;
+import dev.tidepool.store.db.Row;
+import dev.tidepool.store.db.Sql;
+import dev.tidepool.store.db.Table;
+import dev.tidepool.store.db.Text;
 import io.vertx.core.Future;
 import io.vertx.core.json.DecodeException;
 import io.vertx.core.json.Json;
-import io.vertx.sqlclient.Row;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Looks up, cancels and revives single tasks, whichever node has them. */
 record Records(Table table) {
-  private static final String SELECT =
-      "SELECT seq, id, type, state, cancelled, attempts, run_ms, outcome, reason,"
-          + " CASE WHEN state IN ('succeeded', 'cancelled', 'dead') THEN changed_at ELSE NOW END - created_at AS age FROM tidepool_task WHERE ";
-  private static final String DEAD =
-      SELECT + "pool = $1 AND state = 'dead' AND seq < $2 ORDER BY seq DESC LIMIT 100";
-
-  /** A claimed task stays so, with its key, until its node has stopped it. */
-  private static final String CANCEL =
-      """
-      UPDATE tidepool_task SET cancelled = 1, changed_at = NOW, state = CASE WHEN state = 'claimed' THEN state ELSE 'cancelled' END
-      WHERE THE_TASK AND cancelled = 0 AND state NOT IN ('succeeded', 'cancelled') RETURNING seq""";
-
-  private static final String REVIVE =
-      """
-      UPDATE tidepool_task SET state = CASE WHEN key IS NULL THEN 'ready' ELSE 'blocked' END,
-        attempts = 0, crashes = 0, created_at = NOW, outcome = NULL, reason = NULL
-      WHERE THE_TASK AND state || '' = 'dead' RETURNING seq""";
-
   Future<Optional<TaskStatus>> status(String id) {
-    return table
-        .runFor(id, SELECT + "THE_TASK")
-        .map(rows -> rows.stream().findAny().map(Records::toStatus));
+    return runFor(id, Sql.STATUS).map(rows -> rows.stream().findAny().map(Records::toStatus));
   }
 
   Future<List<TaskStatus>> dead(@Nullable String before) {
-    Future<Long> below =
-        before == null
-            ? Future.succeededFuture(Long.MAX_VALUE)
-            : table
-                .runFor(before, "SELECT seq FROM tidepool_task WHERE THE_TASK")
-                .map(rows -> rows.isEmpty() ? 0 : rows.get(0).getLong("seq"));
-    return below
-        .compose(seq -> table.run(DEAD, seq))
+    return (before == null
+            ? table.run(Role.LOOKUPS, Sql.DEAD, null, Long.MAX_VALUE)
+            : runFor(before, Sql.DEAD))
         .map(rows -> rows.stream().map(Records::toStatus).toList());
   }
 
   Future<Boolean> cancel(String id) {
-    return table.runFor(id, CANCEL).map(rows -> !rows.isEmpty());
+    return runFor(id, Sql.CANCEL).map(rows -> !rows.isEmpty());
   }
 
   Future<Boolean> revive(String id) {
-    return table.runFor(id, REVIVE).map(rows -> !rows.isEmpty());
+    return runFor(id, Sql.REVIVE).map(rows -> !rows.isEmpty());
   }
 
-  private static TaskStatus toStatus(Row row) {
+  /** An id that the database could not hold is one that it does not have. */
+  private Future<List<Row>> runFor(String id, Sql sql) {
+    return !Text.isStorable(id)
+        ? Future.succeededFuture(List.of())
+        : table
+            .insist(Role.LOOKUPS, table.statement(sql, id, Ids.seq(id)))
+            .recover(
+                failure ->
+                    Fault.of(failure) == Fault.REFUSED && !table.escape(id).equals(id)
+                        ? Future.succeededFuture(List.of())
+                        : Future.failedFuture(failure));
+  }
+
+  static TaskStatus toStatus(Row row) {
+    String stored = row.text("state");
+    String reason = row.textOrNull("reason");
+    String outcome = row.textOrNull("outcome");
+    long createdAt = row.number("created_at");
+    long now = row.number("now");
+    long changedAt = Objects.requireNonNullElse(row.numberOrNull("changed_at"), now);
     TaskStatus.State state =
-        switch (row.getInteger("cancelled") == 1 ? "cancelled" : row.getString("state")) {
+        switch (row.number("cancelled") == 1 ? "cancelled" : stored) {
           case "succeeded" -> TaskStatus.State.SUCCEEDED;
           case "cancelled" -> TaskStatus.State.CANCELLED;
           case "dead" -> TaskStatus.State.FAILED;
-          case "claimed" -> TaskStatus.State.RUNNING;
+          // With a reason, it has timed out and is held only until its body returns.
+          case "claimed" -> reason == null ? TaskStatus.State.RUNNING : TaskStatus.State.FAILED;
           default -> TaskStatus.State.QUEUED;
         };
-    String outcome = row.getString("outcome");
-    PoolException.Reason reason =
-        state == TaskStatus.State.CANCELLED
-            ? PoolException.Reason.CANCELLED
-            : row.getString("reason") == null
-                ? null
-                : PoolException.Reason.valueOf(row.getString("reason"));
-    Throwable failure =
-        reason != null
-            ? new PoolException(
-                reason, state == TaskStatus.State.CANCELLED ? "the task was cancelled" : outcome)
-            : state == TaskStatus.State.FAILED ? Failures.fromText(outcome, null) : null;
-    long runMs = row.getLong("run_ms");
+    Long deadlineMs = row.numberOrNull("deadline_ms");
+    if (state == TaskStatus.State.QUEUED && deadlineMs != null && createdAt + deadlineMs <= now) {
+      // The row will say so within seconds, and the task can no longer start.
+      state = TaskStatus.State.FAILED;
+      reason = PoolException.Reason.DEADLINE.name();
+      outcome = missedDeadline(deadlineMs);
+      changedAt = createdAt + deadlineMs;
+    }
+    PoolException.Reason why = null;
+    Throwable failure = null;
+    if (state == TaskStatus.State.CANCELLED) {
+      why = PoolException.Reason.CANCELLED;
+      failure = new PoolException(why, "the task was cancelled");
+    } else if (state == TaskStatus.State.FAILED
+        || (state == TaskStatus.State.SUCCEEDED && reason != null)) {
+      why =
+          reason == null || reason.equals(Ending.NOT_JSON)
+              ? null
+              : PoolException.Reason.valueOf(reason);
+      failure =
+          Failures.fromText(
+              String.valueOf(state == TaskStatus.State.FAILED ? outcome : decode(outcome)), why);
+    }
+    long runMs = row.number("run_ms");
+    long waitMs = (state == TaskStatus.State.QUEUED ? now : changedAt) - createdAt - runMs;
     return new TaskStatus(
-        Table.idOf(row),
-        row.getString("type"),
+        Ids.of(row),
+        row.text("type"),
         state,
-        row.getInteger("attempts"),
-        Math.max(0, row.getLong("age") - runMs),
-        runMs,
-        state == TaskStatus.State.SUCCEEDED ? decode(outcome) : null,
+        (int) row.number("attempts") + (state == TaskStatus.State.RUNNING ? 1 : 0),
+        Math.max(0, Objects.requireNonNullElse(row.numberOrNull("wait_ms"), waitMs)),
+        runMs + (stored.equals("claimed") ? Math.max(0, now - changedAt) : 0),
+        state == TaskStatus.State.SUCCEEDED && failure == null ? decode(outcome) : null,
         failure,
-        reason);
+        why);
   }
 
-  /** The parser has limits that the encoder lacks; past them, the text is the result. */
-  private static Object decode(String json) {
+  static String missedDeadline(long deadlineMs) {
+    return "not done within deadlineMs (" + deadlineMs + ")";
+  }
+
+  /** The parser has limits that the encoder lacks; past them, the text is the value. */
+  static @Nullable Object decode(@Nullable String json) {
     try {
-      return Json.decodeValue(json);
+      return json == null ? null : Json.decodeValue(json);
     } catch (DecodeException pastLimits) {
       return json;
     }

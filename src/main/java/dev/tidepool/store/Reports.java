@@ -1,5 +1,6 @@
 package dev.tidepool.store;
 
+import dev.tidepool.api.PoolException;
 import dev.tidepool.api.internal.PoolEvent;
 import dev.tidepool.internal.PoolService;
 import java.util.Map;
@@ -10,6 +11,12 @@ final class Reports {
 
   static void failure(PoolService service, String reason) {
     service.report(PoolEvent.Kind.LOAD_FAILED, reason, Map.of());
+  }
+
+  static void failure(PoolService service, Throwable failure) {
+    if (!(failure instanceof PoolException ours && ours.reason() == PoolException.Reason.CLOSED)) {
+      failure(service, String.valueOf(failure.getMessage()));
+    }
   }
 
   static void loaded(PoolService service, int tasks) {

@@ -3,7 +3,19 @@ package dev.tidepool.store;
 import dev.tidepool.api.internal.Addresses;
 import dev.tidepool.api.internal.Check;
 import dev.tidepool.api.internal.Keys;
+import dev.tidepool.internal.PoolService;
+import dev.tidepool.store.db.Database;
+import dev.tidepool.store.db.PostgresUrl;
+import dev.tidepool.store.db.Postgresql;
+import dev.tidepool.store.db.Sqlite;
+import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
+import io.vertx.sqlclient.SqlConnectOptions;
+import java.nio.file.Path;
+import java.util.Objects;
+import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,19 +33,52 @@ public final class StoreOptions {
   /** The default of {@code retentionMs}. */
   public static final long DEFAULT_RETENTION_MS = 86_400_000;
 
-  final String url;
+  private static final Pattern SQLITE = Pattern.compile("(?:jdbc:)?sqlite:(?!:|file:)([^?]+)");
+
+  private final @Nullable String url;
+  private final @Nullable Supplier<? extends Future<? extends SqlConnectOptions>> connectOptions;
   @Nullable String password;
   long leaseMs = DEFAULT_LEASE_MS;
   long retentionMs = DEFAULT_RETENTION_MS;
 
-  /** {@code sqlite:path}, or {@code postgresql://user@host:port/database}. */
+  /** {@code sqlite:path}, or a PostgreSQL URL as psql or JDBC takes it. */
   public StoreOptions(String url) {
-    // The value is not shown, as it may hold a password.
-    if (!url.matches("sqlite:[^:?][^?]*|postgres(ql)?://.+")) {
+    this(url, null);
+    if (Addresses.isPostgres(url)) {
+      PostgresUrl unused = new PostgresUrl(url, System.getenv());
+    } else if (!SQLITE.matcher(url).matches()) {
+      // The value is not shown, as it may hold a password.
       throw new IllegalArgumentException(
           "url must be sqlite:PATH or postgresql://user@host:port/database");
     }
+  }
+
+  private StoreOptions(
+      @Nullable String url,
+      @Nullable Supplier<? extends Future<? extends SqlConnectOptions>> connectOptions) {
     this.url = url;
+    this.connectOptions = connectOptions;
+  }
+
+  /** PostgreSQL, through Vert.x's own options. */
+  public static StoreOptions connectingTo(SqlConnectOptions options) {
+    return connectingWith(() -> Future.succeededFuture(options));
+  }
+
+  /**
+   * PostgreSQL, with options that are asked for at each new connection, so that credentials can
+   * rotate. The supplier is called on an event loop.
+   */
+  public static StoreOptions connectingWith(
+      Supplier<? extends Future<? extends SqlConnectOptions>> options) {
+    return new StoreOptions(null, Objects.requireNonNull(options, "options"));
+  }
+
+  StoreOptions copy() {
+    StoreOptions copy =
+        new StoreOptions(url, connectOptions).setLeaseMs(leaseMs).setRetentionMs(retentionMs);
+    copy.password = password;
+    return copy;
   }
 
   /** Reads the keys that {@link #toJson()} writes; one that is left out keeps its default. */
@@ -48,7 +93,7 @@ public final class StoreOptions {
     }
   }
 
-  /** Includes the password. */
+  /** Includes the password. Connect options have no JSON form, and leave {@code url} null. */
   public JsonObject toJson() {
     return new JsonObject()
         .put("url", url)
@@ -58,7 +103,17 @@ public final class StoreOptions {
   }
 
   boolean isPostgres() {
-    return Addresses.isPostgres(url);
+    return url == null || Addresses.isPostgres(url);
+  }
+
+  Database database(PoolService service) {
+    if (url == null) {
+      return Postgresql.at(service, Objects.requireNonNull(connectOptions), password);
+    }
+    Matcher file = SQLITE.matcher(url);
+    return file.matches()
+        ? Sqlite.at(service, Path.of(file.group(1)).toAbsolutePath())
+        : Postgresql.at(service, new PostgresUrl(url, System.getenv()), password);
   }
 
   /** For PostgreSQL, in place of one in the URL. */

@@ -2,194 +2,177 @@ package dev.tidepool.store;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.internal.DurableQueue;
 import dev.tidepool.internal.PoolService;
 import dev.tidepool.internal.Receipt;
 import dev.tidepool.internal.Submission;
+import dev.tidepool.store.Encoder.Encoded;
+import dev.tidepool.store.Insertion.Placed;
+import dev.tidepool.store.db.Row;
+import dev.tidepool.store.db.Schema;
+import dev.tidepool.store.db.Statement;
+import dev.tidepool.store.db.Table;
 import io.vertx.core.Future;
-import io.vertx.core.Promise;
-import io.vertx.core.json.JsonArray;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One pool's open store: its timers, and the parts that they drive. Owned by the pool's context.
  */
 final class StoreRuntime implements DurableQueue {
-  /** Each of them polls its task, which may run on any node. */
-  private static final int MOST_AWAITED = 1_000;
-
-  private static final long SLOWEST_POLL_MS = 500;
-
-  final Intake intake;
-
   private final PoolService service;
-  private final Database database;
+  private final Table table;
   private final boolean shared;
+  private final Encoder encoder;
+  private final Intake intake;
   private final Records records;
+  private final Waiters waiters;
   private final Leases leases;
   private final Claimer claimer;
-  private final Set<Promise<TaskStatus>> awaited = new HashSet<>();
+  private final Poller poller;
 
-  private StoreRuntime(PoolService service, StoreOptions options, Database database) {
+  private StoreRuntime(PoolService service, StoreOptions options, Table table) {
     this.service = service;
-    this.database = database;
+    this.table = table;
     shared = options.isPostgres();
-    Table table = new Table(database, service.options.getName());
+    encoder = new Encoder(service, table);
     intake = new Intake(table, service);
     records = new Records(table);
+    waiters = new Waiters(table, service, records);
     leases = new Leases(table, service, options.leaseMs);
-    claimer = new Claimer(table, service, options.leaseMs, leases);
+    claimer = new Claimer(table, service, leases, waiters);
+    poller = new Poller(service, table.database, claimer::look);
     Upkeep upkeep = new Upkeep(table, service, options.retentionMs, claimer::look);
 
-    service.vertx.setPeriodic(1, service.options.getPollIntervalMs(), id -> claimer.look());
-    service.vertx.setPeriodic(
-        0,
-        leases.intervalMs(),
-        id -> {
+    table.database.listen(this::notified);
+    Runnable tick =
+        () -> {
           claimer.handBackSurplus();
-          leases.renew(leases.intervalMs() / 2);
+          leases.renew();
           upkeep.run();
-        });
-    database.listen(table.pool(), claimer::look, () -> leases.renew(0));
+        };
+    service.home.every(leases.intervalMs(), tick);
+    service.home.after(1, tick);
+    service.home.after(1, poller::expectTasks);
   }
 
   static Future<StoreRuntime> open(PoolService service, StoreOptions options) {
-    return (options.isPostgres()
-            ? Postgresql.open(service.vertx, options)
-            : Sqlite.open(service.vertx, options))
-        // Of two that make one SQLite file at once, one can be refused without waiting.
+    return Future.succeededFuture(service)
+        .map(options::database)
+        .map(database -> new Table(service, database))
         .compose(
-            database ->
-                Schema.migrate(database)
-                    .<Void>mapEmpty()
+            table ->
+                Schema.prepare(service, table)
+                    .map(prepared -> new StoreRuntime(service, options, table))
                     .recover(
-                        first ->
-                            service
-                                .vertx
-                                .timer(250)
-                                .compose(later -> Schema.migrate(database))
-                                .mapEmpty())
-                    .map(migrated -> new StoreRuntime(service, options, database)))
+                        failure -> table.close().transform(closed -> Future.failedFuture(failure))))
         .recover(
             cause ->
                 Future.failedFuture(
                     new IllegalStateException(
-                        "cannot open the store: " + cause.getMessage(), cause)));
+                        "cannot open the store: " + explain(cause, options), cause)));
+  }
+
+  private static String explain(Throwable failure, StoreOptions options) {
+    return failure instanceof NoClassDefFoundError
+        ? "add "
+            + (options.isPostgres() ? "io.vertx:vertx-pg-client" : "org.xerial:sqlite-jdbc")
+            + " to your project"
+        : String.valueOf(failure.getMessage());
+  }
+
+  private void notified(@Nullable String payload) {
+    if (payload == null || payload.equals(service.name)) {
+      poller.expectTasks();
+    } else if (payload.equals("cancel " + service.name)) {
+      leases.renewNow();
+    }
   }
 
   @Override
   public Future<?> stop() {
-    database.stopListening();
-    PoolException closed =
-        new PoolException(
-            PoolException.Reason.CLOSED, "the pool closed; the task stays in the store");
-    return Future.join(intake.drained(), claimer.drained())
-        .onComplete(done -> List.copyOf(awaited).forEach(outcome -> outcome.tryFail(closed)));
+    return Future.join(intake.drained(), claimer.drained()).transform(drained -> close());
   }
 
-  Future<String> enqueue(NewTask task) {
-    JsonArray row = intake.encode(task);
-    return service.fromHome(() -> thenLook(intake.add(row)));
+  @Override
+  public Future<Void> close() {
+    waiters.close();
+    claimer.close();
+    return table.close();
   }
 
-  Future<List<String>> enqueueAll(List<JsonArray> rows) {
-    return service.fromHome(() -> thenLook(intake.insert(rows)));
+  /** On any thread. */
+  Future<List<String>> enqueue(List<NewTask> tasks) {
+    List<Encoded> encoded = encoder.encode(tasks);
+    return service.home.ask(() -> thenLook(intake.add(encoded)).map(StoreRuntime::ids));
+  }
+
+  /** On any thread, through a user's connection. */
+  Future<List<String>> enqueue(
+      Function<Statement, Future<List<Row>>> connection, List<NewTask> tasks) {
+    List<Encoded> encoded = encoder.encode(tasks);
+    return new Insertion(table, connection)
+        .run(encoded, encoded)
+        .onSuccess(
+            inserted -> {
+              if (!shared) {
+                // SQLite will not tell of the commit.
+                service.home.run(poller::expectTasks);
+              }
+            })
+        .map(StoreRuntime::ids);
+  }
+
+  private static List<String> ids(List<Placed> tasks) {
+    return tasks.stream().map(Placed::id).toList();
   }
 
   @Override
   public Future<Receipt> submit(Submission task, Consumer<TaskStatus> listener) {
     String type = requireNonNull(task.options().getType());
-    JsonArray row = intake.encode(new NewTask(type, task.payload(), task.options()));
-    return service.fromHome(
+    List<Encoded> encoded =
+        encoder.encode(List.of(new NewTask(type, task.payload(), task.options())));
+    return service.home.ask(
         () -> {
-          if (task.awaitsResult() && awaited.size() >= MOST_AWAITED) {
-            return Future.failedFuture(
-                new PoolException(
-                    PoolException.Reason.QUEUE_FULL,
-                    MOST_AWAITED + " senders already wait for durable tasks"));
+          if (!task.awaitsResult()) {
+            return thenLook(intake.add(encoded))
+                .map(placed -> new Receipt(placed.get(0).id(), true, () -> {}));
           }
-          Future<String> stored = thenLook(intake.add(row));
-          if (task.awaitsResult()) {
-            await(stored, type, listener);
-          }
-          return stored.map(id -> new Receipt(id, true));
+          waiters.reserve(task.options().getId());
+          return thenLook(
+              intake
+                  .add(encoded)
+                  .onFailure(refused -> waiters.release())
+                  .map(
+                      placed ->
+                          new Receipt(
+                              placed.get(0).id(), true, waiters.add(placed.get(0), listener))));
         });
-  }
-
-  private void await(Future<String> stored, String type, Consumer<TaskStatus> listener) {
-    Promise<TaskStatus> outcome = Promise.promise();
-    awaited.add(outcome);
-    outcome.future().onComplete(done -> awaited.remove(outcome));
-    stored.onComplete(
-        id -> {
-          outcome
-              .future()
-              .otherwise(
-                  why ->
-                      new TaskStatus(
-                          id,
-                          type,
-                          TaskStatus.State.FAILED,
-                          0,
-                          0,
-                          0,
-                          null,
-                          why,
-                          ((PoolException) why).reason()))
-              .onSuccess(listener::accept);
-          poll(id, outcome, 5);
-        },
-        outcome::tryFail);
-  }
-
-  private void poll(String id, Promise<TaskStatus> outcome, long delayMs) {
-    service.vertx.setTimer(
-        delayMs,
-        timer ->
-            records
-                .status(id)
-                .onComplete(
-                    (known, unavailable) -> {
-                      if (unavailable == null && known.isEmpty()) {
-                        outcome.tryFail(
-                            new PoolException(
-                                PoolException.Reason.UNKNOWN_ID,
-                                "the task was pruned before its outcome was read"));
-                      } else if (unavailable == null
-                          && known.orElseThrow().state().compareTo(TaskStatus.State.RUNNING) > 0) {
-                        outcome.tryComplete(known.orElseThrow());
-                      } else {
-                        poll(id, outcome, Math.min(SLOWEST_POLL_MS, delayMs + delayMs / 2));
-                      }
-                    }));
   }
 
   @Override
   public Future<Optional<TaskStatus>> status(String id) {
-    return service.fromHome(() -> records.status(id));
+    return service.home.ask(() -> records.status(id));
   }
 
   @Override
   public Future<Boolean> cancel(String id) {
-    return service.fromHome(
-        () -> thenLook(records.cancel(id)).onSuccess(cancelled -> leases.renew(0)));
+    return service.home.ask(
+        () -> thenLook(records.cancel(id)).onSuccess(cancelled -> leases.renewNow()));
   }
 
   @Override
   public Future<List<TaskStatus>> dead(@Nullable String before) {
-    return service.fromHome(() -> records.dead(before));
+    return service.home.ask(() -> records.dead(before));
   }
 
   @Override
   public Future<Boolean> retry(String id) {
-    return service.fromHome(() -> thenLook(records.revive(id)));
+    return service.home.ask(() -> thenLook(records.revive(id)));
   }
 
   @Override

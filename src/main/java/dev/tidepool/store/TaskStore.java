@@ -3,10 +3,14 @@ package dev.tidepool.store;
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.internal.PoolService;
+import dev.tidepool.store.db.Jdbc;
+import dev.tidepool.store.db.Reactive;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
-import io.vertx.core.json.JsonArray;
 import io.vertx.sqlclient.SqlClient;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +32,7 @@ public final class TaskStore {
    * upgraded. The store closes with the pool.
    */
   public static Future<TaskStore> start(ThreadPoolManager pool, StoreOptions options) {
-    StoreOptions copy = new StoreOptions(options.toJson());
+    StoreOptions copy = options.copy();
     PoolService service = pool.service();
     Promise<StoreRuntime> opened = Promise.promise();
     service.attach(
@@ -38,12 +42,12 @@ public final class TaskStore {
 
   /** Completes with the task's id once it is committed. */
   public Future<String> enqueue(NewTask task) {
-    return Future.succeededFuture(task).compose(runtime::enqueue);
+    return enqueue(Collections.singletonList(task)).map(ids -> ids.get(0));
   }
 
   /** Stores all of them or none. */
   public Future<List<String>> enqueue(List<NewTask> tasks) {
-    return encode(tasks).compose(runtime::enqueueAll);
+    return Future.succeededFuture(tasks).compose(runtime::enqueue);
   }
 
   /**
@@ -51,12 +55,36 @@ public final class TaskStore {
    * or not at all.
    */
   public Future<List<String>> enqueue(SqlClient connection, List<NewTask> tasks) {
-    return encode(tasks).compose(rows -> runtime.intake.insert(connection, rows));
+    return Future.succeededFuture(tasks)
+        .compose(all -> runtime.enqueue(statement -> Reactive.run(connection, statement), all));
   }
 
-  private Future<List<JsonArray>> encode(List<NewTask> tasks) {
-    return Future.succeededFuture(tasks)
-        .map(all -> all.stream().map(runtime.intake::encode).toList());
+  /**
+   * The same through JDBC. It blocks, and neither commits nor closes the connection.
+   *
+   * @throws IllegalArgumentException for an id, key or payload that cannot be stored
+   * @throws PoolException for an id of another type, or more than {@code queueBytes}
+   */
+  public List<String> enqueue(Connection connection, List<NewTask> tasks) throws SQLException {
+    Future<List<String>> ids =
+        runtime.enqueue(
+            statement -> {
+              try {
+                return Future.succeededFuture(Jdbc.run(connection, statement));
+              } catch (SQLException refused) {
+                return Future.failedFuture(refused);
+              }
+            },
+            tasks);
+    // Each step has run on this thread, so the future is complete.
+    if (ids.cause() instanceof SQLException refused) {
+      throw refused;
+    } else if (ids.cause() instanceof RuntimeException refused) {
+      throw refused;
+    } else if (ids.cause() instanceof Error error) {
+      throw error;
+    }
+    return ids.result();
   }
 
   /** A task that a node has claimed is RUNNING, and a dead one FAILED. */

@@ -4,7 +4,8 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.tidepool.api.internal.Aging;
 import dev.tidepool.internal.StoreFeed;
-import java.util.LongSummaryStatistics;
+import dev.tidepool.store.db.Row;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.LongAdder;
@@ -15,6 +16,9 @@ import java.util.concurrent.atomic.LongAdder;
  * batches.
  */
 final class TypeClaims {
+
+  /** As a bound from above. */
+  static final long ANY_PRIORITY = Integer.MAX_VALUE + 1L;
 
   private static final long WINDOW = MILLISECONDS.toNanos(100);
 
@@ -27,15 +31,17 @@ final class TypeClaims {
   boolean available;
 
   final StoreFeed feed;
+  final Bookmarks bookmarks;
 
   private final int most;
   private long windowStart = System.nanoTime();
   private long startsBefore;
   private long claims;
   private long usualPriority;
-  private long lastFairPriority = Long.MAX_VALUE;
+  private long lastFairPriority = ANY_PRIORITY;
 
-  TypeClaims(StoreFeed feed, int most) {
+  TypeClaims(String type, StoreFeed feed, int most) {
+    bookmarks = new Bookmarks(type);
     this.feed = feed;
     this.most = most;
   }
@@ -58,13 +64,21 @@ final class TypeClaims {
     return Math.min(usualPriority, lastFairPriority);
   }
 
-  void claimed(boolean fair, int wanted, LongSummaryStatistics priorities) {
+  /** The rows are in order, and full if the claim got all that it asked for. */
+  void claimed(boolean fair, boolean full, List<Row> rows) {
     claims++;
+    long lowest = ANY_PRIORITY;
+    for (int i = 0; i < rows.size(); i++) {
+      lowest = rows.get(i).number("priority");
+      if (i == rows.size() - 1 || rows.get(i + 1).number("priority") != lowest) {
+        bookmarks.mark(rows.get(i));
+      }
+    }
     if (fair) {
-      lastFairPriority = priorities.getMin();
+      lastFairPriority = lowest;
     } else {
-      available = priorities.getCount() == wanted;
-      usualPriority = priorities.getMin();
+      available = full;
+      usualPriority = lowest;
     }
   }
 }

@@ -1,5 +1,5 @@
 /**
- * Tasks that outlive the process, in SQLite (needs vertx-jdbc-client and sqlite-jdbc) or PostgreSQL
+ * Tasks that outlive the process, in SQLite (needs vertx-sql-client and sqlite-jdbc) or PostgreSQL
  * (needs vertx-pg-client). The store only records, claims, renews and releases; the pool decides.
  */
 @NullMarked

@@ -224,6 +224,11 @@ public final class Internals {
     return detached(context, ThreadingModel.EVENT_LOOP);
   }
 
+  /** Closes all that was created on a context from {@link #withoutDeployment}, sockets included. */
+  public static Future<Void> closeAll(Context withoutDeployment) {
+    return ((ContextInternal) withoutDeployment).closeFuture().close();
+  }
+
   private static Context detached(Context context, ThreadingModel model) {
     ContextInternal internal = (ContextInternal) context;
     return internal

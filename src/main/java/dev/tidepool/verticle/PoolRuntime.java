@@ -255,7 +255,7 @@ public final class PoolRuntime implements Host {
   }
 
   /** On the same event loop as home, but of no deployment. */
-  Context deployer() {
+  public Context deployer() {
     return requireNonNull(deployer);
   }
 

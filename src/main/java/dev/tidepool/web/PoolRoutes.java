@@ -88,6 +88,15 @@ final class PoolRoutes {
                 context.fail(receipt.cause());
               } else if (!task.awaitsResult()) {
                 Responses.send(context, 202, Replies.accepted(receipt.result()));
+              } else if (context.response().closed()) {
+                receipt.result().senderLeft().run();
+              } else if (!context.response().ended()) {
+                context.addEndHandler(
+                    ended -> {
+                      if (ended.failed()) {
+                        receipt.result().senderLeft().run();
+                      }
+                    });
               }
             });
   }

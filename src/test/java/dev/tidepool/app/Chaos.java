@@ -3,6 +3,7 @@ package dev.tidepool.app;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tidepool.Postgres;
+import dev.tidepool.Relay;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -11,16 +12,21 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** Three nodes work through keyed tasks while they are killed and frozen and PostgreSQL crashes. */
+/**
+ * Three nodes work through keyed tasks while they are killed and frozen, their connections go
+ * silent, and PostgreSQL is read-only and crashes.
+ */
 public final class Chaos {
   private static final int LEASE_MS = 2_000;
   private static final String NOW = "(extract(epoch FROM now()) * 1000)::bigint";
 
   private final Path folder;
   private final Postgres postgres;
+  private final Relay relay;
   private final List<Server> nodes = new ArrayList<>();
 
-  private Chaos(Path folder, Postgres postgres) {
+  private Chaos(Path folder, Postgres postgres, Relay relay) {
+    this.relay = relay;
     this.folder = folder;
     this.postgres = postgres;
   }
@@ -30,8 +36,9 @@ public final class Chaos {
    */
   public static String run(Path folder, int tasks, int keys, Runnable duringOutage)
       throws Exception {
-    try (Postgres postgres = new Postgres()) {
-      Chaos chaos = new Chaos(folder, postgres);
+    try (Postgres postgres = new Postgres();
+        Relay relay = new Relay(postgres.port())) {
+      Chaos chaos = new Chaos(folder, postgres, relay);
       try {
         long frozen = chaos.torment(tasks, keys, duringOutage);
         return chaos.check(tasks, keys, frozen);
@@ -45,7 +52,7 @@ public final class Chaos {
     Files.writeString(
         folder.resolve("node.yaml"),
         "http: { port: 0 }\nstore: { url: '%s', leaseMs: %d }"
-            .formatted(postgres.url("postgres"), LEASE_MS));
+            .formatted("postgresql://postgres@127.0.0.1:" + relay.port(), LEASE_MS));
     for (int i = 0; i < 3; i++) {
       nodes.add(startNode());
     }
@@ -58,6 +65,9 @@ public final class Chaos {
 
     awaitDone(tasks / 10);
     killAndReplace(0);
+    awaitDone(tasks * 2 / 10);
+    relay.silence();
+    relay.awaitAbandoned();
     awaitDone(tasks * 3 / 10);
     Server frozen = nodes.get(1);
     frozen.signal("STOP");
@@ -75,7 +85,11 @@ public final class Chaos {
     postgres.crash();
     duringOutage.run();
     postgres.start();
-    awaitDone(tasks * 7 / 10);
+    awaitDone(tasks * 6 / 10);
+    sql("ALTER SYSTEM SET default_transaction_read_only = on; SELECT pg_reload_conf();");
+    await("SELECT " + NOW + " > " + sql("SELECT " + NOW + " + " + 2 * LEASE_MS));
+    sql("ALTER SYSTEM RESET default_transaction_read_only; SELECT pg_reload_conf();");
+    awaitDone(tasks * 8 / 10);
     killAndReplace(2);
     awaitDone(tasks);
     return frozen.process.pid();

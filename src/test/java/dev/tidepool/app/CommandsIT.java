@@ -2,6 +2,9 @@ package dev.tidepool.app;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tidepool.Postgres;
+import dev.tidepool.Tools;
+import dev.tidepool.store.db.Schema;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -48,6 +51,19 @@ class CommandsIT {
     assertThat(checksum.exit()).isOne();
     assertThat(checksum.out()).hasLineCount(1).contains("./fine");
     assertThat(checksum.err()).contains("too long", "not valid in this locale", "2 unreadable");
+  }
+
+  @Test
+  void thePrintedMigrationsApplyThroughPsql() throws IOException {
+    Tools.require(Postgres.binaries(), "postgresql");
+    try (Postgres postgres = new Postgres()) {
+      Program.app(folder, "migrations", "postgresql", "--into", "sql");
+      postgres.psql("postgres", Files.readString(folder.resolve("sql/V1__tidepool.sql")));
+      postgres.psql(
+          "postgres", Program.app(folder, "migrations", "postgresql", "--after", "1").out());
+      assertThat(postgres.psql("postgres", "SELECT max(version) FROM tidepool_schema"))
+          .isEqualTo("" + Schema.VERSION);
+    }
   }
 
   @Test

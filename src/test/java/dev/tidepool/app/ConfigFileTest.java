@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.tidepool.api.PoolOptions;
+import dev.tidepool.api.Sizing;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -65,13 +66,23 @@ class ConfigFileTest {
         .doesNotContain("s3cret");
   }
 
+  @Test
+  void aKeyThatIsThereTwiceIsAMistakeAndASizingInCapitalsIsNone() throws IOException {
+    assertThat(
+            catchThrowable(
+                () -> read("a.yaml", "store: none\npools: [{}]\nstore: { leaseMs: 500 }")))
+        .hasMessageContaining("line 3 is there twice");
+    assertThat(catchThrowable(() -> read("a.json", "{\"store\": \"none\", \"store\": {}}")))
+        .hasMessageContaining("twice");
+    assertThat(read("b.yaml", "pools: [ { sizing: DEMAND } ]").pools().get(0).getSizing())
+        .isEqualTo(Sizing.DEMAND);
+  }
+
   private ServeConfig read(String name, String text) throws IOException {
     return read(Files.writeString(folder.resolve(name), text));
   }
 
   private static ServeConfig read(Path path) {
-    try (ConfigFile file = new ConfigFile(path)) {
-      return file.read();
-    }
+    return new ConfigFile(path).read();
   }
 }

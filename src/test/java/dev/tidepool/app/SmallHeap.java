@@ -5,6 +5,11 @@ import dev.tidepool.api.ITask;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.TaskStatus;
+import dev.tidepool.internal.Replies;
+import dev.tidepool.store.NewTask;
+import dev.tidepool.store.StoreOptions;
+import dev.tidepool.store.TaskStore;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.core.eventbus.ReplyException;
@@ -12,6 +17,8 @@ import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.lang.management.MemoryMXBean;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -34,6 +41,7 @@ public final class SmallHeap {
           case "filled" -> heap.filledByATask();
           case "payloads" -> heap.largePayloads();
           case "failures" -> heap.largeFailures();
+          case "store" -> heap.largeStoredTasks();
           default -> heap.largeResults();
         };
     heap.pool.close().eventually(heap.vertx::close).await();
@@ -116,6 +124,42 @@ public final class SmallHeap {
     MemoryMXBean memory = ManagementFactory.getMemoryMXBean();
     memory.gc();
     return memory.getHeapMemoryUsage().getUsed() / MEGABYTE;
+  }
+
+  private Object largeStoredTasks() throws Exception {
+    CountDownLatch ran = new CountDownLatch(300);
+    ThreadPoolManager stored =
+        ThreadPoolManager.create(vertx, new PoolOptions().setName("stored"))
+            .register("export", task -> "x".repeat(40 * MEGABYTE))
+            .register(
+                "echo",
+                task -> {
+                  ran.countDown();
+                  return task.payload();
+                });
+    Path file = Files.createTempDirectory(Path.of("target"), "heap").resolve("tasks.db");
+    TaskStore store = TaskStore.start(stored, new StoreOptions("sqlite:" + file)).await();
+    NewTask medium = new NewTask("elsewhere", JsonObject.of("text", "x".repeat(100_000)));
+    long answered =
+        Stream.generate(() -> store.enqueue(medium)).limit(800).toList().stream()
+            .filter(id -> id.map(true).otherwise(refusal -> Replies.code(refusal) == 429).await())
+            .count();
+    String export = store.enqueue(new NewTask("export", new JsonObject())).await();
+    while (store.status(export).await().orElseThrow().state() != TaskStatus.State.SUCCEEDED) {
+      Thread.onSpinWait();
+    }
+    stored.pause();
+    for (int i = 0; i < 300; i++) {
+      store.enqueue(new NewTask("echo", JsonObject.of("text", "x".repeat(MEGABYTE / 2)))).await();
+    }
+    stored.resume();
+    ran.await();
+    return answered
+        + " answered "
+        + store.status(export).await().orElseThrow().reason()
+        + " "
+        + (300 - ran.getCount())
+        + " ran";
   }
 
   private Object largeResults() {

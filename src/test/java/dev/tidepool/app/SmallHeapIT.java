@@ -16,7 +16,8 @@ class SmallHeapIT {
     "filled, OutOfMemoryError TIMEOUT",
     "payloads, 2000 answered",
     "failures, flat",
-    "results, 100 charges"
+    "results, 100 charges",
+    "store, 800 answered RESULT_GONE 300 ran"
   })
   void thePoolLivesWithinItsHeap(String name, String outcome) throws IOException {
     Program program =

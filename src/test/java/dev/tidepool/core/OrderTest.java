@@ -122,10 +122,19 @@ class OrderTest {
   }
 
   @Test
-  void resendsAreBounded() {
+  void resendsAreBoundedAndANewOneTakesThePlaceOfTheOldestOfItsId() {
     TaskOptions options = new TaskOptions().setId("a");
-    IntStream.rangeClosed(0, TaskIndex.MOST_RESENDS).forEach(i -> wide.submit(options));
-    assertThat(wide.submit(options).refusal.reason()).isEqualTo(Reason.QUEUE_FULL);
+    wide.submit(options);
+    wide.submit(new TaskOptions().setId("b"));
+    Task oldest = wide.submit(options);
+    IntStream.range(1, TaskIndex.MOST_RESENDS).forEach(i -> wide.submit(options));
+    assertThat(wide.submit(new TaskOptions().setId("b")).refusal.reason())
+        .isEqualTo(Reason.QUEUE_FULL);
+    Task newest = wide.submit(options);
+    assertThat(newest.refusal).isNull();
+    assertThat(((Job) oldest).reason).isEqualTo(Reason.QUEUE_FULL);
+    newest.stopWaiting();
+    assertThat(wide.submit(new TaskOptions().setId("b")).refusal).isNull();
   }
 
   @Test

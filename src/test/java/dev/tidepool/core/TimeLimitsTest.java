@@ -8,6 +8,7 @@ import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.Retry;
 import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.internal.Backoff;
 import dev.tidepool.api.internal.PoolEvent;
 import dev.tidepool.core.FakePool.Task;
 import java.io.IOException;

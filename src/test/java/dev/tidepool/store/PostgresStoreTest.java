@@ -2,74 +2,32 @@ package dev.tidepool.store;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.tidepool.Postgres;
-import dev.tidepool.Tools;
+import dev.tidepool.api.PoolException;
+import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskStatus.State;
 import dev.tidepool.examples.Webhooks;
-import io.vertx.core.eventbus.ReplyException;
+import dev.tidepool.internal.Replies;
+import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
-import io.vertx.pgclient.PgBuilder;
-import io.vertx.sqlclient.Pool;
 import io.vertx.sqlclient.SqlConnection;
-import java.io.IOException;
 import java.net.URI;
-import java.nio.file.Files;
-import java.nio.file.Path;
+import java.sql.Connection;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Queue;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.BeforeEach;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
 
 class PostgresStoreTest extends StoreContract {
-  private static Postgres postgres;
-  private static int databases;
-
-  private String database;
-
-  @BeforeAll
-  static void startServer() throws IOException {
-    Tools.require(Postgres.binaries(), "postgresql");
-    postgres = new Postgres();
-  }
-
-  @AfterAll
-  static void stopServer() throws IOException {
-    if (postgres != null) {
-      postgres.close();
-    }
-  }
-
-  @BeforeEach
-  void createDatabase() throws IOException {
-    database = "test" + databases++;
-    // Far from the JVM's zone, whichever that is, so that only instants can agree.
-    postgres.psql(
-        "postgres",
-        "CREATE DATABASE "
-            + database
-            + "; ALTER DATABASE "
-            + database
-            + " SET timezone = 'Pacific/Kiritimati';");
-  }
+  @RegisterExtension final TestDatabase.OnPostgres postgres = new TestDatabase.OnPostgres();
 
   @Override
-  String url() {
-    return postgres.url(database);
-  }
-
-  @Override
-  Pool connect() {
-    return PgBuilder.pool().using(vertx).connectingTo(url()).build();
-  }
-
-  @Override
-  void restore(int version) throws IOException {
-    postgres.psql(
-        database,
-        Files.readString(Path.of("src/test/resources/formats/postgresql-" + version + ".sql")));
+  TestDatabase database() {
+    return postgres;
   }
 
   @Test
@@ -98,36 +56,127 @@ class PostgresStoreTest extends StoreContract {
   }
 
   @Test
-  void anOutageIsReportedAcceptsNothingAndLosesNothing() throws Exception {
+  void anEnqueueThatWaitsForAnUncommittedIdHoldsUpOnlyItsOwnKey() throws Exception {
     start();
-    store.enqueue(List.of(task("wait", "a", "key", "k"), task("note", "b", "key", "k"))).await();
-    ran.take();
-    postgres.crash();
-    assertThat(awaitEvent("load failed").getString("reason")).contains("the store failed");
-    assertThat(
-            ((ReplyException)
-                    failureOf(
-                        request("pool.submit", JsonObject.of("type", "note", "reply", "accepted"))))
-                .failureCode())
-        .isEqualTo(503);
-    assertThat(ran.take()).as("a lease that cannot be renewed").isEqualTo("interrupted");
-    gate.countDown();
-    postgres.start();
-    assertThat(take(2)).containsExactly("a", "b");
+    try (Connection mine = transaction()) {
+      store.enqueue(mine, List.of(task("note", "held", "key", "k")));
+      Future<String> resend = store.enqueue(task("note", "held", "key", "k"));
+      store.enqueue(task("note", "behind", "key", "k"));
+      Future.all(
+              IntStream.range(0, 50)
+                  .mapToObj(i -> store.enqueue(task("note", "other" + i)))
+                  .toList())
+          .await();
+      assertThat(take(50)).allMatch(id -> id.startsWith("other"));
+      assertThat(resend.isComplete()).isFalse();
+      mine.rollback();
+    }
+    assertThat(take(2)).containsExactly("held", "behind");
   }
 
   @Test
-  void aCloseDuringAnOutageEndsByItsDeadline() throws Exception {
-    start(poolOptions().setDrainTimeoutMs(50));
-    store.enqueue(task("wait", "a")).await();
-    ran.take();
-    postgres.crash();
-    try {
-      pool.close().await();
-      assertThat(pool.stats().released()).isOne();
-    } finally {
-      postgres.start();
+  void nodesThatEnqueueTheSameIdsInOppositeOrdersAreAllAnswered() {
+    start();
+    TaskStore other = TaskStore.start(otherNode(poolOptions()), storeOptions()).await();
+    List<Future<?>> answers = new ArrayList<>();
+    for (int i = 0; i < 2_000; i++) {
+      answers.add(store.enqueue(task("elsewhere", "t" + i)));
+      answers.add(other.enqueue(task("elsewhere", "t" + (1_999 - i))));
     }
+    Future.all(answers).await();
+    assertThat(query("SELECT seq FROM tidepool_task")).hasSize(2_000);
+  }
+
+  @Test
+  void aLockedRowLosesItsLeaseAndWaitsWithItsOutcomeWhileTheOthersGoOn() throws Exception {
+    start();
+    store.enqueue(List.of(task("wait", "locked"), task("wait", "free"))).await();
+    take(2);
+    try (Connection mine = transaction()) {
+      mine.createStatement().execute("SELECT FROM tidepool_task WHERE id = 'locked' FOR UPDATE");
+      assertThat(ran.take()).isEqualTo("interrupted");
+      gate.countDown();
+      assertThat(await("free", State.SUCCEEDED).attempts()).isOne();
+      await(store.enqueue(task("note", "new")).await(), State.SUCCEEDED);
+    }
+    await("locked", State.SUCCEEDED);
+    assertThat(ran).containsExactly("new", "locked");
+  }
+
+  @Test
+  void aLockedTaskBehindAKeyHoldsUpOnlyThatKey() throws Exception {
+    start();
+    store
+        .enqueue(
+            List.of(
+                task("wait", "a", "key", "k"),
+                task("note", "b", "key", "k"),
+                task("note", "c", "key", "k")))
+        .await();
+    ran.take();
+    try (Connection mine = transaction()) {
+      mine.createStatement().execute("SELECT FROM tidepool_task WHERE id = 'b' FOR UPDATE");
+      gate.countDown();
+      await("a", State.SUCCEEDED);
+      store.enqueue(task("note", "other", "key", "j")).await();
+      assertThat(ran.take()).isEqualTo("other");
+    }
+    assertThat(take(2)).containsExactly("b", "c");
+  }
+
+  @Test
+  void anOutcomeThatTheDatabaseRefusesIsWrittenWithoutItsText() {
+    start();
+    query("ALTER TABLE tidepool_task ADD CHECK (outcome NOT LIKE '%secret%')");
+    pool.pause();
+    List<NewTask> tasks = new ArrayList<>(Collections.nCopies(99, task("note", null)));
+    tasks.add(
+        50, new NewTask("note", JsonObject.of("a", "secret"), new TaskOptions().setId("refused")));
+    List<String> ids = store.enqueue(tasks).await();
+    pool.resume();
+    assertThat(
+            ids.stream()
+                .map(id -> await(id, State.SUCCEEDED))
+                .filter(status -> status.failure() != null))
+        .singleElement()
+        .matches(
+            status ->
+                status.id().equals("refused")
+                    && status.reason() == PoolException.Reason.RESULT_GONE);
+    assertThat(ran).hasSize(100);
+  }
+
+  @Test
+  void onALatin1DatabaseJsonKeepsEveryCharacterAndAnIdThatDoesNotFitIsRefusedAlone()
+      throws Exception {
+    postgres.create("ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0");
+    anyTextIsKeptInPayloadsAndResultsAndEveryErrorIsWritten();
+    List<Future<String>> ids =
+        Stream.of("a", "é", "€", "b").map(id -> store.enqueue(task("note", id))).toList();
+    assertThat(Stream.of(0, 1, 3).map(i -> ids.get(i).await())).containsExactly("a", "é", "b");
+    assertThat(failureOf(ids.get(2)))
+        .hasMessageContaining("LATIN1")
+        .matches(failure -> Replies.code(failure) == 400);
+    assertThat(store.status("€").await()).isEmpty();
+  }
+
+  @Test
+  void aMigrationGivesWayToALongTransactionAndKeepsATaskThatWasOvertaken() throws Exception {
+    postgres.restore(1);
+    postgres.psql(
+        "SELECT tidepool_promote('pool'); UPDATE tidepool_task SET state = 'blocked' WHERE id = 'first';"
+            + "DELETE FROM tidepool_key_note; UPDATE tidepool_task SET state = 'ready' WHERE id = 'second'");
+    Future<TaskStore> starting;
+    try (Connection dump = transaction()) {
+      dump.createStatement().execute("SELECT count(*) FROM tidepool_task");
+      starting = TaskStore.start(node(vertx, poolOptions()), storeOptions());
+      while (postgres.psql("SELECT count(*) FROM pg_locks WHERE NOT granted").equals("0")) {
+        assertThat(starting.isComplete()).isFalse();
+      }
+      postgres.psql("INSERT INTO tidepool_task (type, id, key) VALUES ('note', 'third', 'k')");
+    }
+    starting.await();
+    assertThat(take(5)).containsSubsequence("second", "first", "third");
   }
 
   @Test

@@ -1,33 +1,47 @@
 package dev.tidepool.store;
 
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.vertx.sqlclient.Pool;
+import dev.tidepool.api.TaskStatus;
+import dev.tidepool.store.db.Schema;
+import io.vertx.core.VertxOptions;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.nio.file.Path;
-import org.junit.jupiter.api.io.TempDir;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class SqliteStoreTest extends StoreContract {
-  @TempDir Path folder;
+  @RegisterExtension final TestDatabase.OnSqlite sqlite = new TestDatabase.OnSqlite();
 
   @Override
-  String url() {
-    return "sqlite:" + folder.resolve("my tasks.db");
+  TestDatabase database() {
+    return sqlite;
   }
 
-  @Override
-  Pool connect() {
-    return Sqlite.open(vertx, storeOptions()).await().connections();
+  @Test
+  void itWorksWhileTheApplicationKeepsAllOfVertxsWorkers() throws Exception {
+    IntStream.range(0, VertxOptions.DEFAULT_WORKER_POOL_SIZE)
+        .forEach(i -> vertx.executeBlocking(() -> gate.await(1, TimeUnit.HOURS), false));
+    start();
+    assertThat(
+            await(store.enqueue(task("note", "a")).await(), TaskStatus.State.SUCCEEDED).attempts())
+        .isOne();
   }
 
-  @Override
-  void restore(int version) throws IOException {
-    Files.copy(
-        Path.of("src/test/resources/formats/sqlite-" + version + ".db"),
-        folder.resolve("my tasks.db"));
+  @Test
+  void aFileThatCannotBeWrittenIsRefusedAtTheStart() throws IOException {
+    sqlite.restore(Schema.VERSION);
+    // Root may write anything, but SQLite only reads a file whose header names a later version.
+    byte[] content = Files.readAllBytes(sqlite.file);
+    content[18] = 3;
+    Files.write(sqlite.file, content);
+    assertThat(failureOf(TaskStore.start(node(vertx, poolOptions()), storeOptions())))
+        .hasMessageContainingAll("my tasks.db", "readonly");
   }
 
   @ParameterizedTest

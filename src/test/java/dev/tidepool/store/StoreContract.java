@@ -2,140 +2,30 @@ package dev.tidepool.store;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.tidepool.PoolFixture;
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.PoolException;
-import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.TaskStatus.State;
+import dev.tidepool.api.TypeOptions;
+import dev.tidepool.store.db.Schema;
 import io.vertx.core.Future;
-import io.vertx.core.Vertx;
 import io.vertx.core.json.JsonObject;
-import io.vertx.sqlclient.Pool;
-import io.vertx.sqlclient.Row;
 import java.io.IOException;
+import java.sql.Connection;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
-import java.util.Optional;
-import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** What every store must do. A second node is a second Vert.x on the same database. */
-abstract class StoreContract extends PoolFixture {
-  private final List<Vertx> others = new ArrayList<>();
-
-  final BlockingQueue<String> ran = new LinkedBlockingQueue<>();
-  TaskStore store;
-  Pool sql;
-
-  abstract String url();
-
-  /** A connection pool of the user's own. */
-  abstract Pool connect();
-
-  /** Puts the kept database of this format version in place. */
-  abstract void restore(int version) throws IOException;
-
-  @AfterEach
-  void closeOthers() {
-    gate.countDown();
-    others.forEach(other -> other.close().await());
-  }
-
-  PoolOptions poolOptions() {
-    return options(1, 4).setPollIntervalMs(20);
-  }
-
-  StoreOptions storeOptions() {
-    return new StoreOptions(url()).setLeaseMs(1_500);
-  }
-
-  void start() {
-    start(poolOptions());
-  }
-
-  void start(PoolOptions options) {
-    pool = node(vertx, options);
-    store = TaskStore.start(pool, storeOptions()).await();
-    sql = connect();
-  }
-
-  ThreadPoolManager otherNode(PoolOptions options) {
-    others.add(Vertx.vertx());
-    return node(others.get(others.size() - 1), options);
-  }
-
-  ThreadPoolManager node(Vertx on, PoolOptions options) {
-    return ThreadPoolManager.create(on, options)
-        .register(
-            "note",
-            task -> {
-              ran.add(task.id());
-              return task.payload();
-            })
-        .register(
-            "wait",
-            task -> {
-              ran.add(task.id());
-              try {
-                return gate.await(1, TimeUnit.HOURS);
-              } catch (InterruptedException interrupted) {
-                ran.add("interrupted");
-                throw interrupted;
-              }
-            })
-        .register(
-            "flaky",
-            task -> {
-              ran.add(task.id() + task.attempt());
-              if (task.attempt() <= task.payload().getInteger("failures") && gate.getCount() > 0) {
-                throw new IOException("boom\0");
-              }
-              return null;
-            });
-  }
-
-  static NewTask task(String type, String id, Object... options) {
-    JsonObject json = JsonObject.of("id", id);
-    IntStream.range(0, options.length / 2)
-        .forEach(i -> json.put((String) options[2 * i], options[2 * i + 1]));
-    return new NewTask(type, JsonObject.of("failures", 2), new TaskOptions(json));
-  }
-
-  List<Row> query(String statement) {
-    return sql.query(statement).execute().await().stream().toList();
-  }
-
-  /** Looks again after each of the pool's stats. */
-  TaskStatus await(String id, State state) {
-    while (true) {
-      Optional<TaskStatus> status =
-          store.status(id).await().filter(known -> known.state() == state);
-      if (status.isPresent()) {
-        return status.orElseThrow();
-      }
-      awaitStats(stats -> true);
-    }
-  }
-
-  List<String> take(int count) throws InterruptedException {
-    List<String> taken = new ArrayList<>();
-    while (taken.size() < count) {
-      taken.add(ran.take());
-    }
-    return taken;
-  }
-
+/** What every store must do. */
+abstract class StoreContract extends StoreFixture {
   @Test
   void aMessageIsDurableUnlessItsResultIsAwaitedOrItSaysOtherwise() {
     start();
@@ -266,7 +156,9 @@ abstract class StoreContract extends PoolFixture {
                 task("note", "late", "key", "k", "deadlineMs", 10),
                 task("note", "next", "key", "k")))
         .await();
+    await("slow", State.FAILED);
     awaitEvent("stuck");
+    assertThat(ran).isEmpty();
     gate.countDown();
     assertThat(take(2)).containsExactly("returned", "next");
     assertThat(List.of(await("slow", State.FAILED).reason(), await("late", State.FAILED).reason()))
@@ -418,7 +310,7 @@ abstract class StoreContract extends PoolFixture {
   @ParameterizedTest
   @MethodSource("versions")
   void aDatabaseOfEveryFormatOpensWhole(int version) throws Exception {
-    restore(version);
+    database().restore(version);
     start();
     assertThat(take(4))
         .containsExactlyInAnyOrder("ready", "first", "second", "claimed")
@@ -448,9 +340,120 @@ abstract class StoreContract extends PoolFixture {
   void aHugeResultIsNotKeptAndHoldsUpNothing() {
     start();
     pool.register("huge", task -> "x".repeat(2 << 20));
-    assertThat(await(store.enqueue(task("huge", null)).await(), State.SUCCEEDED).result())
-        .asString()
-        .contains("over 1 MiB");
+    TaskStatus status = await(store.enqueue(task("huge", null)).await(), State.SUCCEEDED);
+    assertThat(status.reason()).isEqualTo(PoolException.Reason.RESULT_GONE);
+    assertThat(status.failure()).hasMessageContaining("over 1 MiB");
+  }
+
+  @Test
+  void anyTextIsKeptInPayloadsAndResultsAndEveryErrorIsWritten() {
+    start();
+    pool.register(
+        "throw",
+        task -> {
+          throw new IOException(task.payload().getString("text"));
+        });
+    for (String text : List.of("a\0b", "\ud83c»", "\udf0a", "€ 🌊".repeat(3_000), "\\u0041 '")) {
+      JsonObject payload = JsonObject.of("text", text);
+      assertThat(
+              await(store.enqueue(new NewTask("note", payload)).await(), State.SUCCEEDED).result())
+          .isEqualTo(payload);
+      assertThat(
+              await(store.enqueue(new NewTask("throw", payload)).await(), State.FAILED).failure())
+          .hasMessageContaining("IOException");
+    }
+    assertThat(
+            query("SELECT errors FROM tidepool_task WHERE type = 'throw' ORDER BY seq").stream()
+                .limit(2)
+                .map(row -> new JsonObject(row.getString(0)).getString("error")))
+        .containsExactly("java.io.IOException: a\0b", "java.io.IOException: \ud83c»");
+    assertThat(failureOf(store.enqueue(task("note", "a\ud83c")))).hasMessageContaining("surrogate");
+    assertThat(failureOf(store.enqueue(new NewTask("note", JsonObject.of("\ud83c»", 1)))))
+        .hasMessageContaining("surrogate");
+    assertThat(store.status("a\ud83c").await()).isEmpty();
+  }
+
+  @Test
+  void whatIsTooLargeIsRefusedAtTheEnqueueOrDiesAloneAtTheClaim() throws Exception {
+    start(poolOptions().setQueueBytes(100_000));
+    NewTask fits = new NewTask("note", JsonObject.of("text", "x".repeat(40_000)));
+    assertThat(
+            reasonOf(store.enqueue(new NewTask("note", JsonObject.of("text", "x".repeat(60_000))))))
+        .isEqualTo(PoolException.Reason.QUEUE_FULL);
+    assertThat(failureOf(store.enqueue(Collections.nCopies(3, fits))))
+        .hasMessageContaining("split it");
+    query(
+        "INSERT INTO tidepool_task (type, id, payload) VALUES ('note', 'huge', '{\"a\":\""
+            + "x".repeat(200_000)
+            + "\"}')");
+    IntStream.range(0, 10).forEach(i -> store.enqueue(fits).await());
+    assertThat(take(10)).doesNotContain("huge");
+    assertThat(await("huge", State.FAILED).failure()).hasMessageContaining("queueBytes");
+  }
+
+  @Test
+  void tasksCommitWithTheUsersJdbcTransactionAndHaveTheirTypesDefaults() throws Exception {
+    start();
+    pool.register(
+        "ordered",
+        new TypeOptions().setDefaults(new TaskOptions().setKey("k").setPriority(7)),
+        task -> ran.add(task.id()));
+    try (Connection mine = transaction()) {
+      store.enqueue(mine, List.of(task("ordered", "rolled back")));
+      mine.rollback();
+      List<String> ids =
+          store.enqueue(
+              mine, List.of(task("ordered", "a"), task("ordered", null), task("ordered", "a")));
+      assertThatThrownBy(() -> store.enqueue(mine, List.of(task("note", "b"), task("note", "a"))))
+          .hasMessageContaining("type ordered");
+      // That commits, and begins no other transaction.
+      mine.setAutoCommit(true);
+      assertThat(take(2)).isEqualTo(ids.subList(0, 2));
+    }
+    assertThat(query("SELECT seq FROM tidepool_task")).hasSize(2);
+    assertThat(query("SELECT seq FROM tidepool_task WHERE key = 'k' AND priority = 7")).hasSize(2);
+  }
+
+  @Test
+  void aListIsStoredWholeOrNotAtAll() {
+    start();
+    store.enqueue(task("elsewhere", "taken")).await();
+    for (int size : List.of(2, 5_000)) {
+      List<NewTask> tasks = new ArrayList<>(Collections.nCopies(size, task("note", null)));
+      tasks.add(task("note", "taken"));
+      assertThat(reasonOf(store.enqueue(tasks))).isEqualTo(PoolException.Reason.INVALID);
+    }
+    assertThat(query("SELECT seq FROM tidepool_task")).hasSize(1);
+  }
+
+  @Test
+  void sendersHearOfTasksThatEndOnAnotherNode() {
+    start();
+    pool.pause();
+    List<JsonObject> payloads =
+        IntStream.range(0, 300).mapToObj(i -> JsonObject.of("text", "x".repeat(i * 5))).toList();
+    List<Future<JsonObject>> replies =
+        payloads.stream()
+            .map(
+                payload ->
+                    request(
+                        "pool.submit",
+                        JsonObject.of("type", "note", "durable", true, "payload", payload)))
+            .toList();
+    TaskStore.start(otherNode(poolOptions()), storeOptions()).await();
+    assertThat(replies.stream().map(reply -> reply.await().getJsonObject("result")))
+        .isEqualTo(payloads);
+  }
+
+  @Test
+  void aDeadlineEndsATaskThatNoNodeClaimsAndFreesItsKey() throws Exception {
+    start();
+    query(
+        "INSERT INTO tidepool_task (type, id, key, options) VALUES ('elsewhere', 'late', 'k', '{\"deadlineMs\": 30}'), ('note', 'next', 'k', NULL)");
+    assertThat(ran.take()).isEqualTo("next");
+    assertThat(store.dead(null).await())
+        .singleElement()
+        .matches(late -> late.reason() == PoolException.Reason.DEADLINE);
   }
 
   @Test

@@ -14,6 +14,6 @@ public final class Addresses {
   }
 
   public static boolean isPostgres(String storeUrl) {
-    return storeUrl.startsWith("postgres");
+    return storeUrl.startsWith("postgres") || storeUrl.startsWith("jdbc:postgres");
   }
 }

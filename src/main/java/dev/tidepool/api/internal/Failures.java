@@ -1,6 +1,9 @@
 package dev.tidepool.api.internal;
 
 import dev.tidepool.api.PoolException;
+import dev.tidepool.api.TaskStatus;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
 import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -8,6 +11,8 @@ import org.jspecify.annotations.Nullable;
 /** Users' exceptions as text and back, even if their own methods throw. */
 public final class Failures {
   private static final int MOST_FRAMES = 24;
+  private static final int MOST_CAUSES = 5;
+  private static final int LONGEST_MESSAGE = 4_000;
 
   private Failures() {}
 
@@ -40,6 +45,40 @@ public final class Failures {
   /** The reverse of {@link #text}. */
   public static Throwable fromText(String text, PoolException.@Nullable Reason reason) {
     return reason == null ? new PastFailure(text) : new PoolException(reason, text);
+  }
+
+  public static PoolException idTaken(String id, String type) {
+    return new PoolException(
+        PoolException.Reason.INVALID,
+        "id " + Check.show(id) + " belongs to a task of type " + type);
+  }
+
+  /** The status of a task that the pool failed without running it. */
+  public static TaskStatus status(String id, String type, PoolException why) {
+    return new TaskStatus(id, type, TaskStatus.State.FAILED, 0, 0, 0, null, why, why.reason());
+  }
+
+  /** A failure's {@code error}, {@code stack} and {@code causes}, each of bounded size. */
+  public static JsonObject toJson(Throwable failure, PoolException.@Nullable Reason reason) {
+    JsonArray causes = new JsonArray();
+    for (Throwable cause = causeOf(failure);
+        cause != null && causes.size() < MOST_CAUSES;
+        cause = causeOf(cause)) {
+      causes.add(toJson(shorten(describe(cause), LONGEST_MESSAGE / 4), cause));
+    }
+    return toJson(shorten(text(failure, reason), LONGEST_MESSAGE), failure).put("causes", causes);
+  }
+
+  private static JsonObject toJson(String text, Throwable failure) {
+    return JsonObject.of("error", text, "stack", new JsonArray(frames(stackOf(failure))));
+  }
+
+  private static @Nullable Throwable causeOf(Throwable failure) {
+    try {
+      return failure.getCause();
+    } catch (Throwable broken) {
+      return null;
+    }
   }
 
   /** At most so many characters, and never half of one. */

@@ -18,6 +18,7 @@ public final class Weight {
 
   private final long most;
   private long bytes;
+  private long characters;
   private boolean exact = true;
 
   private Weight(long most) {
@@ -49,6 +50,11 @@ public final class Weight {
     return bytes;
   }
 
+  /** As JSON, the value is at least this long. */
+  public long characters() {
+    return characters;
+  }
+
   /** False if part of the value is of a class whose size cannot be known. */
   public boolean isExact() {
     return exact;
@@ -58,6 +64,7 @@ public final class Weight {
     bytes += OBJECT;
     if (value instanceof String text) {
       bytes += 2L * text.length();
+      characters += text.length();
     } else if (isSlight(value)) {
       return;
     } else if (depth > DEEPEST) {
@@ -73,8 +80,10 @@ public final class Weight {
       addAll(list, depth);
     } else if (value instanceof byte[] array) {
       bytes += array.length;
+      characters += array.length;
     } else if (value instanceof Buffer buffer) {
       bytes += buffer.length();
+      characters += buffer.length();
     } else {
       exact = false;
       if (value instanceof Throwable failure) {

@@ -1,4 +1,4 @@
-package dev.tidepool.core;
+package dev.tidepool.api.internal;
 
 /** Capped exponential backoff with jitter. */
 public final class Backoff {

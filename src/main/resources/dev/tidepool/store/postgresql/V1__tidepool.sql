@@ -1,3 +1,5 @@
+CREATE TABLE IF NOT EXISTS tidepool_schema (version integer NOT NULL);
+
 -- Times are epoch milliseconds by the database's clock. A row's state is one of:
 -- blocked (behind its key), delayed, ready, claimed, succeeded, cancelled, dead.
 CREATE TABLE tidepool_task (

@@ -1,0 +1,140 @@
+package dev.tidepool.store;
+
+import dev.tidepool.api.PoolException;
+import dev.tidepool.api.PoolOptions;
+import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.internal.Check;
+import dev.tidepool.api.internal.Failures;
+import dev.tidepool.api.internal.Weight;
+import dev.tidepool.internal.PoolService;
+import dev.tidepool.internal.Replies;
+import dev.tidepool.store.db.Table;
+import dev.tidepool.store.db.Text;
+import io.netty.buffer.ByteBufUtil;
+import io.vertx.core.json.DecodeException;
+import io.vertx.core.json.EncodeException;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Turns tasks into rows, on any thread. One that cannot be stored as it is throws, with the cause.
+ */
+final class Encoder {
+  /** The values are those of the statement {@code insert}. */
+  record Encoded(
+      @Nullable String id, String type, @Nullable String key, JsonArray values, long bytes) {}
+
+  /** About what a row takes besides its payload. */
+  private static final int OVERHEAD = 64;
+
+  private final PoolService service;
+  private final Table table;
+
+  Encoder(PoolService service, Table table) {
+    this.service = service;
+    this.table = table;
+  }
+
+  /** As in memory, where a character counts as two bytes. */
+  static long largestPayload(PoolOptions options) {
+    return options.getQueueBytes() / 2;
+  }
+
+  List<Encoded> encode(List<NewTask> tasks) {
+    List<Encoded> all = new ArrayList<>();
+    Map<String, String> typeById = new HashMap<>();
+    long bytes = 0;
+    for (NewTask task : tasks) {
+      Encoded one = encode(task);
+      String earlier = one.id == null ? null : typeById.putIfAbsent(one.id, one.type);
+      if (earlier != null && !earlier.equals(one.type)) {
+        throw Failures.idTaken(String.valueOf(one.id), earlier);
+      }
+      all.add(one);
+      bytes += one.bytes;
+      if (all.size() > 1 && bytes > service.options.getQueueBytes()) {
+        throw full("the first " + all.size() + " tasks of this list take " + bytes + "; split it");
+      }
+    }
+    return all;
+  }
+
+  /**
+   * What decides the order or the end of the wait gets a column, with the type's defaults as known
+   * here.
+   */
+  private Encoded encode(NewTask task) {
+    TaskOptions own = new TaskOptions().setType(task.type()).withDefaults(task.options());
+    TaskOptions all = service.types.withDefaults(own);
+    String id = storable("id", own.getId());
+    String key = storable("key", all.getKey());
+    if (id != null && Ids.isMadeUp(id)) {
+      throw Check.invalid("id", "unlike the ids that the store makes up", id);
+    }
+    String payload = payload(task.payload());
+    JsonObject options = withoutOrder(own);
+    Long delayMs = all.getDelayMs();
+    JsonArray values =
+        new JsonArray()
+            .add(id)
+            .add(task.type())
+            .add(payload)
+            .add(options.isEmpty() ? null : options.encode())
+            .add(key)
+            .add(Objects.requireNonNullElse(all.getPriority(), 0))
+            .add(delayMs == null || delayMs == 0 ? null : delayMs)
+            .add(all.getDeadlineMs());
+    int names = (id == null ? 0 : id.length()) + (key == null ? 0 : key.length());
+    return new Encoded(id, task.type(), key, values, (long) payload.length() + names + OVERHEAD);
+  }
+
+  private static @Nullable String storable(String field, @Nullable String text) {
+    if (text != null && !Text.isStorable(text)) {
+      throw new IllegalArgumentException(
+          "the "
+              + field
+              + " of a durable task must not hold the character 0 or half of a surrogate pair");
+    }
+    return text;
+  }
+
+  private String payload(JsonObject payload) {
+    long largest = largestPayload(service.options);
+    try {
+      String json =
+          Weight.of(payload, 32 * largest).characters() > largest ? null : table.json(payload);
+      if (json == null || ByteBufUtil.utf8Bytes(json) > largest) {
+        throw full("a stored payload may take half of that");
+      }
+      return json;
+    } catch (EncodeException | DecodeException | StackOverflowError notJson) {
+      throw new IllegalArgumentException(
+          "the payload is not JSON: " + Replies.whyNotJson(notJson), notJson);
+    }
+  }
+
+  private PoolException full(String why) {
+    return new PoolException(
+        PoolException.Reason.QUEUE_FULL,
+        "queueBytes is " + service.options.getQueueBytes() + ", and " + why);
+  }
+
+  /** The options that have no column of their own, and the deadline. */
+  static JsonObject withoutOrder(TaskOptions all) {
+    JsonObject options =
+        JsonObject.of(
+            "timeoutMs", all.getTimeoutMs(),
+            "deadlineMs", all.getDeadlineMs(),
+            "maxAttempts", all.getMaxAttempts(),
+            "backoffMs", all.getBackoffMs(),
+            "maxBackoffMs", all.getMaxBackoffMs());
+    options.getMap().values().removeIf(Objects::isNull);
+    return options;
+  }
+}

@@ -1,0 +1,59 @@
+package dev.tidepool.store;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import dev.tidepool.internal.PoolService;
+import dev.tidepool.store.db.Database;
+
+/**
+ * Decides when to look for other nodes' tasks: often after a sign of life, and then ever less so.
+ * Owned by the pool's context.
+ */
+final class Poller {
+  private static final long QUICK_MS = 20;
+
+  /**
+   * Twice the time for which a session that has notified stays quiet: see {@code tidepool_wake}.
+   */
+  private static final long ALERT_MS = 200;
+
+  private final PoolService service;
+  private final Database database;
+  private final Runnable look;
+
+  private long alertedAt = System.nanoTime();
+  private long lookedForAlertAt = alertedAt - QUICK_MS * 1_000_000;
+  private Runnable cancelTimer = () -> {};
+
+  Poller(PoolService service, Database database, Runnable look) {
+    this.service = service;
+    this.database = database;
+    this.look = look;
+  }
+
+  /** Tasks were committed, or are about to be. In a stream of such news, the timer is enough. */
+  void expectTasks() {
+    alertedAt = System.nanoTime();
+    if (millisSince(lookedForAlertAt) >= QUICK_MS) {
+      lookedForAlertAt = alertedAt;
+      cancelTimer.run();
+      poll();
+    }
+  }
+
+  private void poll() {
+    if (!service.isDraining()) {
+      long pauseMs =
+          database.needsPolling()
+              ? QUICK_MS
+              : Math.max(QUICK_MS, millisSince(alertedAt) - ALERT_MS);
+      cancelTimer =
+          service.home.after(Math.min(service.options.getPollIntervalMs(), pauseMs), this::poll);
+      look.run();
+    }
+  }
+
+  private static long millisSince(long nanoTime) {
+    return NANOSECONDS.toMillis(System.nanoTime() - nanoTime);
+  }
+}

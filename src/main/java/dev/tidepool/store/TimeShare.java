@@ -1,0 +1,39 @@
+package dev.tidepool.store;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.vertx.core.Future;
+import java.util.function.Supplier;
+
+/** Keeps a statement whose cost grows with the table to a share of the time. */
+final class TimeShare {
+  private final int parts;
+  private final long free;
+  private long dueAt = System.nanoTime();
+
+  /** It may take one part in so many, not counting the first milliseconds of each run. */
+  TimeShare(int parts, long freeMs) {
+    this.parts = parts;
+    free = MILLISECONDS.toNanos(freeMs);
+  }
+
+  boolean isDue() {
+    return System.nanoTime() - dueAt >= 0;
+  }
+
+  long millisUntilDue() {
+    return isDue() ? 0 : 1 + NANOSECONDS.toMillis(dueAt - System.nanoTime());
+  }
+
+  /** A run that fails is not held against it, or an outage would outlast itself. */
+  <T> Future<T> time(Supplier<Future<T>> run) {
+    long start = System.nanoTime();
+    return run.get()
+        .andThen(
+            done -> {
+              long now = System.nanoTime();
+              dueAt = now + (done.failed() ? 0 : (parts - 1) * Math.max(0, now - start - free));
+            });
+  }
+}

@@ -1,0 +1,58 @@
+package dev.tidepool.store.db;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.util.EnumMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Pattern;
+
+/** The statements, whose text is in {@code common.sql} or in their database's own file. */
+public enum Sql {
+  HAS_SCHEMA,
+  LOCK_SCHEMA,
+  VERSION,
+  MISSING_RIGHTS,
+  INSERT,
+  KNOWN,
+  LOOK,
+  PROMOTE,
+  END_DELAYS,
+  CLAIM,
+  MARK_STARTED,
+  RENEW,
+  RECORD,
+  OVER,
+  STATUS,
+  DEAD,
+  CANCEL,
+  REVIVE,
+  EXPIRE,
+  FAIL_OVERDUE,
+  PRUNE,
+  COUNT;
+
+  /** Each starts at a line {@code -- name: …}. Other comments are not sent. */
+  static Map<Sql, String> parse(String file) {
+    Map<Sql, String> statements = new EnumMap<>(Sql.class);
+    Pattern.compile("(?m)^-- name: ")
+        .splitAsStream(file)
+        .skip(1)
+        .map(section -> section.replaceAll("(?m)^--.*\\R", "").split("\\R", 2))
+        .forEach(
+            parts -> statements.put(valueOf(parts[0].toUpperCase(Locale.ROOT)), parts[1].strip()));
+    return statements;
+  }
+
+  static String resource(String name) {
+    try (InputStream in = requireNonNull(Sql.class.getResourceAsStream(name))) {
+      return new String(in.readAllBytes(), UTF_8);
+    } catch (IOException unreadable) {
+      throw new UncheckedIOException(unreadable);
+    }
+  }
+}

@@ -1,0 +1,58 @@
+package dev.tidepool.store.db;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.vertx.pgclient.PgConnectOptions;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class PostgresUrlTest {
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          postgresql://ada:a+b$c=d@db/shop                       | ada a+b$c=d shop db:5432
+          postgres://ada:p%40ss%2F?#@db:1                        | ada p@ss/?# ada db:1
+          postgresql://ada@[::1]:1,two,three:3/my%20shop         | ada env my shop ::1:1 two:5432 three:3
+          postgresql:///shop?host=/run/pg&user=ada&password=a=b& | ada a=b shop /run/pg:5432
+          postgresql://%2Frun%2Fpg?user=ada&keepalives_idle=5    | ada env ada /run/pg:5432
+          postgresql://ada@?host=a,b&port=7&dbname=shop          | ada env shop a:7 b:7
+          jdbc:postgresql://db/shop?user=ada&password=a+b        | ada a b shop db:5432
+          """)
+  void itReadsWhatPsqlAndJdbcTake(String url, String meaning) {
+    List<PgConnectOptions> hosts = Libpq.options(new PostgresUrl(url, Map.of("PGPASSWORD", "env")));
+    PgConnectOptions first = hosts.get(0);
+    assertThat(
+            String.join(" ", first.getUser(), first.getPassword(), first.getDatabase())
+                + hosts.stream()
+                    .map(host -> " " + host.getHost() + ":" + host.getPort())
+                    .collect(Collectors.joining()))
+        .isEqualTo(meaning);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          postgresql://ada:s3cret/x@db/shop               | write / as %2F
+          postgresql://ada:s3cret%@db/shop                | write it as %25
+          postgresql://db/shop?sslmode=s3cret             | one of disable, allow
+          postgresql://db/shop?service=s3cret             | "service", which the store cannot follow
+          postgresql://db/?target_session_attrs=read-only | any, read-write, primary
+          postgresql://db/?currentSchema=s3cret';         | a list of schemas
+          postgresql://db:0/                              | port must be
+          postgresql://?host=a,b,c&port=1,2               | one for each host
+          """)
+  void aMistakeSaysWhatToWriteAndShowsNoSecret(String url, String advice) {
+    assertThatThrownBy(() -> new PostgresUrl(url, Map.of()))
+        .hasMessageContaining(advice)
+        .hasMessageNotContaining("s3cret")
+        .hasNoCause();
+  }
+}
