@@ -32,3 +32,23 @@ groups:
         for: 10m
         annotations:
           summary: 'A source or the store of {{ $labels.pool }} keeps failing'
+      - alert: TidepoolStoreUnusable
+        expr: tidepool_store_up == 0
+        for: 1m
+        annotations:
+          summary: '{{ $labels.instance }} cannot use the store of {{ $labels.pool }}; the cause is in its log'
+      - alert: TidepoolDeadTasks
+        expr: max by (pool, type) (tidepool_type_stored{state="dead"}) > 0
+        for: 5m
+        annotations:
+          summary: '{{ $labels.pool }} has {{ $value }} dead {{ $labels.type }} tasks to retry or discard'
+      - alert: TidepoolSheds
+        expr: sum by (pool, type) (rate(tidepool_shed_total[2m])) > 0
+        for: 5m
+        annotations:
+          summary: '{{ $labels.pool }} keeps shedding {{ $labels.type }} tasks that would miss their deadlines'
+      - alert: TidepoolTypeUnclaimed
+        expr: max by (pool, type) (tidepool_type_unclaimed) > 0
+        for: 5m
+        annotations:
+          summary: 'No running node of {{ $labels.pool }} has registered {{ $labels.type }}, whose tasks are due'

@@ -279,11 +279,12 @@ RETURNS boolean LANGUAGE plpgsql AS $$ DECLARE notes integer; BEGIN
       ORDER BY turn DESC LIMIT 1) latest ON true
   ), chosen AS MATERIALIZED (
     -- Below the latest holder, a blocked task is marked as overtaken, or follows one that is, or has a note.
+    -- Only tidepool_blocked gives this order, so stale statistics cannot choose the primary key.
     SELECT keys.*, least(
-      (SELECT seq FROM tidepool_task t WHERE pool = of_pool AND t.key = keys.key AND state = 'blocked' AND overtaken = 0
-        AND seq >= least(task, latest) ORDER BY seq LIMIT 1),
-      (SELECT seq FROM tidepool_task t WHERE pool = of_pool AND t.key = keys.key AND state = 'blocked' AND overtaken = 1
-        AND NOT held ORDER BY seq LIMIT 1)) AS seq
+      (SELECT seq FROM tidepool_task t WHERE pool = of_pool AND t.key = keys.key AND state = 'blocked' AND overtaken < 1
+        AND (overtaken, seq) >= (0, least(task, latest)) ORDER BY overtaken, seq LIMIT 1),
+      (SELECT seq FROM tidepool_task t WHERE pool = of_pool AND t.key = keys.key AND state = 'blocked' AND overtaken >= 1
+        AND NOT held ORDER BY overtaken, seq LIMIT 1)) AS seq
     FROM keys WHERE NOT held OR task < latest
   ), locked AS MATERIALIZED (
     SELECT chosen.*, (SELECT ctid FROM tidepool_task t WHERE t.seq = chosen.seq AND state || '' = 'blocked' FOR NO KEY UPDATE SKIP LOCKED) AS place

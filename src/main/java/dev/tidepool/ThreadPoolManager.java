@@ -16,10 +16,13 @@ import dev.tidepool.api.TaskHook;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskSource;
 import dev.tidepool.api.TaskStatus;
+import dev.tidepool.api.Tasks;
 import dev.tidepool.api.TypeOptions;
 import dev.tidepool.bus.TaskCodec;
+import dev.tidepool.internal.ClusterCommands;
 import dev.tidepool.internal.PoolService;
 import dev.tidepool.internal.Supervision;
+import dev.tidepool.internal.TasksView;
 import dev.tidepool.verticle.Task;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
@@ -195,6 +198,11 @@ public final class ThreadPoolManager {
     return service.statusInMemory(id);
   }
 
+  /** Finds, explains and repairs tasks, stored ones and those of other nodes included. */
+  public Tasks tasks() {
+    return new TasksView(new ClusterCommands(service));
+  }
+
   /** The tasks that are on workers now, the stuck ones with their stacks. */
   public List<RunningTask> running() {
     return service.running();
@@ -256,6 +264,26 @@ public final class ThreadPoolManager {
   /** Ends a {@link #pause()}. */
   public void resume() {
     service.setPaused(false);
+  }
+
+  /**
+   * Starts no more tasks of this type, on any node. With a store, that holds across restarts. Tasks
+   * are still accepted.
+   */
+  public Future<Void> pause(String type) {
+    return controlType("pause", type);
+  }
+
+  /** Ends a {@link #pause(String)}. */
+  public Future<Void> resume(String type) {
+    return controlType("resume", type);
+  }
+
+  private Future<Void> controlType(String action, String type) {
+    return Future.succeededFuture(
+            JsonObject.of("action", action, "type", requireNonNull(type, "type")))
+        .compose(new ClusterCommands(service)::control)
+        .mapEmpty();
   }
 
   /**

@@ -100,10 +100,10 @@ class ArchitectureTest {
   }
 
   @Test
-  void vertxInternalsAreUsedInOneFile() {
+  void vertxInternalsAreUsedInOneFileAndItsLoggerInAnother() {
     noClasses()
         .that()
-        .haveNameNotMatching(".*\\.Internals.*")
+        .haveNameNotMatching(".*\\.(Internals.*|Log)")
         .should()
         .dependOnClassesThat()
         .resideInAnyPackage("io.vertx..internal..", "io.vertx..impl..")

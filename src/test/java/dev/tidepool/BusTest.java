@@ -128,7 +128,14 @@ class BusTest extends PoolFixture {
       published += awaitEvent("rejected").getLong("count");
     }
     assertThat(logged).hasSizeLessThan(30);
-    assertThat(logged.stream().mapToLong(line -> new JsonObject(line).getLong("count")).sum())
+    assertThat(
+            logged.stream()
+                .mapToLong(
+                    line ->
+                        line.contains("count=")
+                            ? Long.parseLong(line.replaceAll(".*count=", ""))
+                            : 1)
+                .sum())
         .isEqualTo(1_000);
   }
 

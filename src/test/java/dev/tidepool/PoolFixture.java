@@ -14,6 +14,7 @@ import io.vertx.core.eventbus.MessageConsumer;
 import io.vertx.core.json.JsonObject;
 import io.vertx.junit5.VertxExtension;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -22,6 +23,7 @@ import java.util.logging.Level;
 import java.util.logging.LogRecord;
 import java.util.logging.Logger;
 import java.util.logging.StreamHandler;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -51,7 +53,10 @@ public abstract class PoolFixture {
         @Override
         public synchronized void publish(LogRecord entry) {
           logged.add(
-              entry.getMessage() + (entry.getThrown() == null ? "" : " " + entry.getThrown()));
+              entry.getMessage()
+                  + Stream.iterate(entry.getThrown(), Objects::nonNull, Throwable::getCause)
+                      .map(thrown -> " " + thrown)
+                      .collect(Collectors.joining()));
         }
       };
 

@@ -26,6 +26,7 @@ public final class Bench {
       case "chart" -> KneeChart.write(Path.of("docs/moving-knee.svg"));
       case "scaling" -> QueueScaling.run();
       case "commits" -> BusyDatabaseBench.commits();
+      case "search" -> SearchBench.run();
       case "snapshot" -> BusyDatabaseBench.snapshot();
       case "store" -> StoreBench.run();
       case "chaos" ->
@@ -43,7 +44,7 @@ public final class Bench {
       case "flood" -> System.out.print(fork(Flood.class, "-Xmx128m"));
       default ->
           throw new IllegalArgumentException(
-              "-Dbench must be one of service, sizing, chart, lock, scaling, virtual, speed, paired, burst, store, commits, snapshot, chaos, soak, flood");
+              "-Dbench must be one of service, sizing, chart, lock, scaling, virtual, speed, paired, burst, store, commits, snapshot, search, chaos, soak, flood");
     }
   }
 

@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  * @param rate attempts finished a second
  * @param waitMs from when a task could run to its start
  * @param runMs the length of an attempt
- * @param oldestWaitMs how long the oldest task that could run has waited
+ * @param oldestWaitMs how long the oldest task that could run has waited, stored ones included
  * @param types the counts for each type, and {@code default} for tasks without one
  * @param stored null without a store
  */
@@ -68,8 +68,88 @@ public record PoolStats(
   /**
    * The tasks in the store, of all nodes, at the last count. It is drained when none is waiting or
    * claimed.
+   *
+   * @param waiting tasks that no node has, due or not
+   * @param claimed tasks that a node has
+   * @param dead tasks that have failed for good
+   * @param due those of the waiting that a node could claim now
+   * @param oldestWaitMs how long the oldest of those had waited
+   * @param types up to 1,000 of the types that have such tasks or are paused
+   * @param countedAt when, in epoch milliseconds
+   * @param failure why the store cannot be used just now; null if it can
    */
-  public record Stored(long waiting, long claimed, long dead) {}
+  public record Stored(
+      long waiting,
+      long claimed,
+      long dead,
+      long due,
+      long oldestWaitMs,
+      Map<String, Backlog> types,
+      long countedAt,
+      @Nullable String failure) {
+    JsonObject toJson() {
+      JsonObject byType = new JsonObject();
+      types.forEach((name, type) -> byType.put(name, type.toJson()));
+      return JsonObject.of(
+          "waiting",
+          waiting,
+          "claimed",
+          claimed,
+          "dead",
+          dead,
+          "due",
+          due,
+          "oldestWaitMs",
+          oldestWaitMs,
+          "types",
+          byType,
+          "countedAt",
+          countedAt,
+          "failure",
+          failure);
+    }
+  }
+
+  /**
+   * One type's tasks in the store.
+   *
+   * @param due tasks that a node could claim now
+   * @param notDue tasks that wait for a delay, a backoff or their key
+   * @param claimed tasks that a node has
+   * @param dead tasks that have failed for good
+   * @param oldestWaitMs how long the oldest due task had waited
+   * @param registered whether some running node has this type
+   * @param paused whether it is paused on all nodes
+   */
+  public record Backlog(
+      long due,
+      long notDue,
+      long claimed,
+      long dead,
+      long oldestWaitMs,
+      boolean registered,
+      boolean paused) {
+    /** Of a type that has no task in the store. */
+    public static final Backlog NONE = new Backlog(0, 0, 0, 0, 0, true, false);
+
+    JsonObject toJson() {
+      return JsonObject.of(
+          "due",
+          due,
+          "notDue",
+          notDue,
+          "claimed",
+          claimed,
+          "dead",
+          dead,
+          "oldestWaitMs",
+          oldestWaitMs,
+          "registered",
+          registered,
+          "paused",
+          paused);
+    }
+  }
 
   /** Where the pool is in its life. */
   public enum State {
@@ -114,8 +194,9 @@ public record PoolStats(
    * @param limit how many may run at once now, trials included
    * @param pace the most starts a second, as set or learnt; infinite for any
    * @param waitMs from when a task could run to its start
-   * @param oldestWaitMs how long the oldest task that could run has waited
+   * @param oldestWaitMs how long the oldest task that could run has waited, stored ones included
    * @param conclusion what sets the limit, in plain words; it changes only when that does
+   * @param paused whether this type alone is paused
    */
   public record Type(
       int queued,
@@ -130,7 +211,8 @@ public record PoolStats(
       double pace,
       Times waitMs,
       double oldestWaitMs,
-      String conclusion) {
+      String conclusion,
+      boolean paused) {
     JsonObject toJson() {
       return new JsonObject()
           .put("queued", queued)
@@ -145,7 +227,8 @@ public record PoolStats(
           .put("pace", Double.isInfinite(pace) ? null : pace)
           .put("waitMs", waitMs.toJson())
           .put("oldestWaitMs", oldestWaitMs)
-          .put("conclusion", conclusion);
+          .put("conclusion", conclusion)
+          .put("paused", paused);
     }
   }
 
@@ -180,11 +263,6 @@ public record PoolStats(
             .put("runMs", runMs.toJson())
             .put("oldestWaitMs", oldestWaitMs)
             .put("types", byType);
-    return stored == null
-        ? json
-        : json.put(
-            "stored",
-            JsonObject.of(
-                "waiting", stored.waiting, "claimed", stored.claimed, "dead", stored.dead));
+    return stored == null ? json : json.put("stored", stored.toJson());
   }
 }

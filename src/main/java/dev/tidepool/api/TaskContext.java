@@ -21,6 +21,14 @@ public interface TaskContext {
    */
   boolean isCancelled();
 
+  /**
+   * Says how far this attempt has come, for lookups and the dashboard. It is cheap enough for a
+   * loop.
+   *
+   * @param total 0 if that is not known
+   */
+  default void progress(long done, long total) {}
+
   /** Whether a shutdown waits for this task, so that long work should find a place to stop. */
   default boolean isDraining() {
     return false;

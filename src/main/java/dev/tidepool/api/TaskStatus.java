@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
  * @param waitMs from acceptance to the first start
  * @param runMs the time on a worker, over all attempts
  * @param reason set if the pool ended the task, or has dropped its result; otherwise null
+ * @param progress null unless its last attempt reported any
  */
 public record TaskStatus(
     String id,
@@ -18,7 +19,22 @@ public record TaskStatus(
     long runMs,
     @Nullable Object result,
     @Nullable Throwable failure,
-    PoolException.@Nullable Reason reason) {
+    PoolException.@Nullable Reason reason,
+    @Nullable Progress progress) {
+
+  /** Without progress. */
+  public TaskStatus(
+      String id,
+      String type,
+      State state,
+      int attempts,
+      long waitMs,
+      long runMs,
+      @Nullable Object result,
+      @Nullable Throwable failure,
+      PoolException.@Nullable Reason reason) {
+    this(id, type, state, attempts, waitMs, runMs, result, failure, reason, null);
+  }
 
   /** The first two may alternate while a task retries; the others are final. */
   public enum State {

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.core.json.JsonReadFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.PoolOptions;
+import dev.tidepool.api.internal.Log;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.io.InputStream;
@@ -25,7 +26,7 @@ import org.yaml.snakeyaml.error.MarkedYAMLException;
 
 /** Reads the configuration of {@code serve}, and resizes the pools when it is edited. */
 final class ConfigFile {
-  private static final System.Logger LOG = System.getLogger("dev.tidepool");
+
   private static final long POLL_MS = 500;
   private static final String NOT_A_MAP = "it must be a map of settings, as UTF-8 text";
 
@@ -68,7 +69,7 @@ final class ConfigFile {
     try {
       edited = parse(content);
     } catch (IllegalArgumentException mistake) {
-      LOG.log(System.Logger.Level.WARNING, mistake.getMessage() + "; nothing was changed");
+      Log.warn(mistake.getMessage() + "; nothing was changed", null);
       return running;
     }
     List<PoolOptions> applied = new ArrayList<>(running.pools());
@@ -84,8 +85,7 @@ final class ConfigFile {
           || now.getMaxWorkers() != old.getMaxWorkers()) {
         pools.get(i).resize(now.getMinWorkers(), now.getMaxWorkers());
         applied.set(i, now);
-        LOG.log(
-            System.Logger.Level.INFO,
+        Log.info(
             path
                 + ": resized "
                 + now.getName()
@@ -96,9 +96,9 @@ final class ConfigFile {
       }
     }
     if (!edited.fixed().equals(running.fixed())) {
-      LOG.log(
-          System.Logger.Level.WARNING,
-          path + ": only minWorkers and maxWorkers change live; the other edits need a restart");
+      Log.warn(
+          path + ": only minWorkers and maxWorkers change live; the other edits need a restart",
+          null);
     }
     return new ServeConfig(
         running.host(),

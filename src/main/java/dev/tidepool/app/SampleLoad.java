@@ -5,9 +5,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.ITask;
 import dev.tidepool.api.TaskContext;
-import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskSource;
-import dev.tidepool.api.TypeOptions;
 import dev.tidepool.api.internal.Check;
 import dev.tidepool.web.PoolRouter;
 import java.security.MessageDigest;
@@ -20,16 +18,10 @@ import org.jspecify.annotations.Nullable;
 final class SampleLoad {
   private static final int KNEE = 24;
 
-  private final ThreadPoolManager pool;
   private final AtomicInteger callers = new AtomicInteger();
 
   /** Counts the presses, so that a new load ends the one before it. */
   private final AtomicInteger presses = new AtomicInteger();
-
-  SampleLoad(ThreadPoolManager pool) {
-    this.pool = pool;
-    List.of("burst", "cpu", "contended").forEach(type -> pool.register(type, new TypeOptions()));
-  }
 
   static @Nullable Object sleep(TaskContext task) throws InterruptedException {
     long ms = Check.millis("payload.ms", task.payload().getValue("ms"), 0);
@@ -40,11 +32,13 @@ final class SampleLoad {
   void addButtons(PoolRouter router) {
     byte[] megabyte = new byte[1 << 20];
     router
-        .action("Burst", () -> feed("burst", 4, () -> Thread.sleep(100)))
-        .action(
+        .poolAction("Burst", pool -> feed(pool, "burst", 4, () -> Thread.sleep(100)))
+        .poolAction(
             "CPU work",
-            () -> feed("cpu", 15, () -> MessageDigest.getInstance("SHA-256").digest(megabyte)))
-        .action("Contended downstream", () -> feed("contended", 30, this::callContended));
+            pool ->
+                feed(pool, "cpu", 15, () -> MessageDigest.getInstance("SHA-256").digest(megabyte)))
+        .poolAction(
+            "Contended downstream", pool -> feed(pool, "contended", 30, this::callContended));
   }
 
   private void callContended() throws InterruptedException {
@@ -56,19 +50,15 @@ final class SampleLoad {
     }
   }
 
-  private void feed(String type, int seconds, ITask task) {
+  private void feed(ThreadPoolManager pool, String type, int seconds, ITask task) {
     int press = presses.incrementAndGet();
     long end = System.nanoTime() + SECONDS.toNanos(seconds);
     pool.load(
+        type,
         new TaskSource<ITask>() {
           @Override
           public List<ITask> load(int max) {
             return isExhausted() ? List.of() : Collections.nCopies(max, task);
-          }
-
-          @Override
-          public TaskOptions options(ITask loaded) {
-            return new TaskOptions().setType(type);
           }
 
           @Override

@@ -42,6 +42,9 @@ import picocli.CommandLine.Option;
     description =
         "Run pools with an HTTP API, metrics and a dashboard, until SIGTERM or Ctrl-C drains them.")
 final class ServeCommand implements Callable<Integer> {
+  /** Longer than a load balancer usually keeps a connection, so that it is the one to close it. */
+  private static final long IDLE_MS = 75_000;
+
   @Option(
       names = "--conf",
       paramLabel = "FILE",
@@ -75,7 +78,7 @@ final class ServeCommand implements Callable<Integer> {
         new PoolRouter(config.access(), pools.toArray(ThreadPoolManager[]::new))
             .metrics(registry::scrape);
     if (demo) {
-      new SampleLoad(pools.get(0)).addButtons(router);
+      new SampleLoad().addButtons(router);
     }
     // The port first, so that no task starts in a process that is about to give up.
     HttpServer server = listen(vertx, config, router);
@@ -150,9 +153,10 @@ final class ServeCommand implements Callable<Integer> {
   }
 
   private static HttpServer listen(Vertx vertx, ServeConfig config, PoolRouter router) {
-    return vertx
-        .createHttpServer(new HttpServerOptions().setHttp2ClearTextEnabled(false))
-        .requestHandler(router.build())
+    return new IdleConnections(vertx, IDLE_MS)
+        .serve(
+            vertx.createHttpServer(new HttpServerOptions().setHttp2ClearTextEnabled(false)),
+            router.build())
         .listen(config.port(), config.host())
         .recover(
             cause ->

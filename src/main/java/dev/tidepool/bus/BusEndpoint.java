@@ -120,6 +120,6 @@ public final class BusEndpoint {
     if (message.body() instanceof JsonObject body) {
       return body;
     }
-    throw Check.invalid("the body", "a JsonObject", message.body());
+    throw Check.wrongKind("the body", "a JsonObject", message.body());
   }
 }

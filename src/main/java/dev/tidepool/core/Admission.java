@@ -64,7 +64,7 @@ final class Admission {
         && !fits(jobs.bytes() + bytes, ownBytes + bytes, maxBytes)) {
       return full("queueBytes is " + maxBytes + ", and this payload takes " + bytes);
     }
-    boolean isReady = line == null && job.spec.delayMs() == 0 && !workers.paused;
+    boolean isReady = line == null && job.spec.delayMs() == 0 && !workers.paused && !lane.paused;
     if (queue.size() >= capacity
         && !fits(queued(now) + 1L, ownJobs + 1L, capacity)
         && !(isReady && startable(lane, now) > 0)) {
@@ -137,7 +137,7 @@ final class Admission {
     Lane lane = prefetch.storedLane;
     int atOnce;
     if (lane != null) {
-      if (workers.paused || !fits(jobs.bytes() + 1, lane.bytes + 1, maxBytes)) {
+      if (workers.paused || lane.paused || !fits(jobs.bytes() + 1, lane.bytes + 1, maxBytes)) {
         return 0;
       }
       atOnce = startable(lane, now);

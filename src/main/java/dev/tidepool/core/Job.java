@@ -5,7 +5,14 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.tidepool.api.PoolException;
+import dev.tidepool.api.Progress;
 import dev.tidepool.api.TaskStatus;
+import dev.tidepool.api.internal.Failures;
+import io.vertx.core.json.JsonObject;
+import java.lang.ref.SoftReference;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,6 +29,8 @@ import org.jspecify.annotations.Nullable;
  * known id is JOINED, and only waits for the first one's outcome.
  */
 public abstract class Job extends Heap.Node {
+  private static final int ERRORS_KEPT = 10;
+
   enum State {
     NEW,
     JOINED,
@@ -79,6 +88,12 @@ public abstract class Job extends Heap.Node {
 
   PoolException.@Nullable Reason reason;
 
+  /** Written by the body. */
+  volatile @Nullable Progress progress;
+
+  /** Of the attempts that were retried. A queue full of them may be given up for want of memory. */
+  private volatile @Nullable SoftReference<List<JsonObject>> errors;
+
   boolean returned;
 
   /** Whether its {@link Prefetch} counts it as ready. */
@@ -135,6 +150,37 @@ public abstract class Job extends Heap.Node {
 
   public final int attempt() {
     return attempts;
+  }
+
+  /** What the sender passed; empty if nothing. */
+  public JsonObject payload() {
+    return new JsonObject();
+  }
+
+  public final void progress(long done, long total) {
+    progress = new Progress(done, total);
+  }
+
+  public final @Nullable Progress lastProgress() {
+    return progress;
+  }
+
+  /** Not for use under the scheduler's lock, since it calls the failure's own methods. */
+  final synchronized void keepError(
+      int attempt, Throwable thrown, PoolException.@Nullable Reason why) {
+    List<JsonObject> kept = new ArrayList<>(earlierErrors());
+    kept.add(
+        Failures.toJson(thrown, why)
+            .put("attempt", attempt)
+            .put("time", System.currentTimeMillis()));
+    errors =
+        new SoftReference<>(
+            List.copyOf(kept.subList(Math.max(0, kept.size() - ERRORS_KEPT), kept.size())));
+  }
+
+  final List<JsonObject> earlierErrors() {
+    SoftReference<List<JsonObject>> kept = errors;
+    return kept == null ? List.of() : Objects.requireNonNullElse(kept.get(), List.of());
   }
 
   public final boolean isCancelled() {
@@ -213,7 +259,8 @@ public abstract class Job extends Heap.Node {
         NANOSECONDS.toMillis(run),
         result,
         cause,
-        reason);
+        reason,
+        progress);
   }
 
   /** Takes over the outcome of the job that this one joined. */
@@ -226,5 +273,6 @@ public abstract class Job extends Heap.Node {
     result = status.result();
     failure = status.failure();
     reason = status.reason();
+    progress = status.progress();
   }
 }

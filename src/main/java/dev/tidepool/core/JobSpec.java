@@ -3,6 +3,7 @@ package dev.tidepool.core;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.tidepool.api.TaskOptions;
+import io.vertx.core.json.JsonObject;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -47,6 +48,26 @@ public record JobSpec(
 
   private static long or(@Nullable Long value, long otherwise) {
     return value != null ? value : otherwise;
+  }
+
+  /** The options that differ from the defaults, as a message has them. */
+  public JsonObject toJson() {
+    JsonObject json =
+        JsonObject.of(
+            "priority",
+            (long) priority,
+            "delayMs",
+            delayMs,
+            "timeoutMs",
+            timeoutMs,
+            "deadlineMs",
+            deadlineMs);
+    json.getMap().values().removeIf(value -> value.equals(0L));
+    return maxAttempts == 1
+        ? json
+        : json.put("maxAttempts", maxAttempts)
+            .put("backoffMs", backoffMs)
+            .put("maxBackoffMs", maxBackoffMs);
   }
 
   /** Whether a store keeps the job. It then waits out a backoff there, and outlives the pool. */

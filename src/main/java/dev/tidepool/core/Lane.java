@@ -54,6 +54,9 @@ public final class Lane extends Heap.Node {
   boolean held;
   boolean overShare;
 
+  /** Whether an operator has stopped its jobs from starting. */
+  boolean paused;
+
   // When no job was last ready, and when one was last shed for its deadline.
   long emptyAt;
   long shedAt;
@@ -97,7 +100,7 @@ public final class Lane extends Heap.Node {
 
   /** What the limiter is told waits. A source or a store has more than it has handed over. */
   int demand() {
-    return fed > 0 ? 1_000_000 : ready() + turnedAway;
+    return paused ? 0 : fed > 0 ? 1_000_000 : ready() + turnedAway;
   }
 
   void shed(long now) {
@@ -158,7 +161,7 @@ public final class Lane extends Heap.Node {
   /** How many jobs its limit and pace would let start now. */
   int allowance(long now) {
     int places = Math.max(0, limiter.limit() - active);
-    if (opensAt() > now) {
+    if (paused || opensAt() > now) {
       return 0;
     } else if (pace() == Double.POSITIVE_INFINITY) {
       return places;

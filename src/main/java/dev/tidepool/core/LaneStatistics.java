@@ -18,6 +18,7 @@ final class LaneStatistics {
   long rejected;
   long shed;
   long throttled;
+  double storedWaitMs;
   Decision announced;
   long announcedAt = Long.MIN_VALUE / 2;
 
@@ -44,7 +45,10 @@ final class LaneStatistics {
         lane.limiter.limit(),
         lane.pace(),
         waitMs,
-        lane.ready() == 0 ? 0 : Histogram.millis(Math.max(0, now - lane.oldest().readyAt)),
-        announced.describe(lane.type));
+        Math.max(
+            storedWaitMs,
+            lane.ready() == 0 ? 0 : Histogram.millis(Math.max(0, now - lane.oldest().readyAt))),
+        announced.describe(lane.type),
+        lane.paused);
   }
 }

@@ -71,6 +71,7 @@ final class Lifecycle {
       job.waited = now - job.acceptedAt;
     } else {
       job.aborted = false;
+      job.progress = null;
     }
     retime(job);
     statistics.started(job.spec.lane(), worker.waited);
@@ -156,6 +157,10 @@ final class Lifecycle {
       job.retryIn(waitMs);
       settle(job, TaskStatus.State.QUEUED, now);
     } else {
+      int attempt = job.attempts + (wish != null && wish.isThrottled() ? 1 : 0);
+      Throwable failure = requireNonNull(job.failure);
+      PoolException.Reason why = job.aborted ? PoolException.Reason.TIMEOUT : null;
+      effects.call(() -> job.keepError(Math.min(attempt, spec.maxAttempts()), failure, why));
       job.readyAt = now + MILLISECONDS.toNanos(waitMs);
       queue.add(job, now);
       retime(job);
@@ -164,6 +169,19 @@ final class Lifecycle {
 
   private static long delayMs(Retry wish) {
     return Math.max(0, Math.min(Check.MAX_MS, MILLISECONDS.convert(requireNonNull(wish.delay()))));
+  }
+
+  /** Ends a waiting job's delay or backoff. Returns false if it has none. */
+  boolean runNow(Job job, long now) {
+    if (job.readyAt <= now || (job.state != Job.State.DELAYED && job.state != Job.State.BLOCKED)) {
+      return false;
+    }
+    job.readyAt = now;
+    if (job.state == Job.State.DELAYED) {
+      queue.endDelay(job, now);
+      retime(job);
+    }
+    return true;
   }
 
   /** Fails a job from outside, wherever it is. */

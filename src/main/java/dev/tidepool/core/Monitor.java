@@ -155,7 +155,7 @@ final class Monitor {
         computingSince[computing++] = startedAt[i];
       }
     }
-    boolean waits = !workers.paused;
+    boolean waits = !workers.paused && !lane.paused;
     return new Observation(
         now,
         wallClock,
@@ -212,7 +212,7 @@ final class Monitor {
 
   private void checkStarvation(long now) {
     boolean still = now - movedAt >= Math.max(LEAST_STARVATION, 10 * lastRun);
-    int waiting = queue.usedLanes.stream().mapToInt(Lane::ready).sum();
+    int waiting = queue.usedLanes.stream().filter(lane -> !lane.paused).mapToInt(Lane::ready).sum();
     if (still
         && waiting > 0
         && !workers.paused

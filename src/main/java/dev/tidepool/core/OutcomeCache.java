@@ -7,11 +7,13 @@ import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.internal.Failures;
 import dev.tidepool.api.internal.Weight;
+import io.vertx.core.json.JsonObject;
 import java.lang.ref.SoftReference;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -32,18 +34,49 @@ final class OutcomeCache {
   /** A larger failure is kept only as the start of its text. */
   private static final long LARGEST_FAILURE = 64 << 10;
 
-  private static final class Entry {
-    final long until;
+  /** What an operator may want of a job that had errors. */
+  record Evidence(@Nullable JsonObject payload, List<JsonObject> earlierErrors) {}
+
+  static final class Entry {
+    final JobSpec spec;
+    final long acceptedAt;
+    final long endedAt;
 
     /** Once it is measured: what is left when the result or failure has been dropped. */
-    TaskStatus status;
+    private TaskStatus status;
 
-    Supplier<@Nullable TaskStatus> whole = () -> null;
-    long bytes;
+    private Supplier<@Nullable TaskStatus> whole = () -> null;
+    private long bytes;
 
-    Entry(TaskStatus status, long until) {
+    /** The collector may take it. */
+    private final @Nullable SoftReference<Evidence> evidence;
+
+    private Entry(Job job, TaskStatus status, long now) {
+      spec = job.spec;
+      acceptedAt = job.acceptedAt;
+      endedAt = now;
       this.status = status;
-      this.until = until;
+      boolean hadErrors = status.state() == TaskStatus.State.FAILED || status.attempts() > 1;
+      evidence =
+          hadErrors
+              ? new SoftReference<>(
+                  new Evidence(
+                      spec.bytes() <= LARGEST_FAILURE ? job.payload() : null, job.earlierErrors()))
+              : null;
+    }
+
+    private long until() {
+      return endedAt + LONGEST_STAY;
+    }
+
+    /** Without the monitor, it may be either the whole or what is left. */
+    TaskStatus status() {
+      return requireNonNullElse(whole.get(), status);
+    }
+
+    Evidence evidence() {
+      return requireNonNullElse(
+          evidence == null ? null : evidence.get(), new Evidence(null, List.of()));
     }
   }
 
@@ -54,8 +87,8 @@ final class OutcomeCache {
 
   private long bytes;
 
-  synchronized void put(TaskStatus status, long now, Effects effects) {
-    Entry entry = new Entry(status, now + LONGEST_STAY);
+  synchronized void put(Job job, TaskStatus status, long now, Effects effects) {
+    Entry entry = new Entry(job, status, now);
     entries.put(status.id(), entry);
     if (entries.size() > MOST_ENTRIES) {
       Iterator<Entry> oldestFirst = entries.values().iterator();
@@ -73,7 +106,6 @@ final class OutcomeCache {
     TaskStatus remains = remainsOf(status);
     boolean fits = weight.bytes() <= (failure != null ? LARGEST_FAILURE : MOST_BYTES);
     synchronized (this) {
-      entry.status = remains;
       if (fits) {
         // What cannot be measured may be of any size, so the collector may take it.
         entry.whole = weight.isExact() ? () -> status : new SoftReference<>(status)::get;
@@ -82,6 +114,7 @@ final class OutcomeCache {
         bytes += entry.bytes;
         trim(Long.MIN_VALUE);
       }
+      entry.status = remains;
     }
   }
 
@@ -107,12 +140,16 @@ final class OutcomeCache {
 
   synchronized @Nullable TaskStatus get(String id) {
     Entry entry = entries.get(id);
-    return entry == null ? null : requireNonNullElse(entry.whole.get(), entry.status);
+    return entry == null ? null : entry.status();
+  }
+
+  synchronized List<Entry> entries() {
+    return List.copyOf(entries.values());
   }
 
   synchronized void forgetExpired(long now) {
     Iterator<Entry> oldestFirst = entries.values().iterator();
-    while (oldestFirst.hasNext() && oldestFirst.next().until <= now) {
+    while (oldestFirst.hasNext() && oldestFirst.next().until() <= now) {
       oldestFirst.remove();
     }
     trim(now);
@@ -121,7 +158,7 @@ final class OutcomeCache {
   private void trim(long now) {
     while (bytes > MOST_BYTES
         || large.size() > MOST_ENTRIES
-        || (!large.isEmpty() && large.element().until <= now)) {
+        || (!large.isEmpty() && large.element().until() <= now)) {
       Entry oldest = large.remove();
       oldest.whole = () -> null;
       bytes -= oldest.bytes;

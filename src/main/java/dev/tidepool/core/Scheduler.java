@@ -358,7 +358,7 @@ public final class Scheduler {
   }
 
   public void setStored(PoolStats.Stored stored) {
-    run(() -> statistics.stored = stored);
+    run(() -> statistics.setStored(stored, lanes, now));
   }
 
   /** Changes both bounds in one step; null keeps one. A bad pair throws and changes nothing. */
@@ -394,6 +394,10 @@ public final class Scheduler {
   /** A pool that is stopping cannot be paused. */
   public void setPaused(boolean paused) {
     run(() -> workers.paused = paused && shutdown.isOpen());
+  }
+
+  public void setPaused(Lane lane, boolean paused) {
+    run(() -> queue.setPaused(lane, paused && !isDraining(), now));
   }
 
   public boolean isPaused() {
@@ -519,7 +523,12 @@ public final class Scheduler {
         });
   }
 
-  private <T> T step(Supplier<T> operation) {
+  /** The time of the present step. */
+  long now() {
+    return now;
+  }
+
+  <T> T step(Supplier<T> operation) {
     enter();
     try {
       admission.collect(false, now);

@@ -147,6 +147,7 @@ final class Shutdown {
     deadline = Math.min(deadline, until);
     drainEndsAt = deadline;
     workers.paused = false;
+    queue.resumeAll(now);
     effects.countsTellers = true;
     for (Job job : queue.allJobs()) {
       if (job.spec.isStored()) {
@@ -164,7 +165,8 @@ final class Shutdown {
     long until = Math.min(deadline, now + drainTimeout);
     Deque<Job> awaited = new ArrayDeque<>();
     Stream.concat(
-            queue.allJobs().stream().filter(job -> !workers.paused && job.readyAt < until),
+            queue.allJobs().stream()
+                .filter(job -> !workers.paused && !job.spec.lane().paused && job.readyAt < until),
             workers.all().stream().flatMap(worker -> Stream.of(worker.job, worker.finished)))
         .filter(job -> job != null && chosen.test(job))
         .forEach(awaited::add);

@@ -15,7 +15,7 @@ final class Statistics {
   long accepted;
   long rejected;
   long retried;
-  PoolStats.@Nullable Stored stored;
+  private PoolStats.@Nullable Stored stored;
 
   private final String pool;
   private final String node;
@@ -49,6 +49,18 @@ final class Statistics {
       types.add(entry);
     } else {
       types.set(lane.statistics.index, entry);
+    }
+  }
+
+  void setStored(PoolStats.Stored counts, List<Lane> lanes, long now) {
+    stored = counts;
+    for (Lane lane : lanes) {
+      double waitMs =
+          (double) counts.types().getOrDefault(lane.type, PoolStats.Backlog.NONE).oldestWaitMs();
+      if (waitMs != lane.statistics.storedWaitMs) {
+        lane.statistics.storedWaitMs = waitMs;
+        note(lane, now);
+      }
     }
   }
 
@@ -144,7 +156,8 @@ final class Statistics {
             rate,
             waitMs,
             runMs,
-            Histogram.millis(oldestWait),
+            Math.max(
+                Histogram.millis(oldestWait), stored == null ? 0 : (double) stored.oldestWaitMs()),
             Collections.unmodifiableMap(byType),
             stored);
     return () -> {

@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Jobs by id: those that lack an outcome, the resends that wait for them, and recent outcomes. */
@@ -75,7 +76,7 @@ final class TaskIndex {
       resendCount -= waiting.size();
       waiting.forEach(resend -> share(resend, status));
     }
-    (job.spec.givenId() != null ? given : madeUp).put(status, now, effects);
+    (job.spec.givenId() != null ? given : madeUp).put(job, status, now, effects);
   }
 
   /** Makes a job share the outcome of the known one with its id. Returns why not, or null. */
@@ -128,6 +129,11 @@ final class TaskIndex {
     }
     TaskStatus status = given.get(id);
     return status != null ? status : madeUp.get(id);
+  }
+
+  /** Safe without the scheduler's lock. */
+  List<OutcomeCache.Entry> outcomes() {
+    return Stream.concat(given.entries().stream(), madeUp.entries().stream()).toList();
   }
 
   void forgetExpired(long now) {

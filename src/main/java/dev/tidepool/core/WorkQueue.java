@@ -27,6 +27,7 @@ final class WorkQueue {
   private final Heap<Lane> pacedLanes = new Heap<>();
 
   final WorkerShares shares = new WorkerShares();
+  private final List<Lane> pausedLanes = new ArrayList<>();
   private final JobList delayed = new JobList();
 
   /** Each key that some job holds, and the jobs blocked behind that one. */
@@ -189,6 +190,19 @@ final class WorkQueue {
       usedLanes.add(lane);
       lane.statistics.used = true;
     }
+  }
+
+  void setPaused(Lane lane, boolean paused, long now) {
+    lane.paused = paused;
+    pausedLanes.remove(lane);
+    if (paused) {
+      pausedLanes.add(lane);
+    }
+    refresh(lane, now);
+  }
+
+  void resumeAll(long now) {
+    List.copyOf(pausedLanes).forEach(lane -> setPaused(lane, false, now));
   }
 
   /** When the pace next lets a lane go on. */

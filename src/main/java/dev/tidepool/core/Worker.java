@@ -192,6 +192,7 @@ public abstract class Worker {
             runMs,
             thread().getName(),
             withStack,
-            withStack ? Failures.frames(thread().getStackTrace()) : List.of());
+            withStack ? Failures.frames(thread().getStackTrace()) : List.of(),
+            running.progress);
   }
 }

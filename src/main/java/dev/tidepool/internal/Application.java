@@ -1,5 +1,6 @@
 package dev.tidepool.internal;
 
+import dev.tidepool.api.internal.Log;
 import dev.tidepool.verticle.Internals;
 import dev.tidepool.verticle.OwnThreadVerticle;
 import io.vertx.core.Deployable;
@@ -18,7 +19,6 @@ import java.util.concurrent.atomic.AtomicBoolean;
  * The running pools of one Vert.x, and the order in which they and its verticles go when it closes.
  */
 final class Application implements Shareable {
-  private static final System.Logger LOG = System.getLogger("dev.tidepool");
 
   private record Running(PoolService pool, Object front, String deploymentId) {}
 
@@ -90,11 +90,7 @@ final class Application implements Shareable {
         deployments.keySet().stream()
             .map(
                 id ->
-                    vertx
-                        .undeploy(id)
-                        .onFailure(
-                            failure ->
-                                LOG.log(System.Logger.Level.ERROR, "Undeploy failed", failure)))
+                    vertx.undeploy(id).onFailure(failure -> Log.error("Undeploy failed", failure)))
             .toList());
   }
 }

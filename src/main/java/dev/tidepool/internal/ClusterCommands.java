@@ -22,12 +22,14 @@ public final class ClusterCommands {
   private final String name;
   private final PoolService pool;
   private final Commands local;
+  private final TaskCommands tasks;
 
   public ClusterCommands(PoolService pool) {
     bus = pool.vertx.eventBus();
     name = pool.name;
     this.pool = pool;
     local = new Commands(pool);
+    tasks = new TaskCommands(pool, (node, query) -> askIfThere(node, "tasks", query));
   }
 
   public static String address(String pool, String node) {
@@ -44,6 +46,11 @@ public final class ClusterCommands {
 
   /** Without a {@code node}, a change goes to every node, and a question to this one. */
   public Future<JsonObject> control(JsonObject body) {
+    if (TaskCommands.ACTIONS.contains(String.valueOf(body.getValue("action")))) {
+      return tasks.run(body);
+    } else if (body.getValue("type") != null && body.getValue("node") == null) {
+      return controlType(body);
+    }
     String node = body.getValue("node") == null ? null : Check.text("node", body.getValue("node"));
     if (node != null && !node.equals(pool.node)) {
       return ask(node, "control", body)
@@ -60,6 +67,27 @@ public final class ClusterCommands {
     return node != null || !FOR_ALL_NODES.contains(body.getString("action"))
         ? here
         : Future.join(askOthers("control", body)).compose(all -> here);
+  }
+
+  /**
+   * A store tells every node that shares it. Without one, a node that lacks the type is no error.
+   */
+  private Future<JsonObject> controlType(JsonObject body) {
+    Future<JsonObject> here = local.control(body);
+    if (pool.store().isPresent()) {
+      return here;
+    }
+    List<Future<Optional<JsonObject>>> others = askOthers("control", body);
+    return Future.join(others)
+        .compose(
+            all ->
+                here.recover(
+                    failure ->
+                        others.stream()
+                            .flatMap(other -> other.result().stream())
+                            .findAny()
+                            .map(Future::succeededFuture)
+                            .orElse(here)));
   }
 
   private Future<JsonObject> orElsewhere(Future<JsonObject> here, String command, JsonObject body) {
@@ -83,17 +111,17 @@ public final class ClusterCommands {
   }
 
   private List<Future<Optional<JsonObject>>> askOthers(String command, JsonObject body) {
-    return pool.otherNodes().stream()
-        .map(
-            node ->
-                ask(node, command, body)
-                    .map(Optional::of)
-                    .recover(
-                        failure ->
-                            isAbsent(failure)
-                                ? Future.succeededFuture(Optional.<JsonObject>empty())
-                                : Future.failedFuture(failure)))
-        .toList();
+    return pool.otherNodes().stream().map(node -> askIfThere(node, command, body)).toList();
+  }
+
+  private Future<Optional<JsonObject>> askIfThere(String node, String command, JsonObject body) {
+    return ask(node, command, body)
+        .map(Optional::of)
+        .recover(
+            failure ->
+                isAbsent(failure)
+                    ? Future.succeededFuture(Optional.empty())
+                    : Future.failedFuture(failure));
   }
 
   private Future<JsonObject> ask(String node, String command, JsonObject body) {

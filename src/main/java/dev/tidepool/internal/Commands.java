@@ -7,6 +7,7 @@ import io.vertx.core.Future;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,8 +16,11 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Commands {
   private static final List<String> ACTIONS =
-      List.of(
-          "resize", "pause", "resume", "clear", "stats", "running", "failures", "dead", "retry");
+      Stream.concat(
+              Stream.of(
+                  "resize", "pause", "resume", "clear", "stats", "running", "failures", "dead"),
+              TaskCommands.ACTIONS.stream())
+          .toList();
 
   private final PoolService pool;
 
@@ -59,7 +63,7 @@ public final class Commands {
         switch (action) {
           case "resize" -> List.of("action", "node", "minWorkers", "maxWorkers");
           case "dead" -> List.of("action", "before");
-          case "retry" -> List.of("action", "id");
+          case "pause", "resume" -> List.of("action", "node", "type");
           default -> List.of("action", "node");
         });
     JsonObject reply = new JsonObject();
@@ -82,21 +86,18 @@ public final class Commands {
                             .map(task -> Replies.status(task).put("type", task.type()))
                             .toList()));
       }
-      case "retry" -> {
-        String id = Check.text("id", body.getValue("id"));
-        return store()
-            .retry(id)
-            .compose(
-                found ->
-                    found
-                        ? Future.succeededFuture(JsonObject.of("id", id, "state", "queued"))
-                        : Future.failedFuture(
-                            new PoolException(
-                                PoolException.Reason.UNKNOWN_ID,
-                                "no dead task has the id " + Check.show(id))));
-      }
+
       case "resize" -> resize(body.getValue("minWorkers"), body.getValue("maxWorkers"));
-      case "pause", "resume" -> pool.setPaused(action.equals("pause"));
+      case "pause", "resume" -> {
+        if (body.getValue("type") == null) {
+          pool.setPaused(action.equals("pause"));
+        } else if (body.getValue("node") != null) {
+          throw new IllegalArgumentException("a type is paused on all nodes, so leave out node");
+        } else {
+          return pool.setPaused(Check.name("type", body.getValue("type")), action.equals("pause"))
+              .map(done -> pool.stats().toJson());
+        }
+      }
       case "clear" -> reply.put("cleared", pool.scheduler.clear());
       default -> {}
     }
@@ -109,6 +110,8 @@ public final class Commands {
     return switch (envelope.getString("command")) {
       case "cancel" -> cancel(body);
       case "status" -> status(body);
+      case "tasks" ->
+          Future.succeededFuture(new MemoryTasks(pool).answer(TaskQuery.fromJson(body)));
       default -> control(body);
     };
   }

@@ -2,6 +2,8 @@ package dev.tidepool.internal;
 
 import dev.tidepool.api.TaskStatus;
 import io.vertx.core.Future;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -20,7 +22,12 @@ public interface DurableQueue {
 
   Future<List<TaskStatus>> dead(@Nullable String before);
 
-  Future<Boolean> retry(String id);
+  Future<JsonObject> answer(TaskQuery query);
+
+  /** The dead tasks that match, grouped by type and error. */
+  Future<JsonArray> errors(JsonObject filter);
+
+  Future<Void> setPaused(String type, boolean paused);
 
   /** Whether the nodes of a cluster can all use it. */
   boolean isShared();

@@ -273,6 +273,27 @@ public final class PoolService {
     scheduler.setPaused(paused);
   }
 
+  /** On this node or, through a store, on all that share it. */
+  Future<Void> setPaused(String type, boolean paused) {
+    DurableQueue durable = store;
+    if (durable != null) {
+      return durable.setPaused(type, paused);
+    } else if (!types.has(type)) {
+      return Future.failedFuture(types.unknown(type));
+    }
+    types.setPaused(type, paused);
+    return Future.succeededFuture();
+  }
+
+  /** Why it cannot take and run tasks just now; empty if it can. */
+  public Optional<String> whyNotReady() {
+    PoolStats stats = totals();
+    if (stats.state() != PoolStats.State.RUNNING && stats.state() != PoolStats.State.PAUSED) {
+      return Optional.of("the pool is " + Check.label(stats.state()));
+    }
+    return Optional.ofNullable(stats.stored()).map(PoolStats.Stored::failure);
+  }
+
   public boolean isAccepting() {
     return scheduler.isAccepting();
   }
@@ -292,6 +313,10 @@ public final class PoolService {
 
   public void report(PoolEvent.Kind kind, String reason, Map<String, Object> details) {
     runtime.report(new PoolEvent(kind, reason, details));
+  }
+
+  public void report(PoolEvent event) {
+    runtime.report(event);
   }
 
   /** Logs, at a limited rate, a refusal that has nobody to tell. */

@@ -31,6 +31,9 @@ public final class Replies {
     } else if (status.state() == TaskStatus.State.SUCCEEDED) {
       json.put("result", status.result());
     }
+    if (status.progress() != null) {
+      json.put("progress", status.progress().toJson());
+    }
     return json.put("attempts", status.attempts())
         .put("waitMs", status.waitMs())
         .put("runMs", status.runMs());

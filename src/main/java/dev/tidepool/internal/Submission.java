@@ -25,18 +25,15 @@ public record Submission(
     if (body.getValue("type") == null) {
       throw Check.invalid("type", "the name of a registered type", null);
     }
-    Object payload = body.getValue("payload");
+    JsonObject payload = Check.object("payload", body.getValue("payload"));
     body.remove("payload");
-    if (payload != null && !(payload instanceof JsonObject)) {
-      throw Check.invalid("payload", "a JSON object", payload);
-    }
     Object durable = body.remove("durable");
     if (durable != null && !(durable instanceof Boolean)) {
       throw Check.invalid("durable", "true or false", durable);
     }
     Object reply = body.remove("reply");
     return new Submission(
-        payload == null ? new JsonObject() : (JsonObject) payload,
+        payload,
         new TaskOptions(body),
         (reply == null
                 || Check.oneOf("reply", reply, List.of("result", "accepted")).equals("result"))

@@ -13,8 +13,10 @@ import dev.tidepool.core.JobSpec;
 import dev.tidepool.core.Lane;
 import dev.tidepool.core.Prefetch;
 import dev.tidepool.core.Scheduler;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
@@ -61,6 +63,9 @@ public final class TaskTypes {
   /** Owned by this object's monitor. */
   private int unregistered;
 
+  /** Owned by the same. A store can name a type before it is known here. */
+  private final Set<String> paused = new HashSet<>();
+
   TaskTypes(Scheduler scheduler) {
     this.scheduler = scheduler;
     untyped = new Type(scheduler.defaultLane(), NO_OPTIONS, true, null);
@@ -74,7 +79,7 @@ public final class TaskTypes {
     if (named != null && named.registered) {
       throw new IllegalArgumentException("type " + name + " is already registered");
     }
-    Lane lane = named != null ? named.lane : scheduler.addLane(name);
+    Lane lane = named != null ? named.lane : addLane(name);
     unregistered -= named != null ? 1 : 0;
     scheduler.configure(lane, options);
     types.put(name, new Type(lane, options.getDefaults().withDefaults(NO_OPTIONS), true, handler));
@@ -108,8 +113,43 @@ public final class TaskTypes {
               + MOST_UNREGISTERED
               + " are in use without being registered; a type names a downstream, not a task");
     }
-    types.put(name, new Type(scheduler.addLane(name), NO_OPTIONS, false, null));
+    types.put(name, new Type(addLane(name), NO_OPTIONS, false, null));
     unregistered++;
+  }
+
+  private Lane addLane(String name) {
+    Lane lane = scheduler.addLane(name);
+    if (paused.contains(name)) {
+      scheduler.setPaused(lane, true);
+    }
+    return lane;
+  }
+
+  synchronized void setPaused(String name, boolean isPaused) {
+    Type type = types.get(name);
+    if ((isPaused ? paused.add(name) : paused.remove(name)) && type != null) {
+      scheduler.setPaused(type.lane, isPaused);
+    }
+  }
+
+  /** Pauses exactly these. */
+  public synchronized void setPaused(Set<String> names) {
+    List.copyOf(paused).forEach(name -> setPaused(name, names.contains(name)));
+    names.forEach(name -> setPaused(name, true));
+  }
+
+  public synchronized boolean isPaused(String name) {
+    return paused.contains(name);
+  }
+
+  public boolean has(String name) {
+    return types.containsKey(name);
+  }
+
+  public PoolException unknown(@Nullable String name) {
+    return unknown(
+        name,
+        types.keySet().stream().filter(known -> !known.equals(Lane.DEFAULT)).sorted().toList());
   }
 
   /**
@@ -125,9 +165,7 @@ public final class TaskTypes {
     String chosen = name != null || options == null ? name : options.getType();
     Type type = chosen == null ? untyped : types.get(chosen);
     if (type == null) {
-      throw unknown(
-          chosen,
-          types.keySet().stream().filter(known -> !known.equals(Lane.DEFAULT)).sorted().toList());
+      throw unknown(chosen);
     } else if (options == null && bytes == 0 && prefetch == null) {
       return type.plain;
     }

@@ -17,6 +17,7 @@ import io.micrometer.core.instrument.config.MeterFilter;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -40,6 +41,9 @@ public final class PoolMetrics {
   private static final Pattern PRIVATE_POOL = Pattern.compile(".+-(worker|loader)-[0-9]+");
   private static final Set<MeterRegistry> PREPARED = Collections.newSetFromMap(new WeakHashMap<>());
 
+  /** SQL can insert tasks of any type. */
+  private static final int MOST_STORED_TYPES = 1_000;
+
   private record Timers(Timer waits, Timer runs) {}
 
   private final PoolService pool;
@@ -50,6 +54,8 @@ public final class PoolMetrics {
 
   // Owned by this object's monitor.
   private final List<Meter> meters = new ArrayList<>();
+  private final Set<String> storedTypes = new HashSet<>();
+  private final Set<String> timedTypes = new HashSet<>();
   private boolean closed;
 
   private PoolMetrics(PoolService pool, MeterRegistry registry) {
@@ -75,6 +81,11 @@ public final class PoolMetrics {
     storedGauge("waiting", PoolStats.Stored::waiting);
     storedGauge("claimed", PoolStats.Stored::claimed);
     storedGauge("dead", PoolStats.Stored::dead);
+    gauge(
+        "store.up",
+        "0 while this node cannot use its store",
+        Tags.empty(),
+        stats -> stats.stored() == null || stats.stored().failure() == null ? 1 : 0);
     loads = Map.of("loaded", loadCounter("succeeded"), "load failed", loadCounter("failed"));
   }
 
@@ -96,6 +107,10 @@ public final class PoolMetrics {
           @Override
           public void stats(PoolStats stats) {
             stats.types().keySet().forEach(metrics::timersOf);
+            if (stats.stored() != null) {
+              stats.types().keySet().forEach(metrics::addStoredType);
+              stats.stored().types().keySet().forEach(metrics::addStoredType);
+            }
             if (stats.state() == PoolStats.State.CLOSED) {
               metrics.close();
             }
@@ -153,11 +168,7 @@ public final class PoolMetrics {
                   PoolStats.Type::limit);
               typeGauge(
                   "type.pace", "Starts of a type allowed a second", type, PoolStats.Type::pace);
-              typeGauge(
-                  "type.oldest.wait.seconds",
-                  "How long a type's oldest ready task has waited",
-                  type,
-                  stats -> stats.oldestWaitMs() / 1e3);
+              addCommonGauges(type);
               outcomeCounter("succeeded", type, PoolStats.Type::succeeded);
               outcomeCounter("failed", type, PoolStats.Type::failed);
               outcomeCounter("cancelled", type, PoolStats.Type::cancelled);
@@ -176,6 +187,62 @@ public final class PoolMetrics {
                   timer("wait", "From ready to started", tags),
                   timer("run", "The length of an attempt", tags));
             });
+  }
+
+  /** A type may be known only to the store, only to this node, or to both. */
+  private void addCommonGauges(String type) {
+    if (timedTypes.add(type)) {
+      Tags tags = Tags.of("type", type);
+      addGauge(
+          "type.oldest.wait.seconds",
+          "How long a type's oldest ready task has waited, stored ones included",
+          tags,
+          () ->
+              (pool.types.has(type)
+                      ? pool.stats(type).oldestWaitMs()
+                      : (double) backlog(type).oldestWaitMs())
+                  / 1e3);
+      addGauge(
+          "type.paused", "1 while a type is paused", tags, () -> pool.types.isPaused(type) ? 1 : 0);
+    }
+  }
+
+  private synchronized void addStoredType(String type) {
+    if (closed
+        || (storedTypes.size() >= MOST_STORED_TYPES && !pool.types.has(type))
+        || !storedTypes.add(type)) {
+      return;
+    }
+    addCommonGauges(type);
+    Map<String, ToLongFunction<PoolStats.Backlog>> states =
+        Map.of(
+            "due",
+            PoolStats.Backlog::due,
+            "not_due",
+            PoolStats.Backlog::notDue,
+            "claimed",
+            PoolStats.Backlog::claimed,
+            "dead",
+            PoolStats.Backlog::dead);
+    states.forEach(
+        (state, count) ->
+            addGauge(
+                "type.stored",
+                "A type's tasks in the store, of all nodes",
+                Tags.of("type", type, "state", state),
+                () -> count.applyAsLong(backlog(type))));
+    addGauge(
+        "type.unclaimed",
+        "Due tasks of a type that no running node has registered",
+        Tags.of("type", type),
+        () -> backlog(type).registered() ? 0 : backlog(type).due());
+  }
+
+  private PoolStats.Backlog backlog(String type) {
+    PoolStats.Stored stored = pool.totals().stored();
+    return stored == null
+        ? PoolStats.Backlog.NONE
+        : stored.types().getOrDefault(type, PoolStats.Backlog.NONE);
   }
 
   private void typeGauge(

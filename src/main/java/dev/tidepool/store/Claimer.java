@@ -10,12 +10,14 @@ import dev.tidepool.api.internal.Backoff;
 import dev.tidepool.api.internal.Check;
 import dev.tidepool.internal.PoolService;
 import dev.tidepool.internal.StoreFeed;
+import dev.tidepool.store.db.Fault;
 import dev.tidepool.store.db.Role;
 import dev.tidepool.store.db.Row;
 import dev.tidepool.store.db.Sql;
 import dev.tidepool.store.db.Table;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonArray;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -79,7 +81,7 @@ final class Claimer {
         (type, claims) ->
             claims.waiting.stream()
                 .sorted(Comparator.comparingLong(lease -> lease.seq))
-                .skip(paused ? 0 : 2L * claims.reserve())
+                .skip(paused || service.types.isPaused(type) ? 0 : 2L * claims.reserve())
                 .filter(
                     lease ->
                         System.nanoTime() - lease.renewedAt
@@ -166,13 +168,21 @@ final class Claimer {
   }
 
   private Future<Void> claimAll() {
-    Future<Void> done = Future.succeededFuture();
+    // A type whose claim fails must not keep the later ones from theirs.
+    List<Future<Void>> claims = new ArrayList<>();
+    Future<Void> last = Future.succeededFuture();
     for (Map.Entry<String, TypeClaims> type : types.entrySet()) {
       if (type.getValue().available) {
-        done = done.compose(before -> claim(type.getKey(), type.getValue()));
+        last =
+            last.transform(
+                before ->
+                    before.failed() && Fault.of(before.cause()) == Fault.UNAVAILABLE
+                        ? Future.failedFuture(before.cause())
+                        : claim(type.getKey(), type.getValue()));
+        claims.add(last);
       }
     }
-    return done;
+    return Future.join(claims).mapEmpty();
   }
 
   private Future<Void> claim(String type, TypeClaims claims) {

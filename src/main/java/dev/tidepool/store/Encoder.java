@@ -4,7 +4,6 @@ import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.internal.Check;
-import dev.tidepool.api.internal.Failures;
 import dev.tidepool.api.internal.Weight;
 import dev.tidepool.internal.PoolService;
 import dev.tidepool.internal.Replies;
@@ -13,12 +12,11 @@ import dev.tidepool.store.db.Text;
 import io.netty.buffer.ByteBufUtil;
 import io.vertx.core.json.DecodeException;
 import io.vertx.core.json.EncodeException;
+import io.vertx.core.json.Json;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -32,6 +30,8 @@ final class Encoder {
 
   /** About what a row takes besides its payload. */
   private static final int OVERHEAD = 64;
+
+  private static final int SURELY_READABLE = 1_000;
 
   private final PoolService service;
   private final Table table;
@@ -48,14 +48,11 @@ final class Encoder {
 
   List<Encoded> encode(List<NewTask> tasks) {
     List<Encoded> all = new ArrayList<>();
-    Map<String, String> typeById = new HashMap<>();
+
     long bytes = 0;
     for (NewTask task : tasks) {
       Encoded one = encode(task);
-      String earlier = one.id == null ? null : typeById.putIfAbsent(one.id, one.type);
-      if (earlier != null && !earlier.equals(one.type)) {
-        throw Failures.idTaken(String.valueOf(one.id), earlier);
-      }
+
       all.add(one);
       bytes += one.bytes;
       if (all.size() > 1 && bytes > service.options.getQueueBytes()) {
@@ -111,6 +108,10 @@ final class Encoder {
           Weight.of(payload, 32 * largest).characters() > largest ? null : table.json(payload);
       if (json == null || ByteBufUtil.utf8Bytes(json) > largest) {
         throw full("a stored payload may take half of that");
+      }
+      if (json.length() > SURELY_READABLE) {
+        // The parser has limits on names, numbers and strings that the encoder lacks.
+        Json.decodeValue(json);
       }
       return json;
     } catch (EncodeException | DecodeException | StackOverflowError notJson) {

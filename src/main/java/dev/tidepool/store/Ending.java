@@ -1,6 +1,7 @@
 package dev.tidepool.store;
 
 import dev.tidepool.api.PoolException;
+import dev.tidepool.api.Progress;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.internal.Failures;
 import dev.tidepool.api.internal.Weight;
@@ -51,6 +52,7 @@ final class Ending extends Batcher.Item {
   private final long runMs;
   private final @Nullable Long waitMs;
   private final long retryInMs;
+  private final @Nullable Progress progress;
   private Kept kept;
 
   private Ending(Lease lease, TaskStatus status, long retryInMs, Kept kept) {
@@ -61,6 +63,7 @@ final class Ending extends Batcher.Item {
     this.kept = kept;
     attempts = status.attempts();
     runMs = status.runMs();
+    progress = status.progress();
     waitMs = attempts > 0 ? status.waitMs() : null;
     state =
         switch (status.state()) {
@@ -101,10 +104,10 @@ final class Ending extends Batcher.Item {
           return new Kept(json, null, null);
         }
       }
-    } catch (RuntimeException | StackOverflowError notJson) {
-      return Kept.note(Failures.shorten(Replies.notJson(notJson), 1_000), NOT_JSON, table);
     } catch (OutOfMemoryError tooLarge) {
       // An object whose size could not be known before.
+    } catch (Throwable notJson) {
+      return Kept.note(Failures.shorten(Replies.notJson(notJson), 1_000), NOT_JSON, table);
     }
     return Kept.note(
         "the task succeeded, but its result is over 1 MiB and was not kept",
@@ -138,6 +141,7 @@ final class Ending extends Batcher.Item {
         .add(retryInMs > 0 ? retryInMs : null)
         .add(kept.outcome)
         .add(kept.reason)
-        .add(kept.errorLine);
+        .add(kept.errorLine)
+        .add(progress == null ? null : progress.toJson().encode());
   }
 }

@@ -1,5 +1,6 @@
 package dev.tidepool.store;
 
+import dev.tidepool.api.PoolException;
 import dev.tidepool.api.internal.Failures;
 import dev.tidepool.store.Encoder.Encoded;
 import dev.tidepool.store.db.Row;
@@ -15,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Inserts tasks through one connection, the store's own or a user's. One whose id is known is not
@@ -26,16 +28,42 @@ record Insertion(Table table, Function<Statement, Future<List<Row>>> connection)
    */
   record Placed(long seq, String id, String type) {}
 
-  /** Stores none if an id of the {@code checked} ones belongs to another type. */
-  Future<List<Placed>> run(List<Encoded> tasks, List<Encoded> checked) {
+  /**
+   * Fails if an id belongs to another type. Then none is stored, unless another transaction took
+   * that id during this very call.
+   */
+  Future<List<Placed>> runWhole(List<Encoded> tasks) {
+    return run(tasks, true)
+        .compose(
+            placed -> {
+              PoolException clash = clash(tasks, placed);
+              return clash == null ? Future.succeededFuture(placed) : Future.failedFuture(clash);
+            });
+  }
+
+  static @Nullable PoolException clash(List<Encoded> tasks, List<Placed> placed) {
+    for (int i = 0; i < tasks.size(); i++) {
+      if (!placed.get(i).type.equals(tasks.get(i).type())) {
+        return Failures.idTaken(placed.get(i).id, placed.get(i).type);
+      }
+    }
+    return null;
+  }
+
+  /** If it checks first, it stores none when an id has two types, among these or in the store. */
+  Future<List<Placed>> run(List<Encoded> tasks, boolean checkFirst) {
     Map<String, Placed> byId = new HashMap<>();
+    List<Encoded> checked = checkFirst ? tasks : List.of();
     return lookUp(checked, byId)
         .compose(
             known -> {
+              Map<String, String> types = new HashMap<>();
+              byId.forEach((id, earlier) -> types.put(id, earlier.type));
               for (Encoded task : checked) {
-                Placed earlier = byId.get(task.id());
-                if (earlier != null && !earlier.type.equals(task.type())) {
-                  throw Failures.idTaken(earlier.id, earlier.type);
+                String id = task.id();
+                String earlier = id == null ? null : types.putIfAbsent(id, task.type());
+                if (id != null && earlier != null && !earlier.equals(task.type())) {
+                  throw Failures.idTaken(id, earlier);
                 }
               }
               return connection.apply(

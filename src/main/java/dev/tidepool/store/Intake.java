@@ -1,7 +1,6 @@
 package dev.tidepool.store;
 
 import dev.tidepool.api.PoolException;
-import dev.tidepool.api.internal.Failures;
 import dev.tidepool.internal.PoolService;
 import dev.tidepool.store.Encoder.Encoded;
 import dev.tidepool.store.Insertion.Placed;
@@ -88,7 +87,7 @@ final class Intake {
     long patienceMs = Role.BULK.patienceMs;
     Insertion insertion = new Insertion(table, statement -> table.insist(Role.BULK, statement));
     return service.home.within(
-        patienceMs, insertion.run(tasks, tasks), () -> Fault.silence(patienceMs));
+        patienceMs, insertion.runWhole(tasks), () -> Fault.silence(patienceMs));
   }
 
   private Future<List<Placed>> writeInTurn(Pending pending) {
@@ -109,10 +108,7 @@ final class Intake {
         .run(
             batch.stream().flatMap(pending -> pending.tasks.stream()).toList(),
             // A single task can be refused afterwards, which spares a new id the lookup.
-            batch.stream()
-                .filter(pending -> pending.rows > 1)
-                .flatMap(pending -> pending.tasks.stream())
-                .toList())
+            batch.stream().anyMatch(pending -> pending.rows > 1))
         .onSuccess(
             placed -> {
               int first = 0;
@@ -124,11 +120,8 @@ final class Intake {
   }
 
   private static void answer(Pending pending, List<Placed> placed) {
-    if (pending.rows == 1 && !placed.get(0).type().equals(pending.tasks.get(0).type())) {
-      pending.placed.fail(Failures.idTaken(placed.get(0).id(), placed.get(0).type()));
-    } else {
-      pending.placed.complete(placed);
-    }
+    PoolException clash = Insertion.clash(pending.tasks, placed);
+    pending.placed.complete(clash == null ? placed : null, clash);
   }
 
   private static boolean triesAgain(Pending pending, Throwable failure) {

@@ -28,6 +28,8 @@ final class Lease {
   /** The timeout or deadline of a task whose body has not returned. Renewals write it. */
   volatile @Nullable TaskStatus failedEarly;
 
+  volatile boolean abandoned;
+
   /** Owned by the pool's context. Null until the pool has the task. */
   StoreFeed.@Nullable Claimed task;
 

@@ -2,6 +2,7 @@ package dev.tidepool.store;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.tidepool.api.Progress;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.internal.PoolService;
 import dev.tidepool.internal.Replies;
@@ -72,6 +73,7 @@ final class Leases {
 
   /** Also when it holds none, since this is how a node learns that its connections have died. */
   void renew() {
+    held.removeIf(lease -> lease.abandoned);
     List.copyOf(held).stream()
         .filter(lease -> !isSafe(lease))
         .forEach(lease -> lease.handBack(true));
@@ -102,7 +104,9 @@ final class Leases {
   }
 
   private JsonArray values(Lease lease) {
-    JsonArray values = new JsonArray().add(lease.claim).addNull();
+    Progress progress = lease.task == null ? null : lease.task.lastProgress();
+    JsonArray values =
+        new JsonArray().add(lease.claim).add(progress == null ? null : progress.toJson().encode());
     TaskStatus failed = lease.failedEarly;
     return failed == null
         ? values

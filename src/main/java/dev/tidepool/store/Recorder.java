@@ -59,7 +59,14 @@ final class Recorder {
 
   /** On any thread. */
   void add(Lease lease, TaskStatus status, long retryInMs) {
-    Ending ending = Ending.of(lease, status, retryInMs, table, service.node);
+    Ending ending;
+    try {
+      ending = Ending.of(lease, status, retryInMs, table, service.node);
+    } catch (Throwable unwritable) {
+      // Its lease runs out, and the task runs again. Renewed for ever, it would never end.
+      lease.abandoned = true;
+      throw unwritable;
+    }
     if (!waiters.waitsFor(lease.id)) {
       ending.status = null;
     }

@@ -1,17 +1,20 @@
 package dev.tidepool.store;
 
 import dev.tidepool.api.PoolException;
+import dev.tidepool.api.Progress;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.internal.Failures;
 import dev.tidepool.store.db.Fault;
 import dev.tidepool.store.db.Role;
 import dev.tidepool.store.db.Row;
 import dev.tidepool.store.db.Sql;
+import dev.tidepool.store.db.Statement;
 import dev.tidepool.store.db.Table;
 import dev.tidepool.store.db.Text;
 import io.vertx.core.Future;
 import io.vertx.core.json.DecodeException;
 import io.vertx.core.json.Json;
+import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -31,19 +34,32 @@ record Records(Table table) {
   }
 
   Future<Boolean> cancel(String id) {
-    return runFor(id, Sql.CANCEL).map(rows -> !rows.isEmpty());
+    return change(id, new Selection(table, Sql.CANCEL));
   }
 
+  /**
+   * A task that reads as past its deadline is made dead first, so that it can be retried at once.
+   */
   Future<Boolean> revive(String id) {
-    return runFor(id, Sql.REVIVE).map(rows -> !rows.isEmpty());
+    return table
+        .insist(Role.LOOKUPS, table.statement(Sql.FAIL_OVERDUE, 100L))
+        .compose(failed -> change(id, new Selection(table, Sql.REVIVE)));
+  }
+
+  Future<Boolean> change(String id, Selection change) {
+    return runFor(id, change.withId(id).statement()).map(rows -> !rows.isEmpty());
+  }
+
+  private Future<List<Row>> runFor(String id, Sql sql) {
+    return runFor(id, table.statement(sql, id, Ids.seq(id)));
   }
 
   /** An id that the database could not hold is one that it does not have. */
-  private Future<List<Row>> runFor(String id, Sql sql) {
+  Future<List<Row>> runFor(String id, Statement statement) {
     return !Text.isStorable(id)
         ? Future.succeededFuture(List.of())
         : table
-            .insist(Role.LOOKUPS, table.statement(sql, id, Ids.seq(id)))
+            .insist(Role.LOOKUPS, statement)
             .recover(
                 failure ->
                     Fault.of(failure) == Fault.REFUSED && !table.escape(id).equals(id)
@@ -58,15 +74,7 @@ record Records(Table table) {
     long createdAt = row.number("created_at");
     long now = row.number("now");
     long changedAt = Objects.requireNonNullElse(row.numberOrNull("changed_at"), now);
-    TaskStatus.State state =
-        switch (row.number("cancelled") == 1 ? "cancelled" : stored) {
-          case "succeeded" -> TaskStatus.State.SUCCEEDED;
-          case "cancelled" -> TaskStatus.State.CANCELLED;
-          case "dead" -> TaskStatus.State.FAILED;
-          // With a reason, it has timed out and is held only until its body returns.
-          case "claimed" -> reason == null ? TaskStatus.State.RUNNING : TaskStatus.State.FAILED;
-          default -> TaskStatus.State.QUEUED;
-        };
+    TaskStatus.State state = stateOf(row, reason != null);
     Long deadlineMs = row.numberOrNull("deadline_ms");
     if (state == TaskStatus.State.QUEUED && deadlineMs != null && createdAt + deadlineMs <= now) {
       // The row will say so within seconds, and the task can no longer start.
@@ -101,7 +109,21 @@ record Records(Table table) {
         runMs + (stored.equals("claimed") ? Math.max(0, now - changedAt) : 0),
         state == TaskStatus.State.SUCCEEDED && failure == null ? decode(outcome) : null,
         failure,
-        why);
+        why,
+        decode(row.textOrNull("progress")) instanceof JsonObject progress
+            ? Progress.fromJson(progress)
+            : null);
+  }
+
+  static TaskStatus.State stateOf(Row row, boolean hasReason) {
+    return switch (row.number("cancelled") == 1 ? "cancelled" : row.text("state")) {
+      case "succeeded" -> TaskStatus.State.SUCCEEDED;
+      case "cancelled" -> TaskStatus.State.CANCELLED;
+      case "dead" -> TaskStatus.State.FAILED;
+      // With a reason, it has timed out and is held only until its body returns.
+      case "claimed" -> hasReason ? TaskStatus.State.FAILED : TaskStatus.State.RUNNING;
+      default -> TaskStatus.State.QUEUED;
+    };
   }
 
   static String missedDeadline(long deadlineMs) {

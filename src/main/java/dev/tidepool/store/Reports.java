@@ -15,7 +15,7 @@ final class Reports {
 
   static void failure(PoolService service, Throwable failure) {
     if (!(failure instanceof PoolException ours && ours.reason() == PoolException.Reason.CLOSED)) {
-      failure(service, String.valueOf(failure.getMessage()));
+      service.report(PoolEvent.loadFailed(String.valueOf(failure.getMessage()), failure));
     }
   }
 

@@ -7,6 +7,7 @@ import dev.tidepool.internal.DurableQueue;
 import dev.tidepool.internal.PoolService;
 import dev.tidepool.internal.Receipt;
 import dev.tidepool.internal.Submission;
+import dev.tidepool.internal.TaskQuery;
 import dev.tidepool.store.Encoder.Encoded;
 import dev.tidepool.store.Insertion.Placed;
 import dev.tidepool.store.db.Row;
@@ -14,6 +15,8 @@ import dev.tidepool.store.db.Schema;
 import dev.tidepool.store.db.Statement;
 import dev.tidepool.store.db.Table;
 import io.vertx.core.Future;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -34,6 +37,11 @@ final class StoreRuntime implements DurableQueue {
   private final Leases leases;
   private final Claimer claimer;
   private final Poller poller;
+  private final Types types;
+  private final Backlogs backlogs;
+  private final Search search;
+  private final Repairs repairs;
+  private final Upkeep upkeep;
 
   private StoreRuntime(PoolService service, StoreOptions options, Table table) {
     this.service = service;
@@ -46,18 +54,33 @@ final class StoreRuntime implements DurableQueue {
     leases = new Leases(table, service, options.leaseMs);
     claimer = new Claimer(table, service, leases, waiters);
     poller = new Poller(service, table.database, claimer::look);
-    Upkeep upkeep = new Upkeep(table, service, options.retentionMs, claimer::look);
+    types = new Types(table, service, options.leaseMs);
+    backlogs = new Backlogs(table, service, types);
+    search = new Search(table, service, records, types);
+    repairs = new Repairs(table, records);
+    upkeep = new Upkeep(table, service, options.retentionMs, backlogs, claimer::look);
+  }
+
+  /** Nothing is claimed before the paused types are known, and the first stats have true counts. */
+  private Future<StoreRuntime> start() {
+    return types.sync().compose(synced -> backlogs.countIfDue()).map(counted -> startTimers());
+  }
+
+  private StoreRuntime startTimers() {
+    table.onHealthChanged(backlogs::publish);
 
     table.database.listen(this::notified);
     Runnable tick =
         () -> {
           claimer.handBackSurplus();
           leases.renew();
+          types.sync();
           upkeep.run();
         };
     service.home.every(leases.intervalMs(), tick);
     service.home.after(1, tick);
     service.home.after(1, poller::expectTasks);
+    return this;
   }
 
   static Future<StoreRuntime> open(PoolService service, StoreOptions options) {
@@ -67,7 +90,7 @@ final class StoreRuntime implements DurableQueue {
         .compose(
             table ->
                 Schema.prepare(service, table)
-                    .map(prepared -> new StoreRuntime(service, options, table))
+                    .compose(prepared -> new StoreRuntime(service, options, table).start())
                     .recover(
                         failure -> table.close().transform(closed -> Future.failedFuture(failure))))
         .recover(
@@ -90,6 +113,7 @@ final class StoreRuntime implements DurableQueue {
       poller.expectTasks();
     } else if (payload.equals("cancel " + service.name)) {
       leases.renewNow();
+      types.read();
     }
   }
 
@@ -116,7 +140,7 @@ final class StoreRuntime implements DurableQueue {
       Function<Statement, Future<List<Row>>> connection, List<NewTask> tasks) {
     List<Encoded> encoded = encoder.encode(tasks);
     return new Insertion(table, connection)
-        .run(encoded, encoded)
+        .runWhole(encoded)
         .onSuccess(
             inserted -> {
               if (!shared) {
@@ -170,9 +194,32 @@ final class StoreRuntime implements DurableQueue {
     return service.home.ask(() -> records.dead(before));
   }
 
-  @Override
-  public Future<Boolean> retry(String id) {
+  Future<Boolean> retry(String id) {
     return service.home.ask(() -> thenLook(records.revive(id)));
+  }
+
+  @Override
+  public Future<JsonObject> answer(TaskQuery query) {
+    return service.home.ask(
+        () ->
+            switch (query.kind()) {
+              case LIST -> search.list(query);
+              case SHOW -> search.show(query.filter().getString("id"));
+              case COUNT -> search.count(query.filter());
+              case PREPARE -> repairs.prepare(query);
+              case APPLY -> thenLook(repairs.apply(query)).onSuccess(changed -> leases.renewNow());
+            });
+  }
+
+  @Override
+  public Future<JsonArray> errors(JsonObject filter) {
+    return service.home.ask(() -> search.errors(filter));
+  }
+
+  @Override
+  public Future<Void> setPaused(String type, boolean paused) {
+    return service.home.ask(
+        () -> types.setPaused(type, paused).andThen(done -> backlogs.publish()));
   }
 
   @Override

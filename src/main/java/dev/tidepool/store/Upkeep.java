@@ -1,6 +1,5 @@
 package dev.tidepool.store;
 
-import dev.tidepool.api.PoolStats;
 import dev.tidepool.internal.PoolService;
 import dev.tidepool.store.db.Role;
 import dev.tidepool.store.db.Sql;
@@ -19,14 +18,15 @@ final class Upkeep {
   private final PoolService service;
   private final long retentionMs;
   private final Runnable readied;
-  private final TimeShare counting = new TimeShare(50, 0);
+  private final Backlogs backlogs;
 
   /** Under a held snapshot, this passes every row that was claimed since. */
   private final TimeShare expiring = new TimeShare(10, 0);
 
   private boolean busy;
 
-  Upkeep(Table table, PoolService service, long retentionMs, Runnable readied) {
+  Upkeep(Table table, PoolService service, long retentionMs, Backlogs backlogs, Runnable readied) {
+    this.backlogs = backlogs;
     this.table = table;
     this.service = service;
     this.retentionMs = retentionMs;
@@ -38,7 +38,7 @@ final class Upkeep {
       busy = true;
       expire()
           .compose(expired -> inBatches(BATCHES, Sql.FAIL_OVERDUE, AT_ONCE))
-          .compose(failed -> count())
+          .compose(failed -> backlogs.countIfDue())
           .compose(counted -> inBatches(BATCHES, Sql.PRUNE, AT_ONCE, retentionMs))
           .onComplete(done -> busy = false)
           .onFailure(failure -> Reports.failure(service, failure));
@@ -72,19 +72,5 @@ final class Upkeep {
                   ? inBatches(batches - 1, sql, parameters)
                   : Future.succeededFuture();
             });
-  }
-
-  private Future<?> count() {
-    return !counting.isDue()
-        ? Future.succeededFuture()
-        : counting
-            .time(() -> table.run(Role.CHORES, Sql.COUNT))
-            .onSuccess(
-                rows ->
-                    service.setStored(
-                        new PoolStats.Stored(
-                            rows.get(0).number("waiting"),
-                            rows.get(0).number("claimed"),
-                            rows.get(0).number("dead"))));
   }
 }

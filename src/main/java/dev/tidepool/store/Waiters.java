@@ -119,7 +119,8 @@ final class Waiters {
               row.number("run_ms"),
               status.result(),
               status.failure(),
-              status.reason()));
+              status.reason(),
+              status.progress()));
     }
   }
 

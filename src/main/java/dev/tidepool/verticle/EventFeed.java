@@ -2,17 +2,19 @@ package dev.tidepool.verticle;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tidepool.api.internal.Log;
 import dev.tidepool.api.internal.PoolEvent;
+import io.vertx.core.json.Json;
 import io.vertx.core.json.JsonObject;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 
 /** Publishes {@code pool.events}, and logs what nobody else is told. Safe on any thread. */
 public final class EventFeed {
-  private static final System.Logger LOG = System.getLogger("dev.tidepool");
 
   private static final int FAILURES_KEPT = 50;
 
@@ -49,14 +51,14 @@ public final class EventFeed {
   void publish(PoolEvent event) {
     if (event.kind() == PoolEvent.Kind.TASK_FAILED) {
       synchronized (failures) {
-        failures.addFirst(new Failure(event, System.currentTimeMillis()));
+        failures.addFirst(new Failure(event.withoutThrown(), System.currentTimeMillis()));
         if (failures.size() > FAILURES_KEPT) {
           failures.removeLast();
         }
       }
     }
     if (event.kind().floods) {
-      requireNonNull(published.get(event.kind())).offer(event);
+      requireNonNull(published.get(event.kind())).offer(event.withoutThrown());
     } else {
       pool.atHome(() -> publishNow(event, 1));
     }
@@ -87,9 +89,24 @@ public final class EventFeed {
     pool.vertx.eventBus().publish(pool.options.getName() + ".events", toJson(event, count));
   }
 
-  /** As JSON, so that users' text cannot pose as a line of the log. */
   private void logNow(PoolEvent event, long count) {
-    LOG.log(System.Logger.Level.WARNING, () -> toJson(event, count).encode());
+    StringBuilder line =
+        new StringBuilder(
+            pool.options.getName() + ": " + event.kind().label + ": " + event.reason());
+    JsonObject details = new JsonObject(new TreeMap<>(event.details().get()));
+    if (event.thrown() != null) {
+      details.getMap().keySet().removeAll(List.of("stack", "causes"));
+    }
+    if (count > 1) {
+      details.put("count", count);
+    }
+    details.forEach(
+        detail ->
+            line.append("; ")
+                .append(detail.getKey())
+                .append('=')
+                .append(Json.encode(detail.getValue())));
+    Log.warn(line.toString(), event.thrown());
   }
 
   private JsonObject toJson(PoolEvent event, long count) {

@@ -299,10 +299,6 @@ public final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
   }
 
   private void reportFailure(Throwable failure) {
-    pool.report(
-        new PoolEvent(
-            PoolEvent.Kind.LOAD_FAILED,
-            Failures.describe(failure),
-            Map.of("stack", Failures.frames(Failures.stackOf(failure)))));
+    pool.report(PoolEvent.loadFailed(Failures.describe(failure), failure));
   }
 }

@@ -2,12 +2,12 @@ package dev.tidepool.verticle;
 
 import dev.tidepool.api.PoolObserver;
 import dev.tidepool.api.PoolStats;
+import dev.tidepool.api.internal.Log;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 
 /** All observers of a pool as one, which does not let their exceptions into the pool. */
 public final class Observers implements PoolObserver {
-  private static final System.Logger LOG = System.getLogger("dev.tidepool");
 
   private final CopyOnWriteArrayList<PoolObserver> observers = new CopyOnWriteArrayList<>();
 
@@ -38,7 +38,7 @@ public final class Observers implements PoolObserver {
         news.accept(observer);
       } catch (Throwable failure) {
         observers.remove(observer);
-        LOG.log(System.Logger.Level.ERROR, "An observer threw, and is removed", failure);
+        Log.error("An observer threw, and is removed", failure);
       }
     }
   }

@@ -56,7 +56,7 @@ public final class PoolRuntime implements Host {
   public volatile Supplier<Future<?>> lastWords = Future::succeededFuture;
 
   final Mailboxes mailboxes;
-  final WorkerThreads workers = new WorkerThreads(this);
+  final WorkerThreads workers;
 
   private final Loaders loaders = new Loaders(this);
   private final Runnable tick;
@@ -70,6 +70,7 @@ public final class PoolRuntime implements Host {
   public PoolRuntime(Vertx vertx, PoolOptions options) {
     this.vertx = vertx;
     this.options = options;
+    workers = new WorkerThreads(this);
     mailboxes = new Mailboxes(vertx);
     node = requireNonNullElse(Internals.nodeId(vertx), PROCESS);
     Census threads = new Census(options.isVirtualThreads());
@@ -96,7 +97,9 @@ public final class PoolRuntime implements Host {
         List.of(
             every(options.getStatsIntervalMs(), this::publishStats),
             // An Error can break the chain in which each tick asks for the next.
-            every(WATCHDOG_MS, this::tickIfOverdue));
+            every(WATCHDOG_MS, this::tickIfOverdue),
+            every(WATCHDOG_MS, workers.headroom::releaseIfGrowthEnded),
+            workers.headroom::release);
     ended().onComplete(done -> timers.forEach(Runnable::run));
     scheduler.open();
     // The first one loads the JSON classes, which takes long enough to delay the first burst.
@@ -241,7 +244,7 @@ public final class PoolRuntime implements Host {
       Map<String, Object> left =
           Map.of("left", leftBehind.stream().map(RunningTask::toJson).toList());
       events.publishLast(
-          new PoolEvent(PoolEvent.Kind.CLOSED, reason, () -> left, !leftBehind.isEmpty()));
+          new PoolEvent(PoolEvent.Kind.CLOSED, reason, () -> left, !leftBehind.isEmpty(), null));
     } finally {
       ended.tryComplete();
     }

@@ -24,12 +24,14 @@ final class WorkerThreads {
   private static final long BETWEEN_DEPLOYMENTS = MILLISECONDS.toNanos(10);
 
   private final PoolRuntime pool;
+  final Headroom headroom;
   private final Set<WorkerVerticle> alive = ConcurrentHashMap.newKeySet();
   private final Queue<Promise<Void>> awaitingSettled = new ConcurrentLinkedQueue<>();
   private final AtomicLong nextDeploymentAt = new AtomicLong(System.nanoTime());
 
   WorkerThreads(PoolRuntime pool) {
     this.pool = pool;
+    headroom = new Headroom(pool.options.getName());
   }
 
   Set<WorkerVerticle> all() {
@@ -45,6 +47,7 @@ final class WorkerThreads {
       try {
         launch();
       } catch (Throwable noThread) {
+        headroom.growthFailed();
         if (alive.isEmpty()) {
           awaitingSettled.forEach(
               settled ->
@@ -59,6 +62,9 @@ final class WorkerThreads {
   }
 
   private void launch() {
+    if (!pool.options.isVirtualThreads()) {
+      headroom.beforeGrowthTo(alive.size() + 1);
+    }
     boolean deployFirst = alive.size() < DEPLOYED_AT_ONCE || !awaitingSettled.isEmpty();
     nextDeploymentAt.set(System.nanoTime() + AFTER_SURGE);
     WorkerVerticle verticle = new WorkerVerticle(pool, deployFirst);

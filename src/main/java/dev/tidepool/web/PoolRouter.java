@@ -3,30 +3,28 @@ package dev.tidepool.web;
 import static java.util.Objects.requireNonNull;
 
 import dev.tidepool.ThreadPoolManager;
-import dev.tidepool.api.PoolStats;
-import io.vertx.core.buffer.Buffer;
+import dev.tidepool.api.internal.Check;
 import io.vertx.core.json.JsonObject;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
-import io.vertx.ext.web.handler.BodyHandler;
 import io.vertx.ext.web.handler.HttpException;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Builds the HTTP API and the dashboard of some pools, to serve or to mount as a sub-router. */
 public final class PoolRouter {
-  private static final String UPLOT = "/META-INF/resources/webjars/uplot/1.6.30/dist/";
 
   private final Access access;
   private final List<ThreadPoolManager> pools;
-  private final Map<String, Runnable> actions = new LinkedHashMap<>();
+  private final Map<String, Consumer<ThreadPoolManager>> actions = new LinkedHashMap<>();
   private @Nullable Supplier<String> scrape;
+
+  /** How long a body may send nothing. */
+  long stallMs = 10_000;
 
   /** There is no default {@link Access}, so that none is mounted unguarded by accident. */
   public PoolRouter(Access access, ThreadPoolManager... pools) {
@@ -45,6 +43,11 @@ public final class PoolRouter {
 
   /** Adds a button to the dashboard. The action runs on an event loop. */
   public PoolRouter action(String label, Runnable action) {
+    return poolAction(label, pool -> action.run());
+  }
+
+  /** The same for an action on the pool that the dashboard shows. */
+  public PoolRouter poolAction(String label, Consumer<ThreadPoolManager> action) {
     actions.put(label, action);
     return this;
   }
@@ -54,29 +57,18 @@ public final class PoolRouter {
     Router router = Router.router(pools.get(0).service().vertx);
     router.route().failureHandler(Responses::failure);
     router.route().handler(PoolRouter::harden);
-    router.get("/health").handler(this::health);
+    Routes.get(router, "/health").handler(this::health);
+    Routes.get(router, "/health/live")
+        .handler(context -> Responses.send(context, 200, JsonObject.of("status", "UP")));
     router.route().handler(access::guard);
-    router.post().handler(new Bodies()::admit);
-    router.post().handler(BodyHandler.create(false).setBodyLimit(Bodies.MAX_BYTES));
-
-    router
-        .get("/api/pools")
-        .handler(
-            context ->
-                Responses.send(
-                    context,
-                    200,
-                    JsonObject.of(
-                        "pools",
-                        pools.stream().map(pool -> pool.stats().toJson()).toList(),
-                        "actions",
-                        List.copyOf(actions.keySet()))));
+    router.route().handler(context -> Routes.requireKnown(router, context));
+    router.post().handler(new Bodies(stallMs)::read);
+    Routes.get(router, "/api/pools").handler(this::listPools);
     new PoolRoutes(pools).addTo(router);
     router.post("/api/actions/:label").handler(this::act);
     Supplier<String> metrics = scrape;
     if (metrics != null) {
-      router
-          .get("/metrics")
+      Routes.get(router, "/metrics")
           .handler(
               context ->
                   context
@@ -84,12 +76,18 @@ public final class PoolRouter {
                       .putHeader("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
                       .end(metrics.get()));
     }
-    addFiles(router);
-    router
-        .route()
-        .handler(
-            context -> context.fail(new HttpException(404, "no such route; see openapi.yaml")));
+    Page.addTo(router);
     return router;
+  }
+
+  private void listPools(RoutingContext context) {
+    boolean namesOnly = context.queryParam("stats").contains("false");
+    List<JsonObject> all =
+        pools.stream()
+            .map(pool -> namesOnly ? JsonObject.of("pool", pool.name()) : pool.stats().toJson())
+            .toList();
+    Responses.send(
+        context, 200, JsonObject.of("pools", all, "actions", List.copyOf(actions.keySet())));
   }
 
   private static void harden(RoutingContext context) {
@@ -102,64 +100,23 @@ public final class PoolRouter {
     context.next();
   }
 
+  /** It is open to all, so it does not say why. */
   private void health(RoutingContext context) {
-    boolean up =
-        pools.stream()
-            .map(pool -> pool.service().totals().state())
-            .allMatch(state -> state == PoolStats.State.RUNNING || state == PoolStats.State.PAUSED);
+    boolean up = pools.stream().allMatch(pool -> pool.service().whyNotReady().isEmpty());
     Responses.send(context, up ? 200 : 503, JsonObject.of("status", up ? "UP" : "DOWN"));
   }
 
   private void act(RoutingContext context) {
-    Runnable action = actions.get(context.pathParam("label"));
+    Consumer<ThreadPoolManager> action = actions.get(context.pathParam("label"));
     if (action == null) {
       throw new HttpException(404, "unknown action; there are " + actions.keySet());
     }
-    action.run();
+    String name = context.queryParam("pool").stream().findFirst().orElse(pools.get(0).name());
+    action.accept(
+        pools.stream()
+            .filter(pool -> pool.name().equals(name))
+            .findAny()
+            .orElseThrow(() -> new HttpException(404, "unknown pool " + Check.show(name))));
     Responses.send(context, 202, new JsonObject());
-  }
-
-  private static void addFiles(Router router) {
-    router
-        .get()
-        .handler(
-            context -> {
-              // The page's links are relative, so that it can be mounted anywhere.
-              String path = context.request().path();
-              if (!(context.normalizedPath() + "/").equals(context.mountPoint())) {
-                context.next();
-              } else {
-                context.redirect("./" + path.substring(path.lastIndexOf('/') + 1) + "/");
-              }
-            });
-    addFile(router, "/", "index.html", "text/html");
-    addFile(router, "/dashboard.css", "dashboard.css", "text/css");
-    for (String script : List.of("dashboard.js", "charts.js", "views.js")) {
-      addFile(router, "/" + script, script, "text/javascript");
-    }
-    addFile(router, "/uplot.js", UPLOT + "uPlot.iife.min.js", "text/javascript");
-    addFile(router, "/uplot.css", UPLOT + "uPlot.min.css", "text/css");
-    addFile(router, "/openapi.yaml", "openapi.yaml", "application/yaml");
-  }
-
-  /**
-   * Without the WebJar its two files are missing, and the page says so where the charts would be.
-   */
-  private static void addFile(Router router, String path, String resource, String type) {
-    try (InputStream in = PoolRouter.class.getResourceAsStream(resource)) {
-      if (in != null) {
-        Buffer content = Buffer.buffer(in.readAllBytes());
-        router
-            .get(path)
-            .handler(
-                context ->
-                    context
-                        .response()
-                        .putHeader("Content-Type", type + "; charset=utf-8")
-                        .end(content));
-      }
-    } catch (IOException unreadable) {
-      throw new UncheckedIOException(unreadable);
-    }
   }
 }

@@ -36,16 +36,25 @@ final class PoolRoutes {
 
   void addTo(Router router) {
     router.post(POOL + "tasks").handler(this::submit);
-    router
-        .get(POOL + "tasks/:id")
+    Routes.get(router, POOL + "tasks/:id")
         .handler(context -> answer(context, served(context).commands.status(id(context))));
     router
         .delete(POOL + "tasks/:id")
         .handler(context -> answer(context, served(context).commands.cancel(id(context))));
     for (String action : List.of("stats", "running", "failures", "dead")) {
-      router.get(POOL + action).handler(context -> control(context, action, new JsonObject()));
+      Routes.get(router, POOL + action)
+          .handler(context -> control(context, action, new JsonObject()));
     }
-    for (String action : List.of("resize", "pause", "resume")) {
+    Routes.get(router, POOL + "task")
+        .handler(context -> control(context, "show", new JsonObject()));
+    Map.of("tasks", "list", "counts", "count", "errors", "errors")
+        .forEach(
+            (path, action) ->
+                Routes.get(router, POOL + path).handler(context -> search(context, action)));
+    Routes.get(router, POOL + "history")
+        .handler(context -> served(context).feed.sendHistory(context));
+    for (String action :
+        List.of("resize", "pause", "resume", "retry", "runNow", "cancel", "discard")) {
       router.post(POOL + action).handler(context -> control(context, action, Bodies.json(context)));
     }
     router.post(POOL + "dead/:id/retry").handler(context -> control(context, "retry", id(context)));
@@ -112,6 +121,18 @@ final class PoolRoutes {
   private void control(RoutingContext context, String action, JsonObject body) {
     context.queryParams().forEach((name, value) -> body.put(name, value));
     answer(context, served(context).commands.control(body.put("action", action)));
+  }
+
+  /** What is not about the page is the filter. */
+  private void search(RoutingContext context, String action) {
+    JsonObject filter = new JsonObject();
+    JsonObject body = JsonObject.of("action", action, "filter", filter);
+    context
+        .queryParams()
+        .forEach(
+            (name, value) ->
+                (name.equals("page") || name.equals("limit") ? body : filter).put(name, value));
+    answer(context, served(context).commands.control(body));
   }
 
   private static void answer(RoutingContext context, Future<JsonObject> answer) {

@@ -1,15 +1,14 @@
 package dev.tidepool.web;
 
+import dev.tidepool.api.internal.Log;
 import dev.tidepool.internal.Replies;
 import io.vertx.core.buffer.Buffer;
-import io.vertx.core.json.Json;
 import io.vertx.core.json.JsonObject;
 import io.vertx.ext.web.RoutingContext;
 import io.vertx.ext.web.handler.HttpException;
 
 /** JSON answers, errors included. */
 final class Responses {
-  private static final System.Logger LOG = System.getLogger("dev.tidepool");
 
   private Responses() {}
 
@@ -50,7 +49,7 @@ final class Responses {
     if (context.response().headWritten() || context.response().closed()) {
       return;
     } else if (code == 500 && failure != null) {
-      LOG.log(System.Logger.Level.ERROR, "The HTTP API failed: " + Json.encode(failure.toString()));
+      Log.error("The HTTP API failed", failure);
     }
     cause = code == 413 ? "the body is over 1 MiB" : cause;
     error(

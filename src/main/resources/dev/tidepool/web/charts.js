@@ -1,7 +1,7 @@
 const HEIGHT = 165;
 const CHARTS = {
   'workers-chart': [['active', 'sea', s => s.active], ['workers', 'quiet', s => s.workers], ['limit', 'sand', s => s.limit]],
-  'queue-chart': [['queued', 'sea', s => s.queued]],
+  'queue-chart': [['in memory', 'sea', s => s.queued], ['stored', 'sand', s => s.stored?.waiting ?? null]],
   'rate-chart': [['finished', 'kelp', s => s.rate]],
   'latency-chart': [['run p50', 'sea', s => s.runMs.p50], ['run p99', 'quiet', s => s.runMs.p99], ['wait p99', 'sand', s => s.waitMs.p99]],
 };
@@ -27,7 +27,7 @@ function create(box, lines) {
       fill: i === 0 ? () => colour(name) + '22' : undefined,
     }))],
   }, [], box);
-  new ResizeObserver(() => plot.setSize({ width: box.clientWidth, height: HEIGHT })).observe(box);
+  new ResizeObserver(() => box.isConnected && plot.setSize({ width: box.clientWidth, height: HEIGHT })).observe(box);
   return plot;
 }
 
@@ -39,9 +39,13 @@ export function drawCharts(history) {
       box.textContent = 'Charts need org.webjars.npm:uplot:1.6.30 on the class path.';
       continue;
     }
-    if (!plots.has(id)) plots.set(id, create(box, lines));
+    // Each visit to the overview has new boxes.
+    if (plots.get(id)?.root.parentElement !== box) {
+      plots.get(id)?.destroy();
+      plots.set(id, create(box, lines));
+    }
     const plot = plots.get(id);
     plot.setData([history.map(s => s.time / 1000), ...lines.map(([, , value]) => history.map(value))]);
-    if (!box.matches(':hover')) plot.setLegend({ idx: history.length - 1 });
+    if (history.length > 0 && !box.matches(':hover')) plot.setLegend({ idx: history.length - 1 });
   }
 }

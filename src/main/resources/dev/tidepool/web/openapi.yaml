@@ -10,11 +10,17 @@ security:
 paths:
   /health:
     get:
-      summary: Whether every pool accepts tasks
+      summary: Whether every pool can take and run tasks
       security: []
       responses:
         '200': { description: They do }
-        '503': { description: One is draining or not started }
+        '503': { description: One is not started, drains or cannot use its store }
+  /health/live:
+    get:
+      summary: Whether the process is alive
+      security: []
+      responses:
+        '200': { description: It is }
   /metrics:
     get:
       summary: Meters in the Prometheus text format
@@ -23,6 +29,8 @@ paths:
   /api/pools:
     get:
       summary: The stats of each pool, and the labels of the actions
+      parameters:
+        - { name: stats, in: query, description: false for the names alone, schema: { type: boolean } }
       responses:
         '200': { $ref: '#/components/responses/Object' }
         default: { $ref: '#/components/responses/Error' }
@@ -31,6 +39,7 @@ paths:
       summary: Run one of the actions that the dashboard shows as buttons
       parameters:
         - $ref: '#/components/parameters/label'
+        - { name: pool, in: query, description: The pool to act on; the first by default, schema: { type: string } }
       requestBody:
         required: true
         content:
@@ -40,6 +49,16 @@ paths:
         '202': { $ref: '#/components/responses/Object' }
         default: { $ref: '#/components/responses/Error' }
   /api/pools/{name}/tasks:
+    get:
+      summary: Tasks that match, newest first, with next for the following page
+      parameters:
+        - $ref: '#/components/parameters/name'
+        - $ref: '#/components/parameters/filter'
+        - $ref: '#/components/parameters/page'
+        - $ref: '#/components/parameters/limit'
+      responses:
+        '200': { $ref: '#/components/responses/Tasks' }
+        default: { $ref: '#/components/responses/Error' }
     post:
       summary: Submit a task
       parameters:
@@ -69,6 +88,95 @@ paths:
         - $ref: '#/components/parameters/id'
       responses:
         '200': { $ref: '#/components/responses/Status' }
+        default: { $ref: '#/components/responses/Error' }
+  /api/pools/{name}/task:
+    get:
+      summary: All about one task, its payload and errors included
+      parameters:
+        - $ref: '#/components/parameters/name'
+        - $ref: '#/components/parameters/anyId'
+      responses:
+        '200': { $ref: '#/components/responses/Object' }
+        default: { $ref: '#/components/responses/Error' }
+  /api/pools/{name}/counts:
+    get:
+      summary: How many tasks match, by state
+      parameters:
+        - $ref: '#/components/parameters/name'
+        - $ref: '#/components/parameters/filter'
+      responses:
+        '200': { $ref: '#/components/responses/Object' }
+        default: { $ref: '#/components/responses/Error' }
+  /api/pools/{name}/errors:
+    get:
+      summary: The dead tasks that match, grouped by type and error
+      parameters:
+        - $ref: '#/components/parameters/name'
+        - $ref: '#/components/parameters/filter'
+      responses:
+        '200': { $ref: '#/components/responses/Object' }
+        default: { $ref: '#/components/responses/Error' }
+  /api/pools/{name}/history:
+    get:
+      summary: The stats and limit changes of all nodes since the last call
+      parameters:
+        - $ref: '#/components/parameters/name'
+        - $ref: '#/components/parameters/feed'
+        - $ref: '#/components/parameters/after'
+      responses:
+        '200': { $ref: '#/components/responses/Object' }
+        default: { $ref: '#/components/responses/Error' }
+  /api/pools/{name}/retry:
+    post:
+      summary: Give dead tasks their attempts again
+      parameters:
+        - $ref: '#/components/parameters/name'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: '#/components/schemas/Selection' }
+      responses:
+        '200': { $ref: '#/components/responses/Object' }
+        default: { $ref: '#/components/responses/Error' }
+  /api/pools/{name}/runNow:
+    post:
+      summary: End the delay or backoff of waiting tasks
+      parameters:
+        - $ref: '#/components/parameters/name'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: '#/components/schemas/Selection' }
+      responses:
+        '200': { $ref: '#/components/responses/Object' }
+        default: { $ref: '#/components/responses/Error' }
+  /api/pools/{name}/cancel:
+    post:
+      summary: Cancel tasks that wait or run
+      parameters:
+        - $ref: '#/components/parameters/name'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: '#/components/schemas/Selection' }
+      responses:
+        '200': { $ref: '#/components/responses/Object' }
+        default: { $ref: '#/components/responses/Error' }
+  /api/pools/{name}/discard:
+    post:
+      summary: Cancel dead tasks
+      parameters:
+        - $ref: '#/components/parameters/name'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: '#/components/schemas/Selection' }
+      responses:
+        '200': { $ref: '#/components/responses/Object' }
         default: { $ref: '#/components/responses/Error' }
   /api/pools/{name}/stats:
     get:
@@ -136,7 +244,7 @@ paths:
         default: { $ref: '#/components/responses/Error' }
   /api/pools/{name}/pause:
     post:
-      summary: Start no more tasks; answers with the stats
+      summary: Start no more tasks, of one type if it is given; answers with the stats
       parameters:
         - $ref: '#/components/parameters/name'
         - $ref: '#/components/parameters/node'
@@ -144,13 +252,13 @@ paths:
         required: true
         content:
           application/json:
-            schema: { $ref: '#/components/schemas/Empty' }
+            schema: { $ref: '#/components/schemas/Type' }
       responses:
         '200': { $ref: '#/components/responses/Object' }
         default: { $ref: '#/components/responses/Error' }
   /api/pools/{name}/resume:
     post:
-      summary: Start tasks again; answers with the stats
+      summary: Start tasks again, of one type if it is given; answers with the stats
       parameters:
         - $ref: '#/components/parameters/name'
         - $ref: '#/components/parameters/node'
@@ -158,7 +266,7 @@ paths:
         required: true
         content:
           application/json:
-            schema: { $ref: '#/components/schemas/Empty' }
+            schema: { $ref: '#/components/schemas/Type' }
       responses:
         '200': { $ref: '#/components/responses/Object' }
         default: { $ref: '#/components/responses/Error' }
@@ -179,6 +287,12 @@ components:
     label: { name: label, in: path, required: true, schema: { type: string } }
     node: { name: node, in: query, description: One node of a cluster, schema: { type: string } }
     before: { name: before, in: query, description: The id that ended the last page, schema: { type: string } }
+    anyId: { name: id, in: query, required: true, schema: { type: string } }
+    filter: { name: filter, in: query, style: form, explode: true, schema: { $ref: '#/components/schemas/Filter' } }
+    page: { name: page, in: query, description: The next of the page before, schema: { type: string } }
+    limit: { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 500, default: 50 } }
+    feed: { name: feed, in: query, description: The feed of the last answer, schema: { type: string } }
+    after: { name: after, in: query, description: The last of the last answer, schema: { type: integer } }
   responses:
     Object:
       description: An object
@@ -201,12 +315,31 @@ components:
         application/json:
           schema: { $ref: '#/components/schemas/Status' }
     Error:
-      description: A failure code of the bus, or 401, 403, 413 or 415. A 429 has Retry-After.
+      description: A failure code of the bus, or 401, 403, 405, 408, 413 or 415. A 429 has Retry-After.
       content:
         application/json:
           schema: { type: object, properties: { code: { type: integer }, error: { type: string } } }
   schemas:
     Empty: { type: object }
+    Type: { type: object, properties: { type: { type: string } } }
+    Filter:
+      type: object
+      properties:
+        id: { type: string }
+        state: { type: string, enum: [queued, running, succeeded, failed, cancelled] }
+        type: { type: string }
+        key: { type: string }
+        error: { type: string, description: Part of the last error; * is any text }
+        since: { type: string, description: Epoch milliseconds or ISO 8601 with an offset }
+        until: { type: string }
+        durable: { type: boolean }
+    Selection:
+      type: object
+      description: One of the three. A filter only counts, and answers with what to confirm.
+      properties:
+        id: { type: string }
+        filter: { $ref: '#/components/schemas/Filter' }
+        confirm: { type: string }
     Bounds:
       type: object
       properties:
@@ -243,3 +376,4 @@ components:
         attempts: { type: integer }
         waitMs: { type: integer }
         runMs: { type: integer }
+        progress: { type: object, properties: { done: { type: integer }, total: { type: integer } } }

@@ -7,15 +7,21 @@ import dev.tidepool.Postgres;
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.Tools;
 import dev.tidepool.api.PoolException;
+import dev.tidepool.api.TaskFilter;
 import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.TaskStatus;
 import dev.tidepool.internal.ClusterCommands;
 import dev.tidepool.internal.Replies;
 import dev.tidepool.store.StoreOptions;
 import dev.tidepool.store.TaskStore;
+import dev.tidepool.web.Access;
+import dev.tidepool.web.Browser;
+import dev.tidepool.web.PoolRouter;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.core.VertxOptions;
 import io.vertx.core.json.JsonObject;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -47,9 +53,46 @@ class ClusterTest extends PoolFixture {
       }
       use(nodes.get(0).service().vertx);
       exercise(nodes.get(0), nodes.get(1), ports);
+      operate(nodes.get(0), nodes.get(1));
     } finally {
       gate.countDown();
       nodes.forEach(node -> node.service().vertx.close().await());
+    }
+  }
+
+  /** One node's page finds, shows and cancels a task in the other's memory. */
+  private void operate(ThreadPoolManager here, ThreadPoolManager there) throws IOException {
+    Future<?> remote =
+        there.submit(
+            "wait",
+            JsonObject.of("order", 17),
+            new TaskOptions().setId("far").setDelayMs(3_600_000));
+    assertThat(
+            here.tasks()
+                .list(new TaskFilter().setState(TaskStatus.State.QUEUED), null)
+                .await()
+                .tasks())
+        .singleElement()
+        .matches(task -> there.stats().node().equals(task.node()));
+    int port =
+        vertx
+            .createHttpServer()
+            .requestHandler(new PoolRouter(Access.loopbackOnly(), here).build())
+            .listen(0, "127.0.0.1")
+            .await()
+            .actualPort();
+    try (Browser browser = new Browser()) {
+      browser.open("http://127.0.0.1:" + port);
+      browser.click("#nodes a");
+      browser.awaitText("#bounds", "3 to 5");
+      browser.click("#types [data-key=port] button");
+      browser.awaitText("#types [data-key=port]", "paused");
+      browser.click("nav a[href*=tasks]");
+      browser.click("#tasks [data-key=far] a");
+      browser.awaitText("#payload", "17");
+      browser.click("[name=cancel]");
+      browser.click("dialog [name=confirm]");
+      assertThat(reasonOf(remote)).isEqualTo(PoolException.Reason.CANCELLED);
     }
   }
 
@@ -87,12 +130,9 @@ class ClusterTest extends PoolFixture {
     assertThat(failureOf(commands.control(JsonObject.of("action", "pause", "node", "gone"))))
         .hasMessageContaining("no node");
 
-    assertThat(failureOf(request("pool.submit", port.copy().put("key", "k"))))
+    assertThat(failureOf(request("pool.submit", port.copy().put("key", "k").put("durable", false))))
         .hasMessageContaining("must be durable");
-    assertThat(
-            request("pool.submit", port.copy().put("key", "k").put("durable", true))
-                .await()
-                .getInteger("result"))
+    assertThat(request("pool.submit", port.copy().put("key", "k")).await().getInteger("result"))
         .isIn(ports);
   }
 }

@@ -77,7 +77,7 @@ class DurabilityIT {
         assertThat(outcome(other, "a").getLong("result")).isEqualTo(other.process.pid());
         Files.writeString(folder.resolve("hold"), "");
         frozen.signal("CONT");
-        assertThat(frozen.awaitLine("\"event\":\"lost\"")).contains("\"id\":\"a\"");
+        assertThat(frozen.awaitLine("pool: lost: ")).contains("id=\"a\"");
         assertThat(postgres.psql("postgres", "SELECT outcome FROM tidepool_task"))
             .isEqualTo(String.valueOf(other.process.pid()));
       }

@@ -12,13 +12,13 @@ import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.LinkedBlockingQueue;
-import java.util.stream.Stream;
 
 /** {@code serve} in a process of its own. */
 public final class Server implements AutoCloseable {
@@ -53,19 +53,29 @@ public final class Server implements AutoCloseable {
 
   private Server(Path folder, Map<String, String> environment, String... arguments)
       throws IOException {
-    ProcessBuilder builder =
-        new ProcessBuilder(
-            Stream.concat(
-                    Stream.of(
-                        Program.JAVA,
-                        "-Xmx256m",
-                        "-XX:TieredStopAtLevel=1",
-                        "-Dvertx.disableDnsResolver=true",
-                        "-jar",
-                        Program.JAR,
-                        "serve"),
-                    Stream.of(arguments))
-                .toList());
+    this(folder, List.of(), Program.JAR, environment, arguments);
+  }
+
+  /** The wrapper is a command that runs the rest. */
+  Server(
+      Path folder,
+      List<String> wrapper,
+      String jar,
+      Map<String, String> environment,
+      String... arguments)
+      throws IOException {
+    List<String> command = new ArrayList<>(wrapper);
+    command.addAll(
+        List.of(
+            Program.JAVA,
+            "-Xmx256m",
+            "-XX:TieredStopAtLevel=1",
+            "-Dvertx.disableDnsResolver=true",
+            "-jar",
+            jar,
+            "serve"));
+    command.addAll(List.of(arguments));
+    ProcessBuilder builder = new ProcessBuilder(command);
     builder.environment().put("TOKEN", "s3cret");
     builder.environment().putAll(environment);
     process = builder.directory(folder.toFile()).redirectErrorStream(true).start();

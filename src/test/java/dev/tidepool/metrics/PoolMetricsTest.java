@@ -4,9 +4,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tidepool.PoolFixture;
+import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.Tools;
 import dev.tidepool.api.TaskContext;
 import dev.tidepool.api.TaskOptions;
+import dev.tidepool.store.NewTask;
+import dev.tidepool.store.StoreOptions;
+import dev.tidepool.store.TaskStore;
+import dev.tidepool.store.TestDatabase;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import io.vertx.core.Vertx;
@@ -24,12 +29,16 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class PoolMetricsTest extends PoolFixture {
   private final PrometheusMeterRegistry registry =
       new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
+
+  @RegisterExtension final TestDatabase.OnSqlite sqlite = new TestDatabase.OnSqlite();
+  private TaskStore store;
 
   @BeforeEach
   void bind() {
@@ -41,7 +50,8 @@ class PoolMetricsTest extends PoolFixture {
                         new MicrometerMetricsOptions().setEnabled(true).addLabels(Label.POOL_NAME)))
             .withMetrics(new MicrometerMetricsFactory(registry))
             .build());
-    deploy(options(1, 2));
+    pool = ThreadPoolManager.create(vertx, options(1, 2));
+    store = TaskStore.start(pool, new StoreOptions(sqlite.url()).setLeaseMs(1_000)).await();
     PoolMetrics.bind(pool, registry);
   }
 
@@ -68,6 +78,30 @@ class PoolMetricsTest extends PoolFixture {
   }
 
   @Test
+  void aStoredBacklogShowsByTypeWithItsAge() {
+    store
+        .enqueue(
+            List.of(
+                new NewTask("gone", new JsonObject()),
+                new NewTask("gone", new JsonObject(), new TaskOptions().setDelayMs(3_600_000))))
+        .await();
+    sqlite
+        .connect(vertx)
+        .query("UPDATE tidepool_task SET created_at = created_at - 3600000")
+        .execute()
+        .await();
+    awaitStats(stats -> stats.getDouble("oldestWaitMs") >= 3_600_000);
+    assertThat(registry.scrape())
+        .contains(
+            "tidepool_oldest_wait_seconds{pool=\"pool\"} 360",
+            "tidepool_type_oldest_wait_seconds{pool=\"pool\",type=\"gone\"} 360",
+            "tidepool_type_stored{pool=\"pool\",state=\"due\",type=\"gone\"} 1",
+            "tidepool_type_stored{pool=\"pool\",state=\"not_due\",type=\"gone\"} 1",
+            "tidepool_type_unclaimed{pool=\"pool\",type=\"gone\"} 1",
+            "tidepool_store_up{pool=\"pool\"} 1");
+  }
+
+  @Test
   void growingAndShrinkingAddsNoMeterAndClosingRemovesThePools() {
     List<String> before = poolMeters();
     for (int i = 0; i < 1_000; i++) {
@@ -91,7 +125,8 @@ class PoolMetricsTest extends PoolFixture {
     for (List<String> command :
         List.of(
             List.of(promtool, "check", "metrics"),
-            List.of(promtool, "check", "rules", "conf/alerts.yaml"))) {
+            List.of(promtool, "check", "rules", "conf/alerts.yaml"),
+            List.of(promtool, "test", "rules", "src/test/resources/alerts-test.yaml"))) {
       Process check = new ProcessBuilder(command).redirectErrorStream(true).start();
       try (OutputStream in = check.getOutputStream()) {
         in.write(command.contains("metrics") ? own.getBytes(UTF_8) : new byte[0]);

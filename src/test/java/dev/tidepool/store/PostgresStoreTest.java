@@ -161,6 +161,28 @@ class PostgresStoreTest extends StoreContract {
   }
 
   @Test
+  void aByteThatIsNoTextStopsNoClaim() throws Exception {
+    postgres.create("ENCODING 'SQL_ASCII' LOCALE 'C' TEMPLATE template0");
+    start();
+    postgres.psql(
+        "INSERT INTO tidepool_task (type, id, payload) VALUES ('note', 'odd', E'{\"a\":\"\\xe9\"}'), ('note', 'plain', '{}')");
+    assertThat(take(2)).containsExactlyInAnyOrder("odd", "plain");
+  }
+
+  @Test
+  void newKeysGoOnAfterStatisticsThatSawOnlyOne() throws Exception {
+    start();
+    postgres.psql(
+        """
+        ALTER TABLE tidepool_task SET (autovacuum_enabled = off);
+        INSERT INTO tidepool_task (type, key) SELECT 'elsewhere', 'hot' FROM generate_series(1, 100000);
+        ANALYZE;
+        INSERT INTO tidepool_task (type, key) SELECT 'note', n FROM generate_series(1, 2000) n""");
+    assertThat(take(2_000)).doesNotHaveDuplicates();
+    assertThat(logged).isEmpty();
+  }
+
+  @Test
   void aMigrationGivesWayToALongTransactionAndKeepsATaskThatWasOvertaken() throws Exception {
     postgres.restore(1);
     postgres.psql(

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.PoolException;
+import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.TaskStatus.State;
@@ -15,6 +16,7 @@ import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.sql.Connection;
+import java.util.AbstractList;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -80,12 +82,10 @@ abstract class StoreContract extends StoreFixture {
     store.enqueue(List.of(task("note", "a"), task("note", "soon", "delayMs", 30))).await();
     assertThat(ran.take()).isEqualTo("soon");
     assertThat(await("soon", State.SUCCEEDED).waitMs()).isGreaterThanOrEqualTo(25);
-    assertThat(
-            awaitStats(
-                stats ->
-                    JsonObject.of("waiting", 1, "claimed", 0, "dead", 0)
-                        .equals(stats.getJsonObject("stored"))))
-        .isNotNull();
+    awaitStats(
+        stats -> pool.stats().stored().waiting() == 1 && pool.stats().stored().claimed() == 0);
+    assertThat(pool.stats().stored().types())
+        .containsEntry("note", new PoolStats.Backlog(0, 1, 0, 0, 0, true, false));
     assertThat(store.cancel("a").await()).isFalse();
   }
 
@@ -423,7 +423,34 @@ abstract class StoreContract extends StoreFixture {
       tasks.add(task("note", "taken"));
       assertThat(reasonOf(store.enqueue(tasks))).isEqualTo(PoolException.Reason.INVALID);
     }
-    assertThat(query("SELECT seq FROM tidepool_task")).hasSize(1);
+    store.enqueue(task("elsewhere", "first in its batch"));
+    store.enqueue(task("elsewhere", "x"));
+    assertThat(reasonOf(store.enqueue(List.of(task("note", "x"), task("note", "y")))))
+        .isEqualTo(PoolException.Reason.INVALID);
+    assertThat(query("SELECT seq FROM tidepool_task")).hasSize(3);
+  }
+
+  @Test
+  void aResultThatThrowsAnErrorWhenItIsReadStillEndsItsTask() {
+    start();
+    pool.register(
+        "lazy",
+        task ->
+            new AbstractList<String>() {
+              @Override
+              public String get(int index) {
+                throw new NoClassDefFoundError("gone");
+              }
+
+              @Override
+              public int size() {
+                return 1;
+              }
+            });
+    assertThat(await(store.enqueue(task("lazy", null)).await(), State.SUCCEEDED).failure())
+        .hasMessageContaining("gone");
+    assertThat(failureOf(store.enqueue(new NewTask("note", JsonObject.of("x".repeat(60_000), 1)))))
+        .hasMessageContaining("not JSON");
   }
 
   @Test

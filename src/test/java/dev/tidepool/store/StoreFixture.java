@@ -31,7 +31,7 @@ abstract class StoreFixture extends PoolFixture {
   TaskStore store;
   Pool sql;
 
-  /** The test's own, empty database. */
+  /** The test's own, empty database; null for a pool without a store. */
   abstract TestDatabase database();
 
   String url() {
@@ -62,8 +62,12 @@ abstract class StoreFixture extends PoolFixture {
 
   void start(PoolOptions options) {
     pool = node(vertx, options);
-    store = TaskStore.start(pool, storeOptions()).await();
-    sql = connect();
+    if (database() == null) {
+      pool.start().await();
+    } else {
+      store = TaskStore.start(pool, storeOptions()).await();
+      sql = connect();
+    }
   }
 
   ThreadPoolManager otherNode(PoolOptions options) {

@@ -17,12 +17,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 abstract class TaskContract extends StoreFixture {
   @BeforeEach
   void startPool() {
-    if (database() == null) {
-      pool = node(vertx, poolOptions());
-      pool.start().await();
-    } else {
-      start();
-    }
+    start();
     pool.register(
         "deaf",
         task -> {

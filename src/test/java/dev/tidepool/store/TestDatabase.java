@@ -37,8 +37,8 @@ public abstract class TestDatabase implements BeforeEachCallback {
   public static final class OnPostgres extends TestDatabase {
     private static final AtomicInteger NAMES = new AtomicInteger();
 
-    Postgres server;
-    String name;
+    public Postgres server;
+    public String name;
 
     @Override
     public void beforeEach(ExtensionContext context) throws IOException {
@@ -60,7 +60,7 @@ public abstract class TestDatabase implements BeforeEachCallback {
               .formatted(name, clauses));
     }
 
-    String psql(String script) throws IOException {
+    public String psql(String script) throws IOException {
       return server.psql(name, script);
     }
 

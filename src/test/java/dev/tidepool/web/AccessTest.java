@@ -72,7 +72,7 @@ class AccessTest extends WebFixture {
                 send(route.methods().iterator().next() + " " + route.getPath(), "", JSON, header)
                     .code())
             .as(route.getPath())
-            .isEqualTo(route.getPath().equals("/health") ? 200 : 401);
+            .isEqualTo(route.getPath().startsWith("/health") ? 200 : 401);
       }
     }
     assertThat(

@@ -71,6 +71,73 @@ class ApiTest extends WebFixture {
   }
 
   @Test
+  void headWorksAWrongMethodIsNamedAndAnyIdCanBeReached() throws IOException {
+    assertThat(send("HEAD /health", "").code()).isEqualTo(200);
+    assertThat(send("PUT /api/pools/pool/tasks/a", ""))
+        .matches(
+            answer -> answer.code() == 405 && answer.head().contains("Allow: DELETE, GET, HEAD"));
+    assertThat(send("GET /api/pools/pool/pause", "").code()).isEqualTo(405);
+    pool.pause();
+    for (String id : List.of(".", "..")) {
+      post("tasks", "{'type':'echo','reply':'accepted','id':'" + id + "'}");
+      assertThat(send("GET /api/pools/pool/task?id=" + id, "").json().getString("id"))
+          .isEqualTo(id);
+      assertThat(post("cancel", "{'id':'" + id + "'}").code()).isEqualTo(200);
+    }
+    assertThat(
+            send(
+                    "GET /api/pools/pool/tasks?state=cancelled&limit=1&since=2020-01-01T00:00+01:00",
+                    "")
+                .json()
+                .getString("next"))
+        .isNotNull();
+    assertThat(send("GET /api/pools/pool/tasks?stat=failed", "").json().getString("error"))
+        .contains("unknown key");
+    assertThat(post("cancel", "{}").json().getString("error"))
+        .contains("one of id, filter and confirm");
+    assertThat(post("tasks", "{'type':'echo','payload':s3cret}").body())
+        .contains("line 1")
+        .doesNotContain("s3cret");
+  }
+
+  @Test
+  void bodiesThatAreStillComingTakeOnlyWhatTheyHaveSent() throws IOException {
+    List<Socket> slow = new ArrayList<>();
+    for (int i = 0; i < 96; i++) {
+      slow.add(
+          open(
+              "POST /api/pools/pool/tasks",
+              "",
+              JSON,
+              i < 64 ? "Transfer-Encoding: chunked" : "Content-Length: " + Bodies.MAX_BYTES));
+    }
+    assertThat(post("tasks", "{'type':'echo'}").code()).isEqualTo(200);
+    for (Socket socket : slow.subList(0, 64)) {
+      socket.getOutputStream().write("f\r\n{\"type\":\"echo\"}\r\n0\r\n\r\n".getBytes(UTF_8));
+      assertThat(lines(socket).findFirst().orElseThrow()).contains("200");
+    }
+    for (Socket socket : slow) {
+      socket.close();
+    }
+  }
+
+  @Test
+  void aBodyThatStallsIsRefusedAndItsConnectionClosed() throws IOException {
+    server.close().await();
+    pool.close().await();
+    stallMs = 20;
+    start();
+    assertThat(send("POST /api/pools/pool/tasks", "{", JSON, "Content-Length: 9").code())
+        .isEqualTo(408);
+  }
+
+  @Test
+  void aBodyThatTheApplicationHasReadIsTaken() throws IOException {
+    root.route().order(-1).handler(io.vertx.ext.web.handler.BodyHandler.create(false));
+    assertThat(post("tasks", "{'type':'echo'}").code()).isEqualTo(200);
+  }
+
+  @Test
   void healthTurnsDuringADrain() throws Exception {
     assertThat(send("GET /health", "").code()).isEqualTo(200);
     block(1);
@@ -115,6 +182,7 @@ class ApiTest extends WebFixture {
       clients.add(open("GET /api/pools/pool/stream", ""));
       assertThat(
               lines(clients.get(i))
+                  .dropWhile(line -> !line.equalsIgnoreCase("X-Accel-Buffering: no"))
                   .filter(line -> line.startsWith("data: "))
                   .findFirst()
                   .orElseThrow())
@@ -152,7 +220,11 @@ class ApiTest extends WebFixture {
         .containsExactlyInAnyOrderElementsOf(
             mounted.getRoutes().stream()
                 .filter(route -> route.getPath() != null && !route.getPath().matches("/|.*\\..*"))
-                .map(route -> route.methods().iterator().next() + " " + route.getPath())
+                .flatMap(
+                    route ->
+                        route.methods().stream()
+                            .filter(method -> !method.name().equals("HEAD"))
+                            .map(method -> method + " " + route.getPath()))
                 .toList());
     assertThat(
             spec.getJsonObject("components")

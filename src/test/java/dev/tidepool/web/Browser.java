@@ -17,14 +17,15 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Base64;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** Headless Chromium, driven over WebDriver. */
-final class Browser implements AutoCloseable {
+public final class Browser implements AutoCloseable {
   private final HttpClient client = HttpClient.newHttpClient();
   private final Process driver;
   private String session;
 
-  Browser() throws IOException {
+  public Browser() throws IOException {
     String packages = "chromium chromium-driver";
     String binary = Tools.onPath("chromium", packages).toString();
     driver =
@@ -45,6 +46,7 @@ final class Browser implements AutoCloseable {
         JsonArray.of(
             "--headless",
             "--disable-gpu",
+            "--window-size=1280,900",
             "--disable-quic",
             "--no-first-run",
             "--disable-background-networking",
@@ -69,32 +71,108 @@ final class Browser implements AutoCloseable {
                 .getString("sessionId");
   }
 
-  void open(String url) {
+  public void open(String url) {
     call("/url", JsonObject.of("url", url));
   }
 
-  Object evaluate(String expression) {
+  public Object evaluate(String expression) {
     return call(
         "/execute/sync", JsonObject.of("script", "return " + expression, "args", List.of()));
   }
 
   /** Returns once the page has changed so that the element has this text. */
-  void awaitText(String selector, String text) {
-    call(
-        "/execute/async",
-        JsonObject.of(
-            "args",
-            List.of(selector, text),
-            "script",
-            """
-        const [selector, text, done] = arguments;
-        const check = () => document.querySelector(selector)?.textContent.includes(text) && done();
-        new MutationObserver(check).observe(document, { subtree: true, childList: true, characterData: true });
-        check();"""));
+  public void awaitText(String selector, String text) {
+    await(
+        "document.querySelector(%s)?.textContent.includes(%s)"
+            .formatted(Json.encode(selector), Json.encode(text)));
   }
 
-  void click(String selector) {
-    evaluate("document.querySelector(" + Json.encode(selector) + ").click()");
+  /** Returns once the page has changed so that the expression is true. */
+  public void await(String expression) {
+    String script =
+        """
+        const check = () => (%s) && arguments[0](true);
+        new MutationObserver(check).observe(document, { subtree: true, childList: true, characterData: true, attributes: true });
+        setTimeout(() => arguments[0](document.body.innerText), 25000);
+        check();""";
+    assertThat(
+            call(
+                "/execute/async",
+                JsonObject.of("args", List.of(), "script", script.formatted(expression))))
+        .as(expression)
+        .isEqualTo(true);
+  }
+
+  /** Moves the mouse to the middle of the element. */
+  void point(String selector) {
+    await("document.querySelector(" + Json.encode(selector) + ")");
+    evaluate(
+        "document.querySelector("
+            + Json.encode(selector)
+            + ").scrollIntoView({ block: 'nearest' })");
+    mouse(JsonObject.of("type", "pointerMove", "origin", element(selector), "x", 0, "y", 0));
+  }
+
+  void pointAway() {
+    mouse(JsonObject.of("type", "pointerMove", "origin", "viewport", "x", 1, "y", 1));
+  }
+
+  /** Clicks wherever the mouse is. */
+  void press() {
+    mouse(
+        JsonObject.of("type", "pointerDown", "button", 0),
+        JsonObject.of("type", "pointerUp", "button", 0));
+  }
+
+  private void mouse(JsonObject... actions) {
+    call(
+        "/actions",
+        JsonObject.of(
+            "actions",
+            List.of(JsonObject.of("type", "pointer", "id", "mouse", "actions", List.of(actions)))));
+  }
+
+  /** Selects what the input has, and types over it. */
+  void replace(String selector, String text) {
+    evaluate("document.querySelector(" + Json.encode(selector) + ").select()");
+    type(text);
+  }
+
+  /** Types wherever the focus is. */
+  void type(String text) {
+    List<JsonObject> keys =
+        text.chars()
+            .mapToObj(Character::toString)
+            .flatMap(
+                key ->
+                    Stream.of("keyDown", "keyUp")
+                        .map(type -> JsonObject.of("type", type, "value", key)))
+            .toList();
+    call(
+        "/actions",
+        JsonObject.of(
+            "actions", List.of(JsonObject.of("type", "key", "id", "keys", "actions", keys))));
+  }
+
+  private Object element(String selector) {
+    return call("/element", JsonObject.of("using", "css selector", "value", selector));
+  }
+
+  void reload() {
+    call("/refresh", new JsonObject());
+  }
+
+  void openInNewWindow(String url) {
+    JsonObject window = (JsonObject) call("/window/new", JsonObject.of("type", "window"));
+    call("/window", JsonObject.of("handle", window.getString("handle")));
+    open(url);
+  }
+
+  /** With the mouse, which then leaves. */
+  public void click(String selector) {
+    point(selector);
+    press();
+    pointAway();
   }
 
   void screenshot(Path file, int width, int height, String scheme) throws IOException {

@@ -2,61 +2,197 @@ package dev.tidepool.web;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tidepool.Relay;
+import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.PoolException;
+import dev.tidepool.api.PoolOptions;
+import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.TaskOptions;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
+import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
+/** The page in a real browser, over a pool in memory. */
 @Timeout(120)
 class DashboardTest extends WebFixture {
   private static final String MARKUP = "<img src=x onerror=\"document.title='run'\">";
 
+  private Browser browser;
+
+  @BeforeEach
+  void openBrowser() throws IOException {
+    browser = new Browser();
+  }
+
+  @AfterEach
+  void closeBrowser() {
+    if (browser != null) {
+      browser.close();
+    }
+  }
+
+  private void show(PoolOptions options) {
+    serve(Access.loopbackOnly(), options.setStatsIntervalMs(100));
+    browser.open(page());
+    browser.awaitText("#connection", "Live");
+  }
+
+  private Future<?> run(String id) {
+    return pool.submit("wait", new JsonObject(), new TaskOptions().setId(id));
+  }
+
+  /** Returns once the page has drawn stats from after this call. */
+  private void awaitUpdate() {
+    pool.submit("echo", new JsonObject()).await();
+    browser.awaitText("#figures", "Succeeded" + pool.stats().succeeded());
+  }
+
   @Test
-  void someoneOnCallSeesWhyTasksWaitAndCanAct() throws Exception {
+  void someoneOnCallSeesWhyTasksWaitAndUsersTextStaysText() throws Exception {
     serve(Access.token("s3cret"), options(1, 1).setStatsIntervalMs(100).setStuckAfterMs(1));
     failureOf(pool.submit("throw", JsonObject.of("message", MARKUP)));
     pool.resize(1, 2).await();
-    Future<?> stuck = pool.submit("wait", new JsonObject(), new TaskOptions().setId(MARKUP));
+    run(MARKUP);
     awaitEvent("stuck");
-    try (Browser browser = new Browser()) {
-      browser.open("http://anyone:s3cret@127.0.0.1:" + server.actualPort() + "/ops");
-      browser.awaitText("#limits", "resized to 1..2");
-      browser.awaitText("#verdict", "stuck");
-      browser.awaitText("#types", "wait may use all of the 2 workers");
-      browser.awaitText("#running pre", "CountDownLatch");
-      browser.awaitText("#running", MARKUP);
-      browser.awaitText("#failures", MARKUP);
-      assertThat(
-              browser.evaluate(
-                  "[document.title, document.images.length, document.querySelectorAll('canvas').length].join()"))
-          .isEqualTo("Tidepool,0,4");
-      browser.screenshot(Path.of("target/dashboard-phone.png"), 390, 2_400, "dark");
-      assertThat(browser.evaluate("document.documentElement.scrollWidth")).isEqualTo(390);
+    browser.open("http://anyone:s3cret@127.0.0.1:" + server.actualPort() + "/ops");
+    browser.awaitText("#limits", "resized to 1..2");
+    browser.awaitText("#verdict", "stuck");
+    browser.awaitText("#types", "wait may use all of the 2 workers");
+    browser.awaitText("#running pre", "CountDownLatch");
+    browser.awaitText("#failures", MARKUP);
+    assertThat(browser.evaluate("document.querySelectorAll('canvas').length")).isEqualTo(4);
+    browser.click("#running a");
+    browser.awaitText("#task h3", MARKUP);
+    browser.evaluate("history.back()");
+    browser.await("document.querySelectorAll('canvas').length === 4");
+    assertThat(browser.evaluate("[document.title, document.images.length].join()"))
+        .isEqualTo("Tidepool,0");
+    browser.screenshot(Path.of("target/overview-phone.png"), 390, 2_400, "dark");
+    assertThat(browser.evaluate("document.documentElement.scrollWidth <= 390")).isEqualTo(true);
+  }
 
-      browser.click("#running button");
-      assertThat(reasonOf(stuck)).isEqualTo(PoolException.Reason.CANCELLED);
-      browser.click("#pause");
-      browser.awaitText("#verdict", "paused");
-      browser.evaluate("document.querySelector('#min').value = 5");
-      browser.click("#resize");
-      browser.awaitText("#error", "minWorkers must be at most");
-      browser.evaluate("document.querySelector('#max').value = 9");
-      browser.click("#resize");
-      awaitStats(stats -> stats.getInteger("workers") == 5);
+  @Test
+  void aClickCancelsTheTaskThatWasPointedAtWhateverChangesAboveIt() {
+    show(options(4, 8));
+    Future<?> above = run("above");
+    browser.awaitText("#running", "above");
+    Future<?> meant = run("meant");
+    browser.awaitText("#running", "meant");
+    Future<?> below = run("below");
+    browser.awaitText("#running", "below");
+    browser.point("#running [data-key=meant] button");
+    pool.cancel("above");
+    failureOf(above);
+    IntStream.range(0, 3).forEach(i -> pool.submit("new-type-" + i, () -> i).await());
+    browser.await("document.querySelector('#running [data-key=above].gone')");
+    browser.awaitText("#types", "new-type-2");
+    browser.press();
+    browser.awaitText("dialog", "Cancel the wait task meant?");
+    browser.click("dialog [name=confirm]");
+    browser.awaitText("#done", "Cancelled: meant");
+    assertThat(reasonOf(meant)).isEqualTo(PoolException.Reason.CANCELLED);
+    assertThat(below.isComplete()).isFalse();
+    browser.await("document.querySelectorAll('#running li').length === 1");
+  }
 
-      int port = server.actualPort();
-      server.close().await();
-      browser.awaitText("#connection", "Disconnected");
-      pool.resume();
-      listen(port);
+  @Test
+  void selectionFocusAndTypingOutliveUpdates() {
+    show(options(4, 64));
+    List.of("a", "b").forEach(this::run);
+    browser.await("document.querySelectorAll('#running button').length === 2");
+    browser.evaluate(
+        "(document.querySelector('[data-key=b] button').focus(), getSelection().selectAllChildren(document.querySelector('[data-key=b] a')))");
+    pool.cancel("a");
+    run("c");
+    browser.awaitText("#running", "has left");
+    awaitUpdate();
+    assertThat(
+            browser.evaluate("getSelection() + document.activeElement.closest('li').dataset.key"))
+        .isEqualTo("bb");
+
+    browser.replace("#max", "32\uE007");
+    browser.awaitText("#bounds", "4 to 32");
+    browser.replace("#max", "1");
+    pool.resize(5, 64).await();
+    browser.awaitText("#bounds", "5 to 64");
+    browser.type("28");
+    assertThat(browser.evaluate("[min.value, max.value].join()")).isEqualTo("5,128");
+  }
+
+  @Test
+  void repliesAreShownAtOnceAndAFailureStandsByItsButtonUntilItsCauseIsGone() {
+    serve(Access.loopbackOnly(), options(1, 4).setStatsIntervalMs(3_600_000));
+    browser.open(page());
+    browser.click("[name=pause]");
+    browser.awaitText("#verdict", "paused");
+    browser.evaluate("[1, 2, 3].forEach(() => document.querySelector('[name=pause]').click())");
+    browser.replace("#min", "5\uE007");
+    browser.awaitText("#summary .error", "must be at most");
+    assertThat(pool.stats().state()).isEqualTo(PoolStats.State.RUNNING);
+    browser.awaitText("#bounds", "1 to 4");
+    browser.replace("#max", "9");
+    browser.await("!document.querySelector('.error')");
+    browser.click("[name=resize]");
+    browser.awaitText("#bounds", "5 to 9");
+
+    browser.click("#types [data-key=echo] button");
+    browser.awaitText("#types [data-key=echo]", "paused");
+    assertThat(pool.stats().types().get("echo").paused()).isTrue();
+  }
+
+  @Test
+  void theChosenPoolOutlivesAReloadInAnyOfSevenWindowsAndARestartWithoutItIsSurvived()
+      throws Exception {
+    deploy(options(1, 4));
+    ThreadPoolManager second =
+        ThreadPoolManager.deploy(vertx, options(2, 7).setName("second")).await();
+    serve(Access.loopbackOnly(), second);
+    for (int i = 0; i < 7; i++) {
+      browser.openInNewWindow(page());
       browser.awaitText("#connection", "Live");
-      browser.awaitText("#verdict", "No task is waiting");
-      logged.clear();
-      browser.click("#actions button");
-      assertThat(logged.take()).isEqualTo("hello");
     }
+    browser.evaluate("(pool.value = 'second', pool.dispatchEvent(new Event('change')))");
+    browser.awaitText("#bounds", "2 to 7");
+    browser.reload();
+    browser.awaitText("#bounds", "2 to 7");
+    browser.click("#actions button");
+    assertThat(logged.take()).isEqualTo("hello second");
+
+    int port = server.actualPort();
+    server.close().await();
+    browser.awaitText("#connection", "Stale");
+    root.clear().route("/ops/*").subRouter(new PoolRouter(Access.loopbackOnly(), pool).build());
+    listen(port);
+    browser.awaitText("#bounds", "1 to 4");
+    browser.awaitText("#connection", "Live");
+  }
+
+  @Test
+  void aServerThatHangsIsNotCalledLive() throws IOException {
+    serve(Access.loopbackOnly(), options(1, 4));
+    try (Relay relay = new Relay(server.actualPort())) {
+      browser.open("http://127.0.0.1:" + relay.port() + "/ops/");
+      browser.awaitText("#connection", "Live");
+      relay.goDeaf();
+      browser.awaitText("#connection", "Stale");
+      browser.awaitText("#verdict", "all below is from");
+      assertThat(browser.evaluate("getComputedStyle(figures).opacity < 1")).isEqualTo(true);
+    }
+  }
+
+  @Test
+  void largeNumbersAndLongTimesAreReadable() {
+    show(options(1, 1));
+    assertThat(
+            browser.evaluate(
+                "import('./format.js').then(f => [f.count(12345678), f.count(99999), ...[5400000, 59999, 90000000, 12].map(f.duration)].join('|'))"))
+        .isEqualTo("12.3M|99,999|1 h 30 min|1 min|1 d 1 h|12 ms");
   }
 }

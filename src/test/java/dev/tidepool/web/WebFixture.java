@@ -3,6 +3,7 @@ package dev.tidepool.web;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tidepool.PoolFixture;
+import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.TaskContext;
 import io.vertx.core.http.HttpServer;
@@ -14,6 +15,7 @@ import java.net.Socket;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 
 /**
  * A pool behind a router that is mounted under {@code /ops}, and a client that may send any header.
@@ -24,6 +26,7 @@ abstract class WebFixture extends PoolFixture {
   HttpServer server;
   Router root;
   Router mounted;
+  long stallMs = 10_000;
 
   record Answer(int code, String head, String body) {
     JsonObject json() {
@@ -33,6 +36,15 @@ abstract class WebFixture extends PoolFixture {
 
   void serve(Access access, PoolOptions options) {
     deploy(options);
+    serve(access);
+  }
+
+  String page() {
+    return "http://127.0.0.1:" + server.actualPort() + "/ops/";
+  }
+
+  /** Serves the pool that has been started, and these. */
+  void serve(Access access, ThreadPoolManager... more) {
     pool.register("echo", TaskContext::payload)
         .register("wait", task -> gate.await(1, TimeUnit.HOURS))
         .register(
@@ -41,11 +53,14 @@ abstract class WebFixture extends PoolFixture {
               throw new IOException(task.payload().getString("message"));
             });
     root = Router.router(vertx);
-    mounted =
-        new PoolRouter(access, pool)
+    PoolRouter router =
+        new PoolRouter(
+                access,
+                Stream.concat(Stream.of(pool), Stream.of(more)).toArray(ThreadPoolManager[]::new))
             .metrics(() -> "up 1\n")
-            .action("Say hello", () -> logged.add("hello"))
-            .build();
+            .poolAction("Say hello", shown -> logged.add("hello " + shown.name()));
+    router.stallMs = stallMs;
+    mounted = router.build();
     root.route("/ops/*").subRouter(mounted);
     listen(0);
   }

@@ -3,8 +3,10 @@ package dev.tidepool.api.internal;
 import io.vertx.core.json.Json;
 import io.vertx.core.json.JsonObject;
 import java.math.BigDecimal;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
+import java.util.Locale;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -94,6 +96,37 @@ public final class Check {
   public static IllegalArgumentException invalid(
       String field, String allowed, @Nullable Object value) {
     return new IllegalArgumentException(field + " must be " + allowed + ", but is " + show(value));
+  }
+
+  /** The same without the value, which may be private. */
+  public static IllegalArgumentException wrongKind(
+      String field, String allowed, @Nullable Object value) {
+    return new IllegalArgumentException(
+        field
+            + " must be "
+            + allowed
+            + ", but is "
+            + (value == null ? "missing" : "a " + value.getClass().getSimpleName()));
+  }
+
+  /** One of an enum's constants, written as in {@link #label}. */
+  public static <E extends Enum<E>> E constant(String field, @Nullable Object value, E[] all) {
+    List<String> labels = Arrays.stream(all).map(Check::label).toList();
+    return all[labels.indexOf(oneOf(field, value, labels))];
+  }
+
+  /** A constant as messages have it: RUN_NOW is runNow. */
+  public static String label(Enum<?> constant) {
+    return Pattern.compile("_(.)")
+        .matcher(constant.name().toLowerCase(Locale.ROOT))
+        .replaceAll(next -> next.group(1).toUpperCase(Locale.ROOT));
+  }
+
+  public static JsonObject object(String field, @Nullable Object value) {
+    if (value != null && !(value instanceof JsonObject)) {
+      throw wrongKind(field, "a JSON object", value);
+    }
+    return value == null ? new JsonObject() : (JsonObject) value;
   }
 
   /** A user's value for an error message: short, quoted and on one line. */

@@ -6,6 +6,8 @@ import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Users' exceptions as text and back, even if their own methods throw. */
@@ -13,13 +15,15 @@ public final class Failures {
   private static final int MOST_FRAMES = 24;
   private static final int MOST_CAUSES = 5;
   private static final int LONGEST_MESSAGE = 4_000;
+  private static final Pattern CONTROL = Pattern.compile("[\\p{Cc}\\p{Zl}\\p{Zp}]");
 
   private Failures() {}
 
-  /** A failure of which only the text was kept. */
+  /** A failure of which only the text, and perhaps the top of the stack, was kept. */
   private static final class PastFailure extends Exception {
-    PastFailure(String text) {
-      super(text, null, false, false);
+    PastFailure(String text, @Nullable Throwable cause, StackTraceElement[] stack) {
+      super(text, cause, false, stack.length > 0);
+      setStackTrace(stack);
     }
 
     @Override
@@ -44,7 +48,9 @@ public final class Failures {
 
   /** The reverse of {@link #text}. */
   public static Throwable fromText(String text, PoolException.@Nullable Reason reason) {
-    return reason == null ? new PastFailure(text) : new PoolException(reason, text);
+    return reason == null
+        ? new PastFailure(text, null, new StackTraceElement[0])
+        : new PoolException(reason, text);
   }
 
   public static PoolException idTaken(String id, String type) {
@@ -73,6 +79,55 @@ public final class Failures {
     return JsonObject.of("error", text, "stack", new JsonArray(frames(stackOf(failure))));
   }
 
+  /** A small stand-in for a failure and its causes, which calls no code of a user's. */
+  public static Throwable copy(Throwable failure) {
+    return copy(failure, MOST_CAUSES, text -> text);
+  }
+
+  private static Throwable copy(Throwable failure, int causes, UnaryOperator<String> edit) {
+    Throwable cause = causes == 0 ? null : causeOf(failure);
+    return new PastFailure(
+        edit.apply(shorten(describe(failure), LONGEST_MESSAGE / 2)),
+        cause == null ? null : copy(cause, causes - 1, edit),
+        stackOf(failure));
+  }
+
+  /**
+   * The failure itself if a log can print it as it is, and otherwise a stand-in with short one-line
+   * texts.
+   */
+  public static Throwable printable(Throwable failure) {
+    try {
+      return isPlain(failure, MOST_CAUSES)
+          ? failure
+          : copy(failure, MOST_CAUSES, Failures::oneLine);
+    } catch (RuntimeException broken) {
+      return copy(failure, MOST_CAUSES, Failures::oneLine);
+    }
+  }
+
+  private static boolean isPlain(@Nullable Throwable failure, int depth) {
+    if (failure == null || depth < 0) {
+      return failure == null;
+    }
+    String text = failure.toString();
+    return text.length() <= LONGEST_MESSAGE
+        && !CONTROL.matcher(text).find()
+        && isPlain(failure.getCause(), depth - 1)
+        && Arrays.stream(failure.getSuppressed()).allMatch(other -> isPlain(other, depth - 1));
+  }
+
+  /** With an escape for each line break and control character. */
+  public static String oneLine(String text) {
+    return CONTROL
+        .matcher(text)
+        .replaceAll(
+            found ->
+                found.group().equals("\n")
+                    ? "\\\\n"
+                    : "\\\\u%04x".formatted((int) found.group().charAt(0)));
+  }
+
   private static @Nullable Throwable causeOf(Throwable failure) {
     try {
       return failure.getCause();
@@ -94,7 +149,7 @@ public final class Failures {
   }
 
   /** The top of a failure's stack. */
-  public static StackTraceElement[] stackOf(Throwable failure) {
+  private static StackTraceElement[] stackOf(Throwable failure) {
     try {
       StackTraceElement[] stack = failure.getStackTrace();
       return Arrays.copyOf(stack, Math.min(MOST_FRAMES, stack.length));

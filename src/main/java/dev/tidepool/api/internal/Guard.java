@@ -5,7 +5,6 @@ package dev.tidepool.api.internal;
  * loop, since logging it fails too.
  */
 public final class Guard {
-  private static final System.Logger LOG = System.getLogger("dev.tidepool");
 
   private Guard() {}
 
@@ -21,7 +20,7 @@ public final class Guard {
   /** Never throws. */
   public static void log(Throwable failure) {
     try {
-      LOG.log(System.Logger.Level.ERROR, "A callback of the pool threw", failure);
+      Log.error("A callback of the pool threw", failure);
     } catch (Throwable unloggable) {
       // The heap is full, or the failure's own methods throw. The pool must go on all the same.
     }

@@ -1,16 +1,23 @@
 package dev.tidepool.api.internal;
 
+import io.vertx.core.json.JsonObject;
 import java.util.Map;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Something for {@code pool.events}. It is small, since recent ones are kept.
  *
  * @param details made only if it is published
  * @param logged whether it is also written to the log
+ * @param thrown for the log alone, and so not kept
  */
 public record PoolEvent(
-    Kind kind, String reason, Supplier<Map<String, Object>> details, boolean logged) {
+    Kind kind,
+    String reason,
+    Supplier<Map<String, Object>> details,
+    boolean logged,
+    @Nullable Throwable thrown) {
   private static final int LONGEST_REASON = 2_000;
 
   /** Kinds that can flood are coalesced; a warning is always logged. */
@@ -45,16 +52,32 @@ public record PoolEvent(
   }
 
   public PoolEvent(Kind kind, String reason, Map<String, Object> details) {
-    this(kind, reason, () -> details, kind.warns);
+    this(kind, reason, () -> details, kind.warns, null);
   }
 
-  /** It holds neither the task nor its exception, which may be of any size. */
   public static PoolEvent taskFailed(String id, String type, Throwable cause, boolean heard) {
-    StackTraceElement[] stack = Failures.stackOf(cause);
-    return new PoolEvent(
-        Kind.TASK_FAILED,
-        Failures.describe(cause),
-        () -> Map.of("id", id, "type", type, "stack", Failures.frames(stack)),
-        !heard);
+    return failure(
+        Kind.TASK_FAILED, Failures.describe(cause), cause, !heard, Map.of("id", id, "type", type));
+  }
+
+  public static PoolEvent loadFailed(String reason, Throwable cause) {
+    return failure(Kind.LOAD_FAILED, reason, cause, true, Map.of());
+  }
+
+  /** Its details do not hold the exception, which may be of any size. */
+  private static PoolEvent failure(
+      Kind kind, String reason, Throwable cause, boolean logged, Map<String, Object> more) {
+    Throwable copy = Failures.copy(cause);
+    Supplier<Map<String, Object>> details =
+        () -> {
+          JsonObject json = Failures.toJson(copy, null);
+          json.remove("error");
+          return json.mergeIn(new JsonObject(more)).getMap();
+        };
+    return new PoolEvent(kind, reason, details, logged, logged ? Failures.printable(cause) : null);
+  }
+
+  public PoolEvent withoutThrown() {
+    return thrown == null ? this : new PoolEvent(kind, reason, details, logged, null);
   }
 }

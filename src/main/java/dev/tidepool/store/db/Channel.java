@@ -17,7 +17,7 @@ final class Channel {
   /** A firewall may forget a connection that is idle for longer, without telling either end. */
   private static final long LONGEST_IDLE_MS = 30_000;
 
-  private record Call(List<Statement> statements, Promise<List<Row>> answer) {}
+  private record Call(List<Statement> statements, Promise<List<Row>> answer, long sendBy) {}
 
   private final PoolService service;
   private final Database database;
@@ -42,7 +42,8 @@ final class Channel {
     if (closed) {
       return Future.failedFuture(closure());
     }
-    Call call = new Call(statements, Promise.promise());
+    // One that is sent with no time left would only cost its healthy connection.
+    Call call = new Call(statements, Promise.promise(), System.nanoTime() + patienceMs * 750_000);
     Runnable cancelTimer =
         service.home.after(patienceMs, () -> giveUp(call, Fault.silence(patienceMs)));
     call.answer.future().onComplete(answered -> cancelTimer.run());
@@ -52,8 +53,11 @@ final class Channel {
   }
 
   private void sendNext() {
-    while (!waiting.isEmpty() && waiting.element().answer.future().isComplete()) {
-      waiting.remove();
+    while (!waiting.isEmpty() && System.nanoTime() - waiting.element().sendBy > 0) {
+      waiting
+          .remove()
+          .answer
+          .tryFail(Fault.UNAVAILABLE.because("earlier calls left no time for this one", null));
     }
     if (sent != null || connecting || waiting.isEmpty()) {
       return;

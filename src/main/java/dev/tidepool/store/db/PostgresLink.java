@@ -29,7 +29,7 @@ final class PostgresLink implements Link {
 
   /** Whatever the statistics say, each of the queue's statements has its index. */
   private static final String BY_INDEX =
-      "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_sort = off;";
+      "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_sort = off";
 
   private static final Pattern LOCKED = Pattern.compile("55P03|40P01|40001");
 
@@ -37,7 +37,6 @@ final class PostgresLink implements Link {
   private static final Pattern REFUSED = Pattern.compile("(22|23|54|P0)...");
 
   private final Role role;
-  private final String begin;
 
   /** A connection's own {@code close} would wait behind a handshake or a call that hangs. */
   private final Home.Owned<Future<PgConnection>> opening;
@@ -45,6 +44,7 @@ final class PostgresLink implements Link {
   private final Promise<Void> closed = Promise.promise();
 
   private @Nullable PgConnection connection;
+  private String begin;
   private boolean open = true;
   private boolean unicode;
   private boolean listening;
@@ -67,13 +67,13 @@ final class PostgresLink implements Link {
                 ? ""
                 : " SELECT set_config('search_path', '" + searchPath + "', true);")
             + (role == Role.BULK || role == Role.MIGRATION
-                ? "SET LOCAL plan_cache_mode = force_custom_plan"
+                ? "SET LOCAL max_parallel_workers_per_gather = 0"
                 : BY_INDEX);
     // Vert.x's defaults, which PgBouncer refuses and no statement here needs.
     options.getProperties().keySet().removeAll(List.of("extra_float_digits", "intervalStyle"));
     options
         .setCachePreparedStatements(true)
-        .setPreparedStatementCacheSqlFilter(sql -> direct)
+        .setPreparedStatementCacheSqlFilter(sql -> direct && role != Role.BULK)
         .setTracingPolicy(TracingPolicy.IGNORE);
     opening = service.home.own(() -> PgConnection.connect(service.vertx, options));
   }
@@ -99,6 +99,11 @@ final class PostgresLink implements Link {
       return Future.failedFuture("it is read-only");
     }
     unicode = server.getString("encoding").equals("UTF8");
+    if (server.getString("encoding").equals("SQL_ASCII")) {
+      // Such a database takes any bytes, and would refuse to send a whole batch for one that is not
+      // UTF-8.
+      begin += "; SET LOCAL client_encoding = 'SQL_ASCII'";
+    }
     // A pooler makes up the process id that it announces.
     direct = server.getInteger("pid") == opened.processId();
     // Where transactions can be prepared, the schema's triggers do not notify of new tasks.

@@ -8,6 +8,7 @@ import java.net.URLDecoder;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
@@ -70,26 +71,21 @@ public final class PostgresUrl {
               + "|socketTimeout|tcpKeepAlive|prepareThreshold|preparedStatementCache.*|reWriteBatchedInserts|stringtype"
               + "|loadBalanceHosts|hostRecheckSeconds|defaultRowFetchSize|assumeMinServerVersion|autosave|binaryTransfer|preferQueryMode");
 
-  private static final Map<String, String> VARIABLES =
-      Map.of(
+  private static final List<String> FROM_ENVIRONMENT =
+      List.of(
           "host",
-          "PGHOST",
           "port",
-          "PGPORT",
           "dbname",
-          "PGDATABASE",
           "user",
-          "PGUSER",
           "password",
-          "PGPASSWORD",
+          "channel_binding",
           "sslmode",
-          "PGSSLMODE",
           "sslrootcert",
-          "PGSSLROOTCERT",
+          "sslcrl",
           "sslcert",
-          "PGSSLCERT",
           "sslkey",
-          "PGSSLKEY");
+          "sslnegotiation",
+          "ssl_min_protocol_version");
 
   /** A name, an address, or the folder of a Unix socket. */
   record Host(String name, int port) {}
@@ -104,7 +100,7 @@ public final class PostgresUrl {
       throw new IllegalArgumentException("url must be postgresql://user@host:port/database");
     }
     jdbc = parts.group(1) != null;
-    VARIABLES.forEach((name, variable) -> put(name, jdbc ? null : environment.get(variable)));
+
     if (parts.group(2) != null) {
       String[] login = parts.group(2).split(":", 2);
       put("user", decode(login[0]));
@@ -117,6 +113,11 @@ public final class PostgresUrl {
           .splitAsStream(parts.group(5))
           .filter(pair -> !pair.isEmpty())
           .forEach(this::readParameter);
+    }
+    for (String name : FROM_ENVIRONMENT) {
+      String variable =
+          "PG" + name.replace("dbname", "database").replace("_", "").toUpperCase(Locale.ROOT);
+      put(name, jdbc || settings.containsKey(name) ? null : environment.get(variable));
     }
     hosts();
   }

@@ -29,12 +29,23 @@ public enum Sql {
   OVER,
   STATUS,
   DEAD,
+  LIST,
+  SHOW,
+  COUNT_MATCHES,
+  ERRORS,
+  HOLDERS,
+  BATCH,
   CANCEL,
   REVIVE,
+  RUN_NOW,
+  TYPES,
+  ANNOUNCE,
+  PAUSE,
+  FORGET_TYPES,
   EXPIRE,
   FAIL_OVERDUE,
   PRUNE,
-  COUNT;
+  BACKLOG;
 
   /** Each starts at a line {@code -- name: …}. Other comments are not sent. */
   static Map<Sql, String> parse(String file) {

@@ -14,6 +14,7 @@ import java.util.Set;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.BooleanSupplier;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.sqlite.SQLiteConfig;
 import org.sqlite.SQLiteErrorCode;
@@ -102,6 +103,12 @@ final class SqliteThread {
         Connection opened = config.createConnection("jdbc:sqlite:" + file);
         org.sqlite.Function.create(
             opened, "tidepool_now", new Now(), 0, org.sqlite.Function.FLAG_DETERMINISTIC);
+        org.sqlite.Function.create(
+            opened,
+            "regexp_replace",
+            new RegexpReplace(),
+            4,
+            org.sqlite.Function.FLAG_DETERMINISTIC);
         return opened;
       } catch (SQLException refused) {
         // Of two that turn a new file to WAL at once, one is refused without its wait.
@@ -123,6 +130,19 @@ final class SqliteThread {
     @Override
     protected void xFunc() throws SQLException {
       result(System.currentTimeMillis());
+    }
+  }
+
+  /** As in PostgreSQL with the flag g. */
+  private static final class RegexpReplace extends org.sqlite.Function {
+    private Pattern pattern = Pattern.compile("");
+
+    @Override
+    protected void xFunc() throws SQLException {
+      if (!pattern.pattern().equals(value_text(1))) {
+        pattern = Pattern.compile(value_text(1));
+      }
+      result(pattern.matcher(value_text(0)).replaceAll(value_text(2)));
     }
   }
 

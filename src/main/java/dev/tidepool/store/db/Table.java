@@ -11,16 +11,23 @@ import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Runs statements on one pool's rows. Owned by the pool's context. */
 public final class Table {
   private static final long LOCKED_PAUSE_MS = 100;
 
+  /** Each of these tries again until it works, so its last call tells the present state. */
+  private static final Set<Role> VITAL = Set.of(Role.CLAIMS, Role.OUTCOMES, Role.LEASES);
+
   public final Database database;
 
   private final PoolService service;
   private final Map<Role, Channel> channels = new EnumMap<>(Role.class);
+  private final Map<Role, String> failures = new EnumMap<>(Role.class);
+  private Runnable onHealthChanged = () -> {};
 
   public Table(PoolService service, Database database) {
     this.service = service;
@@ -35,6 +42,15 @@ public final class Table {
     return withPool(database.text(sql), parameters);
   }
 
+  /**
+   * The same with a condition, whose parameters are written as in common.sql, in place of {@code
+   * {tasks}}.
+   */
+  public Statement statementWhere(Sql sql, String condition, List<@Nullable Object> parameters) {
+    return withPool(
+        database.text(sql).replace("{tasks}", database.dialect(condition)), parameters.toArray());
+  }
+
   private Statement withPool(String sql, @Nullable Object... parameters) {
     List<@Nullable Object> all = new ArrayList<>(Arrays.asList(parameters));
     all.add(0, service.name);
@@ -47,7 +63,7 @@ public final class Table {
 
   /** As one transaction. */
   public Future<List<Row>> run(Role role, Statement... statements) {
-    return channel(role).run(List.of(statements), role.patienceMs);
+    return note(role, channel(role).run(List.of(statements), role.patienceMs));
   }
 
   /** The same, and while a row is locked it tries again, between the other calls of its role. */
@@ -78,9 +94,31 @@ public final class Table {
    * most likely broken the others, so they are replaced before a user's call finds out.
    */
   public Future<List<Row>> heartbeat(Statement statement, long patienceMs) {
-    return channel(Role.LEASES)
-        .run(List.of(statement), patienceMs)
+    return note(Role.LEASES, channel(Role.LEASES).run(List.of(statement), patienceMs))
         .onFailure(failure -> channels.values().forEach(channel -> channel.distrust(patienceMs)));
+  }
+
+  private Future<List<Row>> note(Role role, Future<List<Row>> call) {
+    return !VITAL.contains(role)
+        ? call
+        : call.andThen(
+            done -> {
+              boolean down = done.failed() && Fault.of(done.cause()) == Fault.UNAVAILABLE;
+              String now = down ? String.valueOf(done.cause().getMessage()) : null;
+              if (!Objects.equals(
+                  now, now != null ? failures.put(role, now) : failures.remove(role))) {
+                onHealthChanged.run();
+              }
+            });
+  }
+
+  /** Why this node cannot work with the database; null if it can. */
+  public @Nullable String failure() {
+    return failures.values().stream().findFirst().orElse(null);
+  }
+
+  public void onHealthChanged(Runnable listener) {
+    onHealthChanged = listener;
   }
 
   Channel channel(Role role) {

@@ -24,7 +24,8 @@ ON CONFLICT (pool, id) WHERE id IS NOT NULL DO NOTHING
 RETURNING seq, id, type
 
 -- name: known
-SELECT seq, id, type FROM tidepool_task WHERE pool = $1 AND id = ANY (ARRAY(SELECT jsonb_array_elements_text($2::text::jsonb)))
+SELECT known.* FROM (SELECT $1::text) AS given(of_pool), jsonb_array_elements_text($2::text::jsonb) AS wanted,
+  LATERAL (SELECT seq, id, type FROM tidepool_task WHERE pool = of_pool AND id = wanted LIMIT 1) known
 
 -- name: look
 -- The first ready task in each span of $2, and in every row: the first key note in the spans of $3,
@@ -109,7 +110,7 @@ RETURNING seq, claim, key, state, wait_ms, run_ms
 -- Those of the seqs in $2 that are gone or have their outcome, which is left out if it is longer than $3.
 SELECT awaited::bigint AS seq, t.*, tidepool_now() AS now
 FROM jsonb_array_elements_text($2::text::jsonb) AS awaited LEFT JOIN LATERAL (
-  SELECT id, type, state, cancelled, attempts, run_ms, wait_ms, reason, created_at, changed_at, deadline_ms,
+  SELECT id, type, state, cancelled, attempts, run_ms, wait_ms, reason, created_at, changed_at, deadline_ms, progress,
     CASE WHEN octet_length(outcome) <= $3 THEN outcome END AS outcome, octet_length(outcome) AS bytes
   FROM tidepool_task WHERE pool = $1 AND seq = awaited::bigint LIMIT 1) t ON true
 WHERE state IS NULL OR state IN ('succeeded', 'cancelled', 'dead') OR cancelled = 1
@@ -137,3 +138,12 @@ DELETE FROM tidepool_task WHERE ctid = ANY (ARRAY(
   SELECT ctid FROM tidepool_task WHERE pool = $1 AND state IN ('succeeded', 'cancelled') AND changed_at <= tidepool_now() - $3
   ORDER BY changed_at LIMIT $2 FOR UPDATE SKIP LOCKED))
 RETURNING seq
+
+-- name: announce
+INSERT INTO tidepool_type (pool, type, seen_at) SELECT $1, type, tidepool_now() FROM jsonb_array_elements_text($2::text::jsonb) AS type
+ON CONFLICT (pool, type) DO UPDATE SET seen_at = excluded.seen_at
+
+-- name: holders
+SELECT wanted AS key, latest.seq, latest.id FROM jsonb_array_elements_text($2::text::jsonb) AS wanted, LATERAL (
+  SELECT seq, id, state FROM tidepool_task WHERE pool = $1 AND key = wanted AND state <> 'blocked' AND turn > 0 ORDER BY turn DESC LIMIT 1) latest
+WHERE state IN ('delayed', 'ready', 'claimed')

@@ -73,7 +73,7 @@ FROM json_each(?2) AS task WHERE pool = ?1 AND seq = CAST(task.key AS bigint) AN
 RETURNING seq, claim, tidepool_task.key, state, wait_ms, run_ms
 
 -- name: over
-SELECT awaited.value AS seq, t.id, t.type, state, cancelled, attempts, run_ms, wait_ms, reason, created_at, changed_at, deadline_ms,
+SELECT awaited.value AS seq, t.id, t.type, state, cancelled, attempts, run_ms, wait_ms, reason, created_at, changed_at, deadline_ms, progress,
   CASE WHEN octet_length(outcome) <= ?3 THEN outcome END AS outcome, octet_length(outcome) AS bytes, tidepool_now() AS now
 FROM json_each(?2) AS awaited LEFT JOIN tidepool_task t ON pool = ?1 AND t.seq = awaited.value
 WHERE state IS NULL OR state IN ('succeeded', 'cancelled', 'dead') OR cancelled = 1
@@ -99,3 +99,11 @@ DELETE FROM tidepool_task WHERE seq IN (
   SELECT seq FROM tidepool_task WHERE pool = ?1 AND state IN ('succeeded', 'cancelled') AND changed_at <= tidepool_now() - ?3
   ORDER BY changed_at LIMIT ?2)
 RETURNING seq
+
+-- name: announce
+INSERT INTO tidepool_type (pool, type, seen_at) SELECT ?1, value, tidepool_now() FROM json_each(?2) WHERE true
+ON CONFLICT (pool, type) DO UPDATE SET seen_at = excluded.seen_at
+
+-- name: holders
+SELECT key, seq, id FROM tidepool_task
+WHERE pool = ?1 AND key IN (SELECT value FROM json_each(?2)) AND state IN ('delayed', 'ready', 'claimed')

@@ -7,6 +7,7 @@ import io.vertx.pgclient.PgConnectOptions;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -33,6 +34,15 @@ class PostgresUrlTest {
                     .map(host -> " " + host.getHost() + ":" + host.getPort())
                     .collect(Collectors.joining()))
         .isEqualTo(meaning);
+  }
+
+  @Test
+  void theEnvironmentFillsInButNeverWeakensAUrl() {
+    PostgresUrl url =
+        new PostgresUrl(
+            "postgresql://db?ssl=true", Map.of("PGSSLMODE", "disable", "PGSSLCRL", "revoked.pem"));
+    assertThat(List.of(url.get("sslmode"), url.get("sslcrl")))
+        .containsExactly("require", "revoked.pem");
   }
 
   @ParameterizedTest

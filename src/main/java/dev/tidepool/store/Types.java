@@ -1,0 +1,104 @@
+package dev.tidepool.store;
+
+import static java.util.concurrent.TimeUnit.DAYS;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.tidepool.api.PoolStats;
+import dev.tidepool.internal.PoolService;
+import dev.tidepool.store.db.Role;
+import dev.tidepool.store.db.Row;
+import dev.tidepool.store.db.Sql;
+import dev.tidepool.store.db.Table;
+import io.vertx.core.Future;
+import io.vertx.core.json.JsonArray;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+
+/**
+ * What the nodes of a store know of each other's types: which are paused, and which some node runs.
+ * Owned by the pool's context.
+ */
+final class Types {
+  private final Table table;
+  private final PoolService service;
+
+  /** A node that has not named a type for this long no longer runs it. */
+  private final long silenceMs;
+
+  private Set<String> registered = Set.of();
+  private Set<String> known = Set.of();
+  private Set<String> paused = Set.of();
+  private List<String> announced = List.of();
+  private long announceAt = System.nanoTime();
+  private Future<?> syncing = Future.succeededFuture();
+
+  Types(Table table, PoolService service, long leaseMs) {
+    this.table = table;
+    this.service = service;
+    silenceMs = leaseMs;
+  }
+
+  boolean isRegistered(String type) {
+    return registered.contains(type) || announced.contains(type);
+  }
+
+  Set<String> paused() {
+    return paused;
+  }
+
+  /** Unless the last one is still on its way. */
+  Future<?> sync() {
+    if (syncing.isComplete()) {
+      syncing = read().compose(read -> announce());
+    }
+    return syncing;
+  }
+
+  private Future<?> announce() {
+    List<String> handled = service.isDraining() ? List.of() : service.types.handled();
+    if (handled.equals(announced) && System.nanoTime() - announceAt < 0) {
+      return Future.succeededFuture();
+    }
+    announced = handled;
+    announceAt = System.nanoTime() + MILLISECONDS.toNanos(silenceMs / 4);
+    return table.insist(
+        Role.LOOKUPS,
+        table.statement(Sql.ANNOUNCE, new JsonArray(handled)),
+        table.statement(Sql.FORGET_TYPES, DAYS.toMillis(7)));
+  }
+
+  Future<Void> read() {
+    return table
+        .insist(Role.LOOKUPS, table.statement(Sql.TYPES))
+        .map(
+            rows -> {
+              known = names(rows, row -> true);
+              registered = names(rows, row -> row.number("silent_ms") < silenceMs);
+              paused = names(rows, row -> row.number("paused") == 1);
+              service.types.setPaused(paused);
+              return null;
+            });
+  }
+
+  private static Set<String> names(List<Row> rows, Predicate<Row> chosen) {
+    return rows.stream().filter(chosen).map(row -> row.text("type")).collect(Collectors.toSet());
+  }
+
+  /** A name that neither a node nor a stored task has is taken for a typing mistake. */
+  Future<Void> setPaused(String type, boolean isPaused) {
+    return read()
+        .compose(
+            read -> {
+              PoolStats.Stored stored = service.totals().stored();
+              if (!known.contains(type)
+                  && !service.types.has(type)
+                  && (stored == null || !stored.types().containsKey(type))) {
+                throw service.types.unknown(type);
+              }
+              return table.insist(Role.LOOKUPS, table.statement(Sql.PAUSE, type, isPaused ? 1 : 0));
+            })
+        .compose(written -> read());
+  }
+}

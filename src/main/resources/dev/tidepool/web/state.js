@@ -1,0 +1,36 @@
+// What the page knows, and where it is. Whoever changes the state calls redraw().
+export const state = {
+  pools: [],
+  actions: [],
+  stats: null,          // of the node that is shown
+  history: new Map(),   // node -> its stats, oldest first
+  limitChanges: [],
+  serverTime: 0,
+  heardAt: null,        // when the stats last came
+  silence: null,        // why they do not come
+  data: {},             // what the view has loaded, by name: { value, at, error }
+  drafts: {},           // what is typed and not yet sent, by field
+  notice: null,         // how the last action went: { place, text, failed }
+  question: null,       // what the dialog asks
+};
+
+export const events = new EventTarget();
+export const redraw = () => events.dispatchEvent(new Event('redraw'));
+
+/** Asks for fresh data, and drops the answers that are on their way, which may be older than an action. */
+export const refresh = () => events.dispatchEvent(new Event('refresh'));
+
+export const route = () => Object.fromEntries(new URLSearchParams(location.search));
+
+/** The address of another view of this pool and node. */
+export function address(to) {
+  const { pool, node } = route();
+  return '?' + query({ pool, node, ...to });
+}
+
+export const query = fields => new URLSearchParams(Object.entries(fields).filter(([, value]) => value != null && value !== ''));
+
+export function go(to, replace = false) {
+  history[replace ? 'replaceState' : 'pushState'](null, '', to);
+  events.dispatchEvent(new Event('route'));
+}

@@ -1,0 +1,388 @@
+package dev.tidepool.store;
+
+import static dev.tidepool.api.TaskStatus.State.CANCELLED;
+import static dev.tidepool.api.TaskStatus.State.FAILED;
+import static dev.tidepool.api.TaskStatus.State.QUEUED;
+import static dev.tidepool.api.TaskStatus.State.RUNNING;
+import static dev.tidepool.api.TaskStatus.State.SUCCEEDED;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
+
+import dev.tidepool.ThreadPoolManager;
+import dev.tidepool.api.PoolException;
+import dev.tidepool.api.PoolStats;
+import dev.tidepool.api.Progress;
+import dev.tidepool.api.TaskAction;
+import dev.tidepool.api.TaskDetails;
+import dev.tidepool.api.TaskDetails.Cause;
+import dev.tidepool.api.TaskFilter;
+import dev.tidepool.api.TaskHandle;
+import dev.tidepool.api.Tasks;
+import dev.tidepool.api.TypeOptions;
+import io.vertx.core.Future;
+import io.vertx.core.json.JsonObject;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Nested;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+
+/** Finding, understanding and repairing tasks, wherever they are. */
+class OperatorTest {
+  abstract static class Anywhere extends StoreFixture {
+    Tasks tasks;
+
+    @BeforeEach
+    void startPool() {
+      start(poolOptions().setMaxWorkers(2));
+      pool.register(
+          "order",
+          task -> {
+            ran.add(task.id());
+            if (gate.getCount() > 0) {
+              throw new IOException(
+                  task.payload().getString("error"), new IllegalStateException("the cause"));
+            }
+            return 1;
+          });
+      tasks = pool.tasks();
+    }
+
+    Future<JsonObject> send(String type, String id, Object... fields) {
+      JsonObject message = JsonObject.of("type", type, "id", id, "reply", "accepted");
+      IntStream.range(0, fields.length / 2)
+          .forEach(i -> message.put((String) fields[2 * i], fields[2 * i + 1]));
+      return request("pool.submit", message);
+    }
+
+    TaskDetails find(String id, Predicate<TaskDetails> wanted) {
+      while (true) {
+        Optional<TaskDetails> found = tasks.find(id).await().filter(wanted);
+        if (found.isPresent()) {
+          return found.orElseThrow();
+        }
+        awaitStats(stats -> true);
+      }
+    }
+
+    TaskDetails.Wait waits(String id, Cause cause) {
+      return find(id, task -> task.waiting() != null && task.waiting().cause() == cause).waiting();
+    }
+
+    List<String> ids(TaskFilter filter) {
+      List<String> ids = new ArrayList<>();
+      String next = null;
+      do {
+        Tasks.Page page = tasks.list(filter, next).await();
+        page.tasks().forEach(task -> ids.add(task.id()));
+        next = page.next();
+      } while (next != null);
+      return ids;
+    }
+
+    void fail(int count) {
+      IntStream.range(0, count)
+          .mapToObj(
+              i ->
+                  send(
+                      "order",
+                      "o" + i,
+                      "reply",
+                      "result",
+                      "payload",
+                      JsonObject.of(
+                          "error", i % 3 == 0 ? "100%_ full" : "Order " + i + " is gone")))
+          .toList()
+          .forEach(reply -> assertThat(failureOf(reply)).isNotNull());
+    }
+
+    @Test
+    void allIsShownOfATaskAndNoneOfItsPayloadIsPublishedOrLogged() throws Exception {
+      JsonObject payload = JsonObject.of("error", "boom", "card", "s3cret");
+      send(
+              "order",
+              "a",
+              "payload",
+              payload,
+              "key",
+              "k",
+              "priority",
+              3,
+              "maxAttempts",
+              2,
+              "backoffMs",
+              1)
+          .await();
+      TaskDetails task = find("a", found -> found.state() == FAILED);
+      assertThat(
+              List.of(
+                  task.payload(),
+                  task.key(),
+                  task.node(),
+                  task.attempts(),
+                  task.durable(),
+                  task.error()))
+          .containsExactly(
+              payload,
+              "k",
+              pool.stats().node(),
+              2,
+              database() != null,
+              "java.io.IOException: boom");
+      assertThat(task.options().getInteger("priority")).isEqualTo(3);
+      assertThat(task.endedAt()).isAfterOrEqualTo(task.createdAt());
+      assertThat(task.errors()).extracting(TaskDetails.AttemptError::attempt).containsExactly(1, 2);
+      assertThat(task.errors())
+          .allMatch(error -> error.thrown().stack().get(0).contains("OperatorTest"))
+          .allMatch(
+              error ->
+                  error.causes().get(0).error().endsWith("the cause")
+                      && !error.causes().get(0).stack().isEmpty());
+      assertThat(awaitEvent("task failed").encode()).contains("the cause").doesNotContain("s3cret");
+      assertThat(logged.take())
+          .contains("task failed", "id=\"a\"", "the cause")
+          .doesNotContain("s3cret");
+      assertThat(failureOf(send("order", "b", "payload", "s3cret")).getMessage())
+          .doesNotContain("s3cret");
+      assertThat(request("pool.control", JsonObject.of("action", "list")).await().encode())
+          .doesNotContain("s3cret");
+      assertThat(tasks.find("nobody").await()).isEmpty();
+    }
+
+    @Test
+    void aWaitingTaskSaysWhy() throws Exception {
+      pool.register(
+          "one",
+          new TypeOptions().setMaxConcurrency(1),
+          task -> ran.add(task.id()) && gate.await(1, TimeUnit.HOURS));
+      send("one", "holder", "key", "k").await();
+      ran.take();
+      send("note", "behind", "key", "k").await();
+      IntStream.range(0, 6).forEach(i -> send("one", "limited" + i).await());
+      send("note", "later", "delayMs", 3_600_000).await();
+      send("order", "again", "maxAttempts", 2, "backoffMs", 3_600_000).await();
+      pool.pause("flaky").await();
+      send("flaky", "paused").await();
+      assertThat(waits("behind", Cause.KEY).holder()).isEqualTo("holder");
+      assertThat(waits("limited5", Cause.LIMIT).text()).contains("one");
+      assertThat(waits("later", Cause.DELAY).dueAt()).isAfter(Instant.now().plusSeconds(3_000));
+      assertThat(waits("again", Cause.BACKOFF).dueAt()).isAfter(Instant.now().plusSeconds(1_000));
+      assertThat(find("again", task -> true).error()).contains("IOException");
+      assertThat(waits("paused", Cause.PAUSED).text()).isEqualTo("its type is paused");
+
+      assertThat(tasks.apply(TaskAction.RUN_NOW, "holder").await()).isFalse();
+      assertThat(tasks.apply(TaskAction.RUN_NOW, "later").await()).isTrue();
+      find("later", task -> task.state() == SUCCEEDED);
+      assertThat(
+              tasks.prepare(TaskAction.RUN_NOW, new TaskFilter()).await().confirm().get().await())
+          .isOne();
+      find("again", task -> task.state() == FAILED);
+    }
+
+    @Test
+    void listsAreFilteredPagedAndCounted() {
+      fail(120);
+      send("note", "keyed", "key", "k", "reply", "result").await();
+      send("note", "later", "delayMs", 3_600_000, "durable", false).await();
+      assertThat(ids(new TaskFilter()))
+          .hasSize(122)
+          .doesNotHaveDuplicates()
+          .contains("later", "keyed")
+          .endsWith("o1", "o0");
+      assertThat(tasks.count(new TaskFilter()).await())
+          .isEqualTo(Map.of(QUEUED, 1L, RUNNING, 0L, SUCCEEDED, 1L, FAILED, 120L, CANCELLED, 0L));
+      assertThat(ids(new TaskFilter().setKey("k"))).containsExactly("keyed");
+      assertThat(ids(new TaskFilter().setType("note").setState(QUEUED))).containsExactly("later");
+      assertThat(ids(new TaskFilter().setError("order 1*9 IS gone")))
+          .containsExactly("o119", "o109", "o19");
+      assertThat(ids(new TaskFilter().setError("%_"))).hasSize(40);
+      assertThat(ids(new TaskFilter().setError("' OR 1=1 --\0").setKey("\ud83c"))).isEmpty();
+      Instant soon = Instant.now().plusSeconds(60);
+      assertThat(ids(new TaskFilter().setSince(soon))).isEmpty();
+      assertThat(ids(new TaskFilter().setSince(soon.minusSeconds(600)).setUntil(soon)))
+          .hasSize(122);
+      assertThat(failureOf(tasks.list(new TaskFilter(), "made up")))
+          .hasMessageContaining("page must be");
+    }
+
+    @Test
+    void aBulkActionCountsFirstAndSparesWhatCameLater() {
+      Future.all(
+              IntStream.range(0, 1_500)
+                  .mapToObj(i -> send("note", "n" + i, "delayMs", 3_600_000))
+                  .toList())
+          .await();
+      send("flaky", "other", "delayMs", 3_600_000).await();
+      Tasks.BulkAction bulk =
+          tasks.prepare(TaskAction.CANCEL, new TaskFilter().setType("note")).await();
+      assertThat(bulk.count()).isEqualTo(1_500);
+      send("note", "late", "delayMs", 3_600_000).await();
+      assertThat(tasks.count(new TaskFilter()).await()).containsEntry(CANCELLED, 0L);
+      assertThat(bulk.confirm().get().await()).isEqualTo(1_500);
+      assertThat(ids(new TaskFilter().setState(QUEUED))).containsExactly("late", "other");
+      assertThat(
+              List.of(
+                  tasks.apply(TaskAction.CANCEL, "late").await(),
+                  tasks.apply(TaskAction.CANCEL, "late").await()))
+          .containsExactly(true, false);
+    }
+
+    @Test
+    void aPausedTypeWaitsWhileOthersRun() throws Exception {
+      pool.pause("note").await();
+      send("note", "a").await();
+      send("flaky", "b", "payload", JsonObject.of("failures", 0)).await();
+      assertThat(ran.take()).isEqualTo("b1");
+      assertThat(pool.stats().types().get("note").paused()).isTrue();
+      assertThat(reasonOf(pool.pause("nota"))).isEqualTo(PoolException.Reason.UNKNOWN_TYPE);
+      request("pool.control", JsonObject.of("action", "resume", "type", "note")).await();
+      assertThat(ran.take()).isEqualTo("a");
+    }
+
+    @Test
+    void progressIsShownWhileATaskRuns() {
+      pool.register(
+          "long",
+          task -> {
+            task.progress(3, 10);
+            return gate.await(1, TimeUnit.HOURS);
+          });
+      send("long", "a").await();
+      assertThat(find("a", task -> task.progress() != null).progress())
+          .isEqualTo(new Progress(3, 10));
+      assertThat(
+              request("pool.status", JsonObject.of("id", "a"))
+                  .await()
+                  .getJsonObject("progress")
+                  .getInteger("done"))
+          .isEqualTo(3);
+      assertThat(pool.running().get(0).progress().total()).isEqualTo(10);
+    }
+  }
+
+  abstract static class InAStore extends Anywhere {
+    @Test
+    void deadTasksAreGroupedAndRetriedOrDiscardedTogether() {
+      fail(120);
+      List<Tasks.ErrorGroup> groups = tasks.errors(new TaskFilter()).await();
+      assertThat(groups)
+          .extracting(Tasks.ErrorGroup::error, Tasks.ErrorGroup::count)
+          .containsExactly(
+              tuple("java.io.IOException: Order * is gone", 80L),
+              tuple("java.io.IOException: *%_ full", 40L));
+      gate.countDown();
+      assertThat(
+              tasks
+                  .prepare(TaskAction.RETRY, new TaskFilter().setError(groups.get(0).error()))
+                  .await()
+                  .confirm()
+                  .get()
+                  .await())
+          .isEqualTo(80);
+      assertThat(find("o1", task -> task.state() == SUCCEEDED).errors()).hasSize(1);
+      assertThat(tasks.apply(TaskAction.DISCARD, "o1").await()).isFalse();
+      assertThat(
+              tasks.prepare(TaskAction.DISCARD, new TaskFilter()).await().confirm().get().await())
+          .isEqualTo(40);
+      assertThat(tasks.errors(new TaskFilter()).await()).isEmpty();
+    }
+
+    @Test
+    void errorsAndAPauseHoldOnOtherNodesAndAcrossARestart() throws Exception {
+      fail(1);
+      ran.take();
+      ThreadPoolManager other = otherNode(poolOptions());
+      TaskStore.start(other, storeOptions()).await();
+      other.pause("note").await();
+      awaitStats(stats -> stats.getJsonObject("types").getJsonObject("note").getBoolean("paused"));
+      send("note", "a").await();
+      pool.close().await();
+      startPool();
+      assertThat(find("o0", task -> true).errors().get(0).causes()).hasSize(1);
+      waits("a", Cause.PAUSED);
+      assertThat(ran).isEmpty();
+      other.resume("note").await();
+      assertThat(ran.take()).isEqualTo("a");
+    }
+
+    @Test
+    void theStatsTellOfAnOldBacklogAndOfATypeThatNoNodeHas() {
+      pool.pause("note").await();
+      long hourAgo = System.currentTimeMillis() - 3_600_000;
+      query(
+          "INSERT INTO tidepool_task (id, type, created_at, run_at) VALUES ('a', 'note', %1$d, 0), ('b', 'note', 1, 9000000000000), ('c', 'gone', %1$d, 0)"
+              .formatted(hourAgo));
+      waits("c", Cause.UNREGISTERED);
+      awaitStats(stats -> stats.getJsonObject("stored").getInteger("waiting") == 3);
+      PoolStats stats = pool.stats();
+      assertThat(List.of(stats.oldestWaitMs(), stats.types().get("note").oldestWaitMs()))
+          .allMatch(ms -> ms > 3_590_000 && ms < 3_700_000);
+      assertThat(stats.stored().types().get("note"))
+          .matches(
+              note -> note.due() == 1 && note.notDue() == 1 && note.paused() && note.registered());
+      assertThat(stats.stored().types().get("gone").registered()).isFalse();
+    }
+  }
+
+  @Nested
+  class InMemory extends Anywhere {
+    @Override
+    TestDatabase database() {
+      return null;
+    }
+
+    @Test
+    void aTaskWithoutAnIdOrAJsonResultCanBeFoundToo() {
+      pool.pause();
+      TaskHandle<Object> handle = pool.submit("db", Object::new);
+      String id = ids(new TaskFilter().setType("db")).get(0);
+      assertThat(waits(id, Cause.PAUSED).text()).contains("the pool is paused");
+      pool.resume();
+      handle.await();
+      assertThat(find(id, task -> task.state() == SUCCEEDED).result())
+          .isEqualTo("(not JSON: a java.lang.Object)");
+    }
+  }
+
+  @Nested
+  class InSqlite extends InAStore {
+    @RegisterExtension final TestDatabase.OnSqlite sqlite = new TestDatabase.OnSqlite();
+
+    @Override
+    TestDatabase database() {
+      return sqlite;
+    }
+  }
+
+  @Nested
+  class InPostgres extends InAStore {
+    @RegisterExtension final TestDatabase.OnPostgres postgres = new TestDatabase.OnPostgres();
+
+    @Override
+    TestDatabase database() {
+      return postgres;
+    }
+
+    @Test
+    void aBulkActionLeavesOutOnlyARowThatIsLocked() throws SQLException {
+      fail(20);
+      try (Connection mine = transaction()) {
+        mine.createStatement().execute("SELECT FROM tidepool_task WHERE id = 'o7' FOR UPDATE");
+        assertThat(
+                tasks.prepare(TaskAction.DISCARD, new TaskFilter()).await().confirm().get().await())
+            .isEqualTo(19);
+      }
+      assertThat(ids(new TaskFilter().setState(FAILED))).containsExactly("o7");
+    }
+  }
+}
