@@ -129,6 +129,25 @@
       <optional>true</optional>
     </dependency>
     <dependency>
+      <groupId>com.cronutils</groupId>
+      <artifactId>cron-utils</artifactId>
+      <version>9.2.1</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <!-- cron-utils brings SLF4J, which Vert.x then logs to. -->
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-jdk14</artifactId>
+      <version>2.0.17</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>io.opentelemetry</groupId>
+      <artifactId>opentelemetry-api</artifactId>
+      <version>1.46.0</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>4.7.7</version>
@@ -376,6 +395,7 @@
           <java>
             <includes>
               <include>src/*/java/**/*.java</include>
+              <include>examples/*/src/main/java/**/*.java</include>
             </includes>
             <googleJavaFormat>
               <version>1.28.0</version>
@@ -422,12 +442,7 @@
           <version>1.37</version>
           <scope>test</scope>
         </dependency>
-        <dependency>
-          <groupId>org.slf4j</groupId>
-          <artifactId>slf4j-nop</artifactId>
-          <version>2.0.17</version>
-          <scope>test</scope>
-        </dependency>
+        
       </dependencies>
       <build>
         <plugins>
@@ -440,6 +455,7 @@
                   <compileSourceRoots>
                     <root>${project.basedir}/src/test/java</root>
                     <root>${project.basedir}/src/bench/java</root>
+                    <root>${project.basedir}/examples/orders/src/main/java</root>
                   </compileSourceRoots>
                   <annotationProcessorPaths combine.children="append">
                     <path>

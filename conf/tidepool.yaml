@@ -33,3 +33,7 @@ pools:
     drainTimeoutMs: 30000   # how long closing lets accepted work finish
     stuckAfterMs: 60000     # an attempt that runs this long is reported with its stack
     virtualThreads: false   # true runs the workers on virtual threads; needs Java 21
+
+# Recurring tasks, which need a store: see docs/schedules.md. Each has everyMs, or cron and zone.
+schedules: []
+#  - { name: nightly, cron: "30 2 * * *", zone: Europe/Berlin, type: report, payload: { days: 1 }, maxAttempts: 3 }

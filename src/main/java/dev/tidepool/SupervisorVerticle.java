@@ -38,7 +38,9 @@ public final class SupervisorVerticle extends VerticleBase {
           "threadingModel must be EVENT_LOOP: the supervisor deploys its own workers");
     }
     ThreadPoolManager pool =
-        prepared != null ? prepared : ThreadPoolManager.create(vertx, new PoolOptions(config()));
+        prepared != null
+            ? prepared
+            : new ThreadPoolManager(new PoolService(vertx, new PoolOptions(config())), null);
     PoolService service = pool.service();
     stop = service.supervision::stop;
     return service.supervision.start(

@@ -9,7 +9,9 @@ import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolObserver;
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.PoolStats;
+import dev.tidepool.api.Retry;
 import dev.tidepool.api.RunningTask;
+import dev.tidepool.api.TaskContext;
 import dev.tidepool.api.TaskHandle;
 import dev.tidepool.api.TaskHandler;
 import dev.tidepool.api.TaskHook;
@@ -18,10 +20,13 @@ import dev.tidepool.api.TaskSource;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.Tasks;
 import dev.tidepool.api.TypeOptions;
+import dev.tidepool.api.TypedTask;
 import dev.tidepool.bus.TaskCodec;
 import dev.tidepool.internal.ClusterCommands;
 import dev.tidepool.internal.PoolService;
+import dev.tidepool.internal.Sharing;
 import dev.tidepool.internal.Supervision;
+import dev.tidepool.internal.TaskTypes;
 import dev.tidepool.internal.TasksView;
 import dev.tidepool.verticle.Task;
 import io.vertx.core.Future;
@@ -29,6 +34,7 @@ import io.vertx.core.Vertx;
 import io.vertx.core.eventbus.DeliveryOptions;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
@@ -44,8 +50,12 @@ import org.jspecify.annotations.Nullable;
 public final class ThreadPoolManager {
   private final PoolService service;
 
-  private ThreadPoolManager(PoolService service) {
+  /** Null outside a verticle. */
+  private final Sharing.@Nullable Share share;
+
+  ThreadPoolManager(PoolService service, Sharing.@Nullable Share share) {
     this.service = service;
+    this.share = share;
   }
 
   /**
@@ -62,9 +72,12 @@ public final class ThreadPoolManager {
 
   /**
    * Creates a pool, so that types can be registered before {@link #start()} opens its addresses.
+   * Verticles that give the same options get the same pool, and may each register its types and
+   * start it.
    */
   public static ThreadPoolManager create(Vertx vertx, PoolOptions options) {
-    return new ThreadPoolManager(new PoolService(vertx, options));
+    Map.Entry<PoolService, Optional<Sharing.Share>> obtained = Sharing.obtain(vertx, options);
+    return new ThreadPoolManager(obtained.getKey(), obtained.getValue().orElse(null));
   }
 
   /** The running pool of that name, however it was deployed. */
@@ -78,11 +91,14 @@ public final class ThreadPoolManager {
   }
 
   /**
-   * Deploys the pool's supervisor. Inside a verticle, the pool closes after that verticle's {@code
-   * stop()}.
+   * Deploys the pool's supervisor. Inside a verticle, the pool closes after the {@code stop()} of
+   * the last verticle that shares it.
    */
   public Future<ThreadPoolManager> start() {
-    return service.supervision.deploy(new SupervisorVerticle(this)).map(this);
+    return service
+        .supervision
+        .deploy(new SupervisorVerticle(this), share != null && service.sharing.starts(share))
+        .map(this);
   }
 
   /** The prefix of this pool's bus addresses and thread names. */
@@ -97,19 +113,51 @@ public final class ThreadPoolManager {
 
   /** Adds a type with a cap, a rate limit or defaults for its tasks. */
   public ThreadPoolManager register(String type, TypeOptions options, TaskHandler handler) {
-    service.types.register(type, options, requireNonNull(handler, "handler"));
+    service.types.register(
+        type,
+        new TaskTypes.Registration(
+            share, options, handler, requireNonNull(handler, "handler").getClass(), null));
     return this;
+  }
+
+  /** Adds a type whose payloads are checked when they are submitted, and handed over as records. */
+  public <P, R extends @Nullable Object> ThreadPoolManager register(
+      TypedTask<P, R> type, TypedTask.Handler<P, R> handler) {
+    return register(type, new TypeOptions(), handler);
+  }
+
+  /** The same with a cap, a rate limit or defaults for its tasks. */
+  public <P, R extends @Nullable Object> ThreadPoolManager register(
+      TypedTask<P, R> type, TypeOptions options, TypedTask.Handler<P, R> handler) {
+    TaskHandler reading = task -> handler.handle(payloadOf(type, task), task);
+    service.types.register(
+        type.name(),
+        new TaskTypes.Registration(
+            share, options, reading, requireNonNull(handler, "handler").getClass(), type));
+    return this;
+  }
+
+  /**
+   * One from SQL or an older release has not been checked, and would not fit at the next attempt
+   * either.
+   */
+  private static <P> P payloadOf(TypedTask<P, ?> type, TaskContext task) {
+    try {
+      return type.payload(task.payload());
+    } catch (IllegalArgumentException unfit) {
+      throw Retry.never(unfit);
+    }
   }
 
   /** Gives a type of Java tasks a cap, a rate limit or defaults. It needs no handler. */
   public ThreadPoolManager register(String type, TypeOptions options) {
-    service.types.register(type, options, null);
+    service.types.register(type, new TaskTypes.Registration(share, options, null, null, null));
     return this;
   }
 
-  /** Sets the one hook around every task, in place of any before it. */
+  /** Adds a hook around every task, inside those that were added before. */
   public ThreadPoolManager around(TaskHook hook) {
-    service.setHook(requireNonNull(hook, "hook"));
+    service.sharing.addHook(share, requireNonNull(hook, "hook"));
     return this;
   }
 
@@ -173,6 +221,18 @@ public final class ThreadPoolManager {
   /** Runs a registered type's handler on a copy of the payload, under these options. */
   public TaskHandle<@Nullable Object> submit(String type, JsonObject payload, TaskOptions options) {
     return service.submit(type, payload, requireNonNull(options, "options"));
+  }
+
+  /** Runs a typed type's handler. */
+  public <P, R extends @Nullable Object> TaskHandle<R> submit(TypedTask<P, R> type, P payload) {
+    return service.submit(type, requireNonNull(payload, "payload"), null);
+  }
+
+  /** Runs a typed type's handler, under these options. */
+  public <P, R extends @Nullable Object> TaskHandle<R> submit(
+      TypedTask<P, R> type, P payload, TaskOptions options) {
+    return service.submit(
+        type, requireNonNull(payload, "payload"), requireNonNull(options, "options"));
   }
 
   /**
@@ -296,10 +356,13 @@ public final class ThreadPoolManager {
 
   /**
    * Stops admission at once and lets accepted work finish within {@code drainTimeoutMs}. Then it
-   * interrupts what runs, fails what waits and undeploys the pool.
+   * interrupts what runs, fails what waits and undeploys the pool. If verticles share it, only the
+   * last to close it does that.
    */
   public Future<Void> close() {
-    return service.supervision.close();
+    return share == null || service.sharing.leave(share)
+        ? service.supervision.close()
+        : Future.succeededFuture();
   }
 
   /**

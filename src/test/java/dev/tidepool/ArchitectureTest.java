@@ -36,7 +36,7 @@ class ArchitectureTest {
         .layer("web")
         .definedBy("dev.tidepool.web")
         .layer("metrics")
-        .definedBy("dev.tidepool.metrics")
+        .definedBy("dev.tidepool.metrics", "dev.tidepool.tracing")
         .layer("store")
         .definedBy("dev.tidepool.store..")
         .layer("app")

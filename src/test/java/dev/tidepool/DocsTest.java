@@ -28,7 +28,7 @@ class DocsTest {
       import dev.tidepool.store.*; import dev.tidepool.web.*; import dev.tidepool.metrics.*; import io.vertx.ext.web.Router;
       import io.micrometer.prometheusmetrics.*; import io.vertx.core.*; import io.vertx.core.json.*;
       import java.io.IOException; import java.nio.file.*; import java.time.*; import java.util.*;
-      import java.util.concurrent.ExecutorService;
+      import java.util.concurrent.ExecutorService; import org.slf4j.MDC;
       class Snippet {
         TaskStore store; javax.sql.DataSource dataSource;
         interface Sdk { String quote(String id); String charge(String order, String id); int post(JsonObject body); }
@@ -41,7 +41,10 @@ class DocsTest {
   static List<Path> pages() throws IOException {
     try (Stream<Path> manual = Files.list(Path.of("docs"))) {
       return Stream.concat(
-              Stream.of(Path.of("README.md")),
+              Stream.of(
+                  Path.of("README.md"),
+                  Path.of("CHANGELOG.md"),
+                  Path.of("examples/orders/README.md")),
               manual.filter(page -> page.toString().endsWith(".md")))
           .toList();
     }

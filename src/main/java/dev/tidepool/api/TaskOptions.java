@@ -3,6 +3,7 @@ package dev.tidepool.api;
 import dev.tidepool.api.internal.Check;
 import dev.tidepool.api.internal.Keys;
 import io.vertx.core.json.JsonObject;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -29,6 +30,7 @@ public final class TaskOptions {
   private @Nullable Integer maxAttempts;
   private @Nullable Long backoffMs;
   private @Nullable Long maxBackoffMs;
+  private Map<String, String> headers = Map.of();
 
   /** Nothing set. */
   public TaskOptions() {}
@@ -54,6 +56,7 @@ public final class TaskOptions {
       case "maxAttempts" -> maxAttempts = Check.count(field, value, 1, Integer.MAX_VALUE);
       case "backoffMs" -> backoffMs = Check.millis(field, value, 1);
       case "maxBackoffMs" -> maxBackoffMs = Check.millis(field, value, 1);
+      case "headers" -> headers = Check.headers(Check.object(field, value).getMap());
       default -> throw Check.unknownKey(field, Keys.TASK);
     }
     return this;
@@ -72,7 +75,14 @@ public final class TaskOptions {
     merged.maxAttempts = maxAttempts != null ? maxAttempts : defaults.maxAttempts;
     merged.backoffMs = backoffMs != null ? backoffMs : defaults.backoffMs;
     merged.maxBackoffMs = maxBackoffMs != null ? maxBackoffMs : defaults.maxBackoffMs;
+    merged.headers = defaults.headers.isEmpty() ? headers : union(defaults.headers, headers);
     return merged;
+  }
+
+  private static Map<String, String> union(Map<String, String> first, Map<String, String> second) {
+    Map<String, String> all = new HashMap<>(first);
+    all.putAll(second);
+    return Map.copyOf(all);
   }
 
   @Override
@@ -87,7 +97,8 @@ public final class TaskOptions {
         && Objects.equals(deadlineMs, other.deadlineMs)
         && Objects.equals(maxAttempts, other.maxAttempts)
         && Objects.equals(backoffMs, other.backoffMs)
-        && Objects.equals(maxBackoffMs, other.maxBackoffMs);
+        && Objects.equals(maxBackoffMs, other.maxBackoffMs)
+        && headers.equals(other.headers);
   }
 
   @Override
@@ -102,7 +113,8 @@ public final class TaskOptions {
         deadlineMs,
         maxAttempts,
         backoffMs,
-        maxBackoffMs);
+        maxBackoffMs,
+        headers);
   }
 
   /** See {@link #setType}. */
@@ -205,5 +217,19 @@ public final class TaskOptions {
   /** The cap on the backoff. */
   public TaskOptions setMaxBackoffMs(long maxBackoffMs) {
     return set("maxBackoffMs", maxBackoffMs);
+  }
+
+  /** See {@link #putHeader}. It cannot be changed. */
+  public Map<String, String> getHeaders() {
+    return headers;
+  }
+
+  /**
+   * Text that travels beside the payload, to {@link TaskContext#headers()}: up to 8,192 characters
+   * in all.
+   */
+  public TaskOptions putHeader(String name, String value) {
+    headers = Check.headers(union(headers, Map.of(name, value)));
+    return this;
   }
 }

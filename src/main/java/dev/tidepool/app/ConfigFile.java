@@ -107,6 +107,7 @@ final class ConfigFile {
         running.store(),
         running.cluster(),
         applied,
+        running.schedules(),
         running.fixed());
   }
 

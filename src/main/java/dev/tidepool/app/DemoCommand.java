@@ -1,136 +1,109 @@
 package dev.tidepool.app;
 
 import dev.tidepool.ThreadPoolManager;
-import dev.tidepool.api.ITask;
+import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.PoolStats;
-import dev.tidepool.api.TaskSource;
+import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.TypeOptions;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
-import io.vertx.core.eventbus.MessageConsumer;
-import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
+import java.util.Queue;
 import java.util.concurrent.Callable;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Supplier;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.stream.IntStream;
 import picocli.CommandLine.Command;
 
-/** Shows the workers rise and fall under real blocking calls. */
-@Command(name = "demo", description = "Watch a pool grow and shrink for about 20 seconds.")
+/** Shows two types find their limits under real blocking calls, one of them through an overload. */
+@Command(
+    name = "demo",
+    description = "Watch two downstreams find their limits for about 20 seconds.")
 final class DemoCommand implements Callable<Integer> {
-  private static final int MAX_WORKERS = 120;
-  private static final int BAR = 30;
-  private static final int BATCH = 1_200;
-
-  @SuppressWarnings("SystemConsoleNull") // Where it errs, a pipe gets carriage returns.
-  private final boolean terminal = System.console() != null;
+  private static final int BAR = 14;
+  private static final int CALLS_A_CELL = 4;
+  private static final List<String> TYPES = List.of("db", "api");
 
   private final Vertx vertx = Vertx.vertx();
-  private final AtomicInteger peakWorkers = new AtomicInteger();
-  private final long startedAt = System.nanoTime();
+  private final ThreadPoolManager pool = ThreadPoolManager.create(vertx, new PoolOptions());
+  private final TaskOptions withinASecond = new TaskOptions().setDeadlineMs(1_000);
+  private final Queue<Future<String>> calls = new ConcurrentLinkedQueue<>();
+  private int second;
 
   @Override
   public Integer call() {
     try {
-      SlowServer server = SlowServer.start(vertx).await();
-      PoolOptions options =
-          new PoolOptions()
-              .setMaxWorkers(MAX_WORKERS)
-              .setIdleTimeoutMs(1_500)
-              .setLoadSize(200)
-              .setStatsIntervalMs(terminal ? 100 : 500);
-      ThreadPoolManager pool = ThreadPoolManager.deploy(vertx, options).await();
-      pool.register("fetch", task -> server.fetch(task.payload().getString("path")));
+      SlowServer db = SlowServer.start(vertx, 25, 8).await();
+      SlowServer api = SlowServer.start(vertx, 200, 1_000).await();
+      TYPES.forEach(type -> pool.register(type, new TypeOptions()));
+      pool.start().await();
       System.out.println(
-          "Each task blocks on an HTTP call of about 200 ms. # is an active worker, - a sleeping one.");
-      MessageConsumer<JsonObject> stats =
-          vertx.eventBus().consumer("pool.stats", message -> draw(message.body()));
-
-      stage("a small burst on the bus", () -> send(150, 10), 2_500);
-      stage("a large burst on the bus", () -> send(1_000, 2), 3_000);
-      stage("the loader feeds a batch of " + BATCH, () -> pool.load(batch(server)), 0);
-      stage("a trickle", () -> send(30, 100), 0);
-      stage("quiet", Future::succeededFuture, 2_500);
-
-      stats.unregister().await();
-      return summarize(pool.stats());
+          """
+          One pool with nothing set calls two servers on loopback, each call with a deadline of 1 s.
+          db does at most 320 calls a second, at 8 at once; more callers slow it down.
+          api takes 200 ms, however many call. Each # is four calls under way.""");
+      stage("a quiet time", 3, db, 100, api, 50);
+      stage(
+          "a rush: twice what db can do, and five times the calls for api", 13, db, 640, api, 250);
+      PoolStats inTheRush = pool.stats();
+      stage("quiet again", 3, db, 100, api, 50);
+      pool.close().await();
+      System.out.println("\nIn the rush, the pool concluded:");
+      TYPES.forEach(type -> System.out.println("  " + typeOf(inTheRush, type).conclusion()));
+      long succeeded = calls.stream().filter(Future::succeeded).count();
+      long shed = calls.stream().filter(call -> call.cause() instanceof PoolException).count();
+      System.out.printf(
+          "Of %d calls, %d succeeded, %d were shed for their deadlines, and %d ended otherwise.%n",
+          calls.size(), succeeded, shed, calls.size() - succeeded - shed);
+      return succeeded + shed == calls.size() ? 0 : 1;
     } finally {
       vertx.close().await();
     }
   }
 
-  private void stage(String title, Supplier<Future<?>> work, long thenQuietMs) {
-    System.out.println((terminal ? "\n" : "") + "> " + title);
-    work.get().await();
-    vertx.timer(thenQuietMs + 1).await();
+  private void stage(
+      String title, int seconds, SlowServer db, int dbRate, SlowServer api, int apiRate) {
+    System.out.println("\n> " + title);
+    for (int i = 0; i < seconds; i++) {
+      PoolStats before = pool.stats();
+      Future.all(sendForASecond("db", db, dbRate), sendForASecond("api", api, apiRate)).await();
+      PoolStats after = pool.stats();
+      System.out.printf(
+          Locale.ROOT,
+          "%2d s  %s  |  %s%n",
+          ++second,
+          describe("db", before, after),
+          describe("api", before, after));
+    }
   }
 
-  private Future<?> send(int count, int gapMs) {
-    return Future.join(
-        IntStream.range(0, count)
+  private Future<?> sendForASecond(String type, SlowServer server, int rate) {
+    return Future.all(
+        IntStream.rangeClosed(1, rate)
             .mapToObj(
-                i -> {
-                  JsonObject task =
-                      JsonObject.of(
-                          "type", "fetch", "payload", JsonObject.of("path", "/quote/" + i));
-                  return vertx
-                      .timer(1 + (long) i * gapMs)
-                      .compose(due -> vertx.eventBus().request("pool.submit", task));
-                })
+                i ->
+                    vertx
+                        .timer(Math.max(1, 1_000L * i / rate))
+                        .map(due -> calls.add(pool.submit(type, server::call, withinASecond))))
             .toList());
   }
 
-  private static TaskSource<ITask> batch(SlowServer server) {
-    return new TaskSource<>() {
-      private int loaded;
-
-      @Override
-      public List<ITask> load(int max) {
-        int from = loaded;
-        loaded += Math.min(max, BATCH - loaded);
-        return IntStream.range(from, loaded)
-            .<ITask>mapToObj(i -> () -> server.fetch("/row/" + i))
-            .toList();
-      }
-
-      @Override
-      public boolean isExhausted() {
-        return loaded == BATCH;
-      }
-    };
-  }
-
-  private void draw(JsonObject stats) {
-    int workers = stats.getInteger("workers");
-    peakWorkers.accumulateAndGet(workers, Math::max);
-    int active = cells(stats.getInteger("active"));
-    String bar = "#".repeat(active) + "-".repeat(cells(workers) - active);
-    System.out.printf(
+  private static String describe(String type, PoolStats before, PoolStats after) {
+    PoolStats.Type then = typeOf(before, type);
+    PoolStats.Type now = typeOf(after, type);
+    return String.format(
         Locale.ROOT,
-        "%5.1fs [%-" + BAR + "s] workers %3d queued %3d done %4d%s",
-        (System.nanoTime() - startedAt) / 1e9,
-        bar,
-        workers,
-        stats.getInteger("queued"),
-        stats.getLong("succeeded"),
-        terminal ? "\r" : "\n");
+        "%s %-" + BAR + "s limit %3d ok %3d shed %3d",
+        type,
+        "#".repeat(Math.min(BAR, (now.active() + CALLS_A_CELL - 1) / CALLS_A_CELL)),
+        now.limit(),
+        now.succeeded() - then.succeeded(),
+        now.failed() + now.rejected() - then.failed() - then.rejected());
   }
 
-  private static int cells(int workers) {
-    return (workers * BAR + MAX_WORKERS - 1) / MAX_WORKERS;
-  }
-
-  private int summarize(PoolStats end) {
-    System.out.printf(
-        "%n%d tasks accepted: %d succeeded, %d failed, %d rejected. Workers rose to %d and fell to %d.%n",
-        end.accepted(),
-        end.succeeded(),
-        end.failed(),
-        end.rejected(),
-        peakWorkers.get(),
-        end.workers());
-    return end.succeeded() == end.accepted() && end.rejected() == 0 ? 0 : 1;
+  private static PoolStats.Type typeOf(PoolStats stats, String type) {
+    return Objects.requireNonNull(stats.types().get(type));
   }
 }

@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.TaskType;
+import dev.tidepool.internal.TaskTypes;
 import dev.tidepool.metrics.PoolMetrics;
 import dev.tidepool.store.StoreOptions;
 import dev.tidepool.store.TaskStore;
@@ -82,8 +83,7 @@ final class ServeCommand implements Callable<Integer> {
     }
     // The port first, so that no task starts in a process that is about to give up.
     HttpServer server = listen(vertx, config, router);
-    StoreOptions store = config.store();
-    pools.forEach(pool -> (store == null ? pool.start() : TaskStore.start(pool, store)).await());
+    pools.forEach(pool -> start(pool, config));
 
     Runtime.getRuntime().addShutdownHook(new Thread(() -> drain(vertx, pools, server)));
     if (config.cluster() != null) {
@@ -100,6 +100,19 @@ final class ServeCommand implements Callable<Integer> {
     }
     new CountDownLatch(1).await();
     return 0;
+  }
+
+  private static void start(ThreadPoolManager pool, ServeConfig config) {
+    StoreOptions options = config.store();
+    if (options == null) {
+      pool.start().await();
+      return;
+    }
+    TaskStore store = TaskStore.start(pool, options).await();
+    config.schedules().stream()
+        .filter(schedule -> schedule.pool().equals(pool.name()))
+        .forEach(
+            schedule -> store.schedule(schedule.name(), schedule.when(), schedule.task()).await());
   }
 
   private Vertx startVertx(@Nullable Cluster cluster) {
@@ -144,7 +157,14 @@ final class ServeCommand implements Callable<Integer> {
     ThreadPoolManager pool = ThreadPoolManager.create(vertx, options);
     types.stream()
         .filter(type -> type.runsIn(pool.name()))
-        .forEach(type -> pool.register(type.name(), type.options(), type));
+        .forEach(
+            type ->
+                pool.service()
+                    .types
+                    .register(
+                        type.name(),
+                        new TaskTypes.Registration(
+                            null, type.options(), type, type.getClass(), type.typed())));
     if (demo) {
       pool.register("sleep", SampleLoad::sleep);
     }

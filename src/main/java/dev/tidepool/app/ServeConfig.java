@@ -12,6 +12,7 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
@@ -28,13 +29,16 @@ record ServeConfig(
     @Nullable StoreOptions store,
     @Nullable Cluster cluster,
     List<PoolOptions> pools,
+    List<ScheduleConfig> schedules,
     JsonObject fixed) {
   private static final Pattern VARIABLE = Pattern.compile("\\$\\{(\\w+)}");
 
   static ServeConfig parse(JsonObject file, Map<String, String> environment) {
     JsonObject json =
         section(
-            "the file", expand(file, environment), List.of("http", "store", "cluster", "pools"));
+            "the file",
+            expand(file, environment),
+            List.of("http", "store", "cluster", "pools", "schedules"));
     JsonObject http =
         section("http", json.getValue("http", new JsonObject()), List.of("host", "port", "token"));
     String host = Check.text("http.host", http.getValue("host", "127.0.0.1"));
@@ -55,8 +59,17 @@ record ServeConfig(
           "in a cluster, store.url must be postgresql://, which the nodes can share");
     }
 
+    List<ScheduleConfig> schedules =
+        schedules(Objects.requireNonNullElse(json.getValue("schedules"), new JsonArray()), pools);
+    if (store == null && !schedules.isEmpty()) {
+      throw new IllegalArgumentException("schedules need a store");
+    }
+
     JsonObject fixed =
         json.copy()
+            .put(
+                "schedules",
+                Objects.requireNonNullElse(json.getValue("schedules"), new JsonArray()))
             .put("store", store == null ? null : store.toJson())
             .put("http", http.copy().put("host", host).put("port", port))
             .put(
@@ -65,7 +78,7 @@ record ServeConfig(
                     pools.stream()
                         .map(pool -> pool.toJson().putNull("minWorkers").putNull("maxWorkers"))
                         .toList()));
-    return new ServeConfig(host, port, access(host, http), store, cluster, pools, fixed);
+    return new ServeConfig(host, port, access(host, http), store, cluster, pools, schedules, fixed);
   }
 
   /**
@@ -106,6 +119,24 @@ record ServeConfig(
       }
     }
     return List.copyOf(pools.values());
+  }
+
+  private static List<ScheduleConfig> schedules(Object value, List<PoolOptions> pools) {
+    if (!(value instanceof JsonArray list)) {
+      throw Check.wrongKind("schedules", "a list", value);
+    }
+    Map<List<String>, ScheduleConfig> schedules = new LinkedHashMap<>();
+    for (int i = 0; i < list.size(); i++) {
+      JsonObject json = section("schedules[" + i + "]", list.getValue(i), ScheduleConfig.KEYS);
+      ScheduleConfig schedule =
+          within(
+              "schedules[" + i + "]",
+              () -> ScheduleConfig.parse(json, pools.stream().map(PoolOptions::getName).toList()));
+      if (schedules.put(List.of(schedule.pool(), schedule.name()), schedule) != null) {
+        throw new IllegalArgumentException("two schedules are named " + schedule.name());
+      }
+    }
+    return List.copyOf(schedules.values());
   }
 
   private static JsonObject section(String name, @Nullable Object value, Collection<String> keys) {

@@ -9,27 +9,34 @@ import java.io.InputStream;
 import java.net.HttpURLConnection;
 import java.net.Proxy;
 import java.net.URI;
-import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** A slow HTTP service on loopback, and a blocking client for it, as an old SDK would have. */
 record SlowServer(int port) {
-  static Future<SlowServer> start(Vertx vertx) {
+  /** It answers in so many milliseconds, and with more callers than its knee does less in all. */
+  static Future<SlowServer> start(Vertx vertx, int millis, int knee) {
+    AtomicInteger callers = new AtomicInteger();
     return vertx
         .createHttpServer()
         .requestHandler(
             request ->
                 vertx.setTimer(
-                    ThreadLocalRandom.current().nextInt(150, 250),
-                    id -> request.response().end("ok")))
+                    (long)
+                        (millis
+                            * Math.pow(
+                                Math.max(1, (double) callers.incrementAndGet() / knee), 1.5)),
+                    id -> {
+                      callers.decrementAndGet();
+                      request.response().end("ok");
+                    }))
         .listen(0, "127.0.0.1")
         .map(server -> new SlowServer(server.actualPort()));
   }
 
-  /** Blocks for about 200 ms. */
-  String fetch(String path) throws IOException {
+  String call() throws IOException {
     HttpURLConnection connection =
         (HttpURLConnection)
-            URI.create("http://127.0.0.1:" + port + path).toURL().openConnection(Proxy.NO_PROXY);
+            URI.create("http://127.0.0.1:" + port).toURL().openConnection(Proxy.NO_PROXY);
     try (InputStream body = connection.getInputStream()) {
       return new String(body.readAllBytes(), UTF_8);
     }

@@ -95,9 +95,18 @@ public final class BusEndpoint {
 
   private static void reply(Message<Object> message, JsonObject body) {
     try {
-      message.reply(body);
+      replyAsJson(message, body);
     } catch (RuntimeException | StackOverflowError notJson) {
       message.fail(500, Replies.notJson(notJson));
+    }
+  }
+
+  /** The bus takes only JSON's own classes, but Jackson may know how to write a record. */
+  private static void replyAsJson(Message<Object> message, JsonObject body) {
+    try {
+      message.reply(body);
+    } catch (IllegalStateException holdsAnotherClass) {
+      message.reply(new JsonObject(body.encode()));
     }
   }
 

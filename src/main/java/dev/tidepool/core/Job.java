@@ -12,6 +12,7 @@ import io.vertx.core.json.JsonObject;
 import java.lang.ref.SoftReference;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -157,6 +158,10 @@ public abstract class Job extends Heap.Node {
     return new JsonObject();
   }
 
+  public final Map<String, String> headers() {
+    return spec.headers();
+  }
+
   public final void progress(long done, long total) {
     progress = new Progress(done, total);
   }
@@ -220,6 +225,9 @@ public abstract class Job extends Heap.Node {
    * Tells a stored job that goes back to its store how long until it may run again. Under the lock.
    */
   protected void retryIn(long millis) {}
+
+  /** Hears that the present attempt, or an earlier one, was called off. Not under the lock. */
+  protected void onAborted() {}
 
   /** Tells a stored job that it has failed while its body still runs. Not under the lock. */
   protected void onFailedEarly() {}

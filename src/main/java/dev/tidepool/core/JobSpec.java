@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.tidepool.api.TaskOptions;
 import io.vertx.core.json.JsonObject;
+import java.util.Map;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,6 +26,7 @@ public record JobSpec(
     int maxAttempts,
     long backoffMs,
     long maxBackoffMs,
+    Map<String, String> headers,
     long bytes,
     @Nullable Prefetch prefetch) {
 
@@ -42,6 +45,7 @@ public record JobSpec(
         requireNonNullElse(options.getMaxAttempts(), 1),
         backoffMs,
         or(options.getMaxBackoffMs(), Math.max(backoffMs, TaskOptions.DEFAULT_MAX_BACKOFF_MS)),
+        options.getHeaders(),
         bytes,
         prefetch);
   }
@@ -63,6 +67,9 @@ public record JobSpec(
             "deadlineMs",
             deadlineMs);
     json.getMap().values().removeIf(value -> value.equals(0L));
+    if (!headers.isEmpty()) {
+      json.put("headers", new JsonObject(new TreeMap<>(headers)));
+    }
     return maxAttempts == 1
         ? json
         : json.put("maxAttempts", maxAttempts)

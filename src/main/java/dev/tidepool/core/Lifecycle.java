@@ -260,6 +260,7 @@ final class Lifecycle {
       worker.abortedAt = now;
     }
     effects.call(() -> worker.interrupt(job));
+    effects.call(job::onAborted);
   }
 
   /** What needs memory comes last, so that a full heap cannot keep the outcome from being told. */

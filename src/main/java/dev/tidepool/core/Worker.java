@@ -162,6 +162,11 @@ public abstract class Worker {
     }
   }
 
+  /** The job whose body this worker's thread is in. */
+  public final @Nullable Job current() {
+    return inBody;
+  }
+
   public final boolean isInBody() {
     return inBody != null;
   }

@@ -1,11 +1,13 @@
 package dev.tidepool.internal;
 
+import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.internal.Log;
 import dev.tidepool.verticle.Internals;
 import dev.tidepool.verticle.OwnThreadVerticle;
 import io.vertx.core.Deployable;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
+import io.vertx.core.json.JsonObject;
 import io.vertx.core.shareddata.Shareable;
 import java.util.HashMap;
 import java.util.List;
@@ -24,6 +26,10 @@ final class Application implements Shareable {
 
   private final Vertx vertx;
   private final Map<String, Running> pools = new ConcurrentHashMap<>();
+
+  /** The pools that verticles have asked for, started or not, by their options. */
+  private final Map<JsonObject, PoolService> shared = new ConcurrentHashMap<>();
+
   private final AtomicBoolean hooked = new AtomicBoolean();
   private volatile boolean closing;
 
@@ -38,12 +44,29 @@ final class Application implements Shareable {
         .computeIfAbsent("application", key -> new Application(vertx));
   }
 
+  /** See {@link Sharing#obtain}. */
+  synchronized Map.Entry<PoolService, Optional<Sharing.Share>> share(
+      PoolOptions options, Object instance, Object deployment) {
+    PoolService known = shared.get(options.toJson());
+    Optional<Sharing.Share> share =
+        known == null ? Optional.empty() : known.sharing.join(instance, deployment);
+    if (known != null && share.isPresent()) {
+      return Map.entry(known, share);
+    }
+    PoolService made = new PoolService(vertx, options);
+    if (known == null || !known.isAccepting() || known.isDraining()) {
+      shared.put(options.toJson(), made);
+      made.runtime.ended().onComplete(ended -> shared.values().remove(made));
+    }
+    return Map.entry(made, made.sharing.join(instance, deployment));
+  }
+
   void add(PoolService pool, Object front, String deploymentId) {
     if (pools.putIfAbsent(pool.name, new Running(pool, front, deploymentId)) != null) {
       throw new IllegalStateException(
           "a pool named "
               + pool.name
-              + " is already running; share it through ThreadPoolManager.find, or give this one another name");
+              + " is already running; verticles share it if they give the same options; otherwise use ThreadPoolManager.find, or give this one another name");
     } else if (!hooked.getAndSet(true)) {
       Internals.beforeVertxCloses(vertx, this::close);
     }

@@ -18,7 +18,16 @@ public final class Commands {
   private static final List<String> ACTIONS =
       Stream.concat(
               Stream.of(
-                  "resize", "pause", "resume", "clear", "stats", "running", "failures", "dead"),
+                  "resize",
+                  "pause",
+                  "resume",
+                  "clear",
+                  "stats",
+                  "running",
+                  "failures",
+                  "dead",
+                  "schedules",
+                  "runSchedule"),
               TaskCommands.ACTIONS.stream())
           .toList();
 
@@ -63,6 +72,7 @@ public final class Commands {
         switch (action) {
           case "resize" -> List.of("action", "node", "minWorkers", "maxWorkers");
           case "dead" -> List.of("action", "before");
+          case "runSchedule" -> List.of("action", "schedule");
           case "pause", "resume" -> List.of("action", "node", "type");
           default -> List.of("action", "node");
         });
@@ -87,6 +97,14 @@ public final class Commands {
                             .toList()));
       }
 
+      case "schedules" -> {
+        return store().schedules().map(all -> JsonObject.of("schedules", all));
+      }
+      case "runSchedule" -> {
+        return store()
+            .runSchedule(Check.name("schedule", body.getValue("schedule")))
+            .map(id -> JsonObject.of("id", id, "state", "queued"));
+      }
       case "resize" -> resize(body.getValue("minWorkers"), body.getValue("maxWorkers"));
       case "pause", "resume" -> {
         if (body.getValue("type") == null) {

@@ -29,6 +29,11 @@ public interface DurableQueue {
 
   Future<Void> setPaused(String type, boolean paused);
 
+  Future<JsonArray> schedules();
+
+  /** Gives the id of the task that it made. */
+  Future<String> runSchedule(String name);
+
   /** Whether the nodes of a cluster can all use it. */
   boolean isShared();
 

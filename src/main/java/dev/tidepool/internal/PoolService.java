@@ -11,10 +11,10 @@ import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.RunningTask;
 import dev.tidepool.api.TaskHandle;
-import dev.tidepool.api.TaskHook;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskSource;
 import dev.tidepool.api.TaskStatus;
+import dev.tidepool.api.TypedTask;
 import dev.tidepool.api.internal.Check;
 import dev.tidepool.api.internal.PoolEvent;
 import dev.tidepool.api.internal.Weight;
@@ -26,10 +26,14 @@ import dev.tidepool.verticle.Task;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
+import io.vertx.core.json.DecodeException;
+import io.vertx.core.json.EncodeException;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -44,12 +48,17 @@ public final class PoolService {
   public final Home home;
   public final TaskTypes types;
   public final Supervision supervision;
+  public final Sharing sharing = new Sharing(this);
   public final IWorkQueue queue = new QueueView(this);
   public final ExecutorService executor;
 
   final PoolRuntime runtime;
   final Scheduler scheduler;
 
+  /** Called on the thread of whoever enqueues. */
+  public volatile Supplier<Map<String, String>> traceHeaders = Map::of;
+
+  private final Set<Object> bound = ConcurrentHashMap.newKeySet();
   private volatile @Nullable DurableQueue store;
 
   /** Throws for bad options, or a Java or Vert.x that cannot run the pool. */
@@ -98,9 +107,37 @@ public final class PoolService {
       String type, JsonObject payload, @Nullable TaskOptions own) {
     try {
       Task.Call call = new Task.Call(types.handler(type), payload.copy());
+      check(type, call.payload());
       return submit(types.spec(type, own, weigh(call.payload()), null), Task.Kind.HANDLER, call);
     } catch (PoolException badType) {
       return refuse(badType);
+    }
+  }
+
+  /** The same with records. */
+  @SuppressWarnings({
+    "unchecked",
+    "NullAway"
+  }) // The handler that is registered for it returns an R.
+  public <P, R extends @Nullable Object> TaskHandle<R> submit(
+      TypedTask<P, R> type, P payload, @Nullable TaskOptions own) {
+    try {
+      if (!types.isRegisteredAs(type)) {
+        throw new IllegalArgumentException(
+            "type " + type.name() + " is not registered with these records");
+      }
+      return (TaskHandle<R>) submit(type.name(), type.toJson(payload), own);
+    } catch (IllegalArgumentException | EncodeException | DecodeException unfit) {
+      return refuse(
+          new PoolException(PoolException.Reason.INVALID, String.valueOf(unfit.getMessage())));
+    }
+  }
+
+  private void check(String type, JsonObject payload) {
+    try {
+      types.check(type, payload);
+    } catch (IllegalArgumentException unfit) {
+      throw new PoolException(PoolException.Reason.INVALID, String.valueOf(unfit.getMessage()));
     }
   }
 
@@ -130,6 +167,7 @@ public final class PoolService {
 
   @Nullable PoolException submit(Task task, @Nullable Context submitter) {
     runtime.dependents.add(submitter);
+    runtime.prepare(task);
     return scheduler.submit(task);
   }
 
@@ -150,6 +188,7 @@ public final class PoolService {
       if (durable != null) {
         return durable.submit(task, listener).onFailure(this::reject);
       }
+      types.check(task.options().getType(), task.payload());
       JobSpec spec = types.spec(null, task.options(), weigh(task.payload()), null);
       return submit(new MessageJob(spec, Task.Kind.HANDLER, call, task.awaitsResult(), listener));
     } catch (PoolException | IllegalArgumentException refusal) {
@@ -302,8 +341,12 @@ public final class PoolService {
     return scheduler.isDraining();
   }
 
-  public void setHook(TaskHook hook) {
-    runtime.hook = hook;
+  /**
+   * Whether this is the first binding to that registry or tracer, which each instance of a verticle
+   * may ask for.
+   */
+  public boolean bindOnce(Object target) {
+    return bound.add(target);
   }
 
   public void observe(PoolObserver observer) {
@@ -332,8 +375,9 @@ public final class PoolService {
   /**
    * Makes the pool open a store on its own context before it listens, and wait for it at the end.
    */
-  public void attach(Supplier<Future<DurableQueue>> open) {
+  public void attach(JsonObject storeOptions, Supplier<Future<DurableQueue>> open) {
     supervision.beforeListening(
+        storeOptions,
         () ->
             open.get()
                 .onSuccess(
@@ -349,7 +393,7 @@ public final class PoolService {
                     }));
   }
 
-  Optional<DurableQueue> store() {
+  public Optional<DurableQueue> store() {
     return Optional.ofNullable(store);
   }
 

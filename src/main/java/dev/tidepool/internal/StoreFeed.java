@@ -22,8 +22,13 @@ public final class StoreFeed {
   private final TaskHandler handler;
   private final Prefetch prefetch;
 
-  /** A task as its store has it. The options include the type's defaults. */
-  public record Stored(TaskOptions options, JsonObject payload, int attempts, long ageMs) {}
+  /**
+   * A task as its store has it. The options include the type's defaults.
+   *
+   * @param waitedMs since the enqueue or, for a retry, since its backoff ended
+   */
+  public record Stored(
+      TaskOptions options, JsonObject payload, int attempts, long ageMs, long waitedMs) {}
 
   /**
    * What a store hears of a task.
@@ -43,20 +48,38 @@ public final class StoreFeed {
     private final Callbacks store;
     private final long ageMs;
     private long retryInMs;
+    private long waitingSince;
 
     private Claimed(JobSpec spec, Stored task, TaskHandler handler, Callbacks store) {
       super(spec, task.attempts, Kind.HANDLER, new Call(handler, task.payload), null);
       this.store = store;
       ageMs = task.ageMs;
+      waitingSince = System.currentTimeMillis() - task.waitedMs;
+    }
+
+    /** On the worker's thread: when the wait for this attempt began, in epoch milliseconds. */
+    public long waitingSince() {
+      return waitingSince;
+    }
+
+    /** Before any hook, since a task that goes back has had no attempt. */
+    @Override
+    protected boolean mayStart() {
+      boolean may = store.mayStart.getAsBoolean();
+      if (!may) {
+        handBack(true);
+      }
+      return may;
     }
 
     @Override
     public @Nullable Object run() throws Throwable {
-      if (store.mayStart.getAsBoolean()) {
+      try {
         return super.run();
+      } finally {
+        // A throttled task stays here for its next attempt.
+        waitingSince = System.currentTimeMillis();
       }
-      handBack(true);
-      return null;
     }
 
     @Override

@@ -17,8 +17,8 @@ import org.jspecify.annotations.Nullable;
  * The deployment of a pool's supervisor, from the start to the close. Safe on any thread.
  *
  * <p>The supervisor has no parent, since Vert.x would stop a child before its parent's {@code
- * stop()}, which may still need the pool. The verticle that made the pool is its owner instead:
- * undeploying that stops the pool first, and closes it last.
+ * stop()}, which may still need the pool. The verticles that made the pool own it instead: see
+ * {@link Sharing}.
  */
 public final class Supervision {
   private final PoolService pool;
@@ -27,6 +27,7 @@ public final class Supervision {
   private final Promise<Void> closed = Promise.promise();
   private final AtomicBoolean started = new AtomicBoolean();
   private final AtomicBoolean undeploying = new AtomicBoolean();
+  private @Nullable Object prepared;
   private volatile Supplier<Future<?>> preparation = Future::succeededFuture;
 
   Supervision(PoolService pool) {
@@ -35,31 +36,48 @@ public final class Supervision {
     runtime.ended().onComplete(ended -> undeploy());
   }
 
-  void beforeListening(Supplier<Future<?>> action) {
-    if (started.get()) {
+  /**
+   * Another instance of the verticle may have asked for the same, which its {@code what} then
+   * equals.
+   */
+  synchronized void beforeListening(Object what, Supplier<Future<?>> action) {
+    if (what.equals(prepared)) {
+      return;
+    } else if (started.get()) {
       throw new IllegalStateException(
-          "pool " + pool.name + " has started; make it with create(), not deploy()");
+          "pool "
+              + pool.name
+              + " has started"
+              + (prepared == null
+                  ? "; make it with create(), not deploy()"
+                  : " with another store"));
     }
+    prepared = what;
     preparation = action;
   }
 
-  /** Deploys the supervisor, for the calling verticle if there is one. */
-  public Future<String> deploy(Deployable supervisor) {
-    if (started.getAndSet(true)) {
+  /**
+   * Deploys the supervisor, for the calling verticle if there is one.
+   *
+   * @param joins whether to wait for another instance's deployment, if there is one
+   */
+  public Future<String> deploy(Deployable supervisor, boolean joins) {
+    Context caller = pool.vertx.getOrCreateContext();
+    Object owner = Internals.deploymentOf(caller);
+    Internals.ContextFuture<String> answer = new Internals.ContextFuture<>(caller);
+    if (!started.getAndSet(true)) {
+      if (owner == null) {
+        return pool.vertx.deployVerticle(supervisor).onComplete(deployed);
+      }
+      pool.sharing.addOwner(owner);
+      Internals.within(
+              Internals.withoutDeployment(caller), () -> pool.vertx.deployVerticle(supervisor))
+          .onComplete(deployed);
+    } else if (!joins || pool.isDraining()) {
       return Future.failedFuture(
           new IllegalStateException("pool " + pool.name + " was already started or closed"));
     }
-    Context caller = pool.vertx.getOrCreateContext();
-    Object owner = Internals.deploymentOf(caller);
-    if (owner == null) {
-      return pool.vertx.deployVerticle(supervisor).onComplete(deployed);
-    }
-    addOwner(owner);
-    Internals.ContextFuture<String> answer = new Internals.ContextFuture<>(caller);
-    Internals.within(
-            Internals.withoutDeployment(caller), () -> pool.vertx.deployVerticle(supervisor))
-        .onComplete(deployed)
-        .onComplete(answer::settle);
+    deployed.future().onComplete(answer::settle);
     return answer;
   }
 
@@ -86,7 +104,7 @@ public final class Supervision {
               runtime.setHome(home);
               return preparation.get().map(true);
             })
-        .compose(prepared -> Future.all(runtime.start(), listen.apply(runtime.draining())))
+        .compose(opened -> Future.all(runtime.start(), listen.apply(runtime.draining())))
         .<Void>mapEmpty()
         .recover(failure -> stop().transform(stopped -> Future.failedFuture(failure)))
         .onComplete(
@@ -108,16 +126,9 @@ public final class Supervision {
         () -> {
           finish.run();
           if (Internals.disown(parent, home)) {
-            addOwner(parent);
+            pool.sharing.addOwner(parent);
           }
         });
-  }
-
-  private void addOwner(Object deployment) {
-    // When all of Vert.x closes, other verticles may need the pool for longer than its owner does.
-    runtime.dependents.addOwner(
-        deployment,
-        () -> Application.of(pool.vertx).isClosing() ? Future.succeededFuture() : close(true));
   }
 
   /** The supervisor's {@code stop()}, which closes the pool unless that has asked for it. */

@@ -7,17 +7,21 @@ import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskHandler;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TypeOptions;
+import dev.tidepool.api.TypedTask;
 import dev.tidepool.api.internal.Check;
 import dev.tidepool.api.internal.Failures;
 import dev.tidepool.core.JobSpec;
 import dev.tidepool.core.Lane;
 import dev.tidepool.core.Prefetch;
 import dev.tidepool.core.Scheduler;
+import io.vertx.core.json.JsonObject;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
@@ -31,22 +35,53 @@ public final class TaskTypes {
   /** A call site mostly gives all its tasks the same options, so they can share one spec. */
   private record Recent(TaskOptions options, JobSpec spec) {}
 
+  /**
+   * What a caller gave for a type.
+   *
+   * @param share null outside a verticle
+   * @param origin the class of the user's handler, by which another instance's is known as the same
+   */
+  public record Registration(
+      Sharing.@Nullable Share share,
+      TypeOptions options,
+      @Nullable TaskHandler handler,
+      @Nullable Class<?> origin,
+      @Nullable TypedTask<?, ?> typed) {
+    boolean repeats(Registration other) {
+      return Objects.equals(origin, other.origin)
+          && Objects.equals(typed, other.typed)
+          && options.getMaxConcurrency() == other.options.getMaxConcurrency()
+          && options.getRatePerSecond() == other.options.getRatePerSecond()
+          && options.getDefaults().equals(other.options.getDefaults());
+    }
+  }
+
   private static final class Type {
     final Lane lane;
     final TaskOptions defaults;
-    final boolean registered;
+
+    /** One for each instance of a verticle that registered it. The first one's handler runs. */
+    final List<Registration> registrations = new CopyOnWriteArrayList<>();
+
     final @Nullable TaskHandler handler;
+    final @Nullable TypedTask<?, ?> typed;
 
     /** Serves every task that has no options of its own. */
     final JobSpec plain;
 
     final AtomicReference<Recent> recent;
 
-    Type(Lane lane, TaskOptions defaults, boolean registered, @Nullable TaskHandler handler) {
+    Type(Lane lane, @Nullable Registration first) {
       this.lane = lane;
-      this.defaults = defaults;
-      this.registered = registered;
-      this.handler = handler;
+      defaults = first == null ? NO_OPTIONS : first.options.getDefaults().withDefaults(NO_OPTIONS);
+      typed = first == null ? null : first.typed;
+      handler =
+          first == null || first.handler == null
+              ? null
+              : task -> requireNonNull(registrations.get(0).handler).handle(task);
+      if (first != null) {
+        registrations.add(first);
+      }
       plain = JobSpec.of(lane, defaults, 0, null);
       recent = new AtomicReference<>(new Recent(NO_OPTIONS, plain));
     }
@@ -68,21 +103,58 @@ public final class TaskTypes {
 
   TaskTypes(Scheduler scheduler) {
     this.scheduler = scheduler;
-    untyped = new Type(scheduler.defaultLane(), NO_OPTIONS, true, null);
+    untyped =
+        new Type(
+            scheduler.defaultLane(), new Registration(null, new TypeOptions(), null, null, null));
     types.put(Lane.DEFAULT, untyped);
   }
 
   /** A type that was only named so far keeps what it has learnt. */
-  public synchronized void register(
-      String name, TypeOptions options, @Nullable TaskHandler handler) {
+  public synchronized void register(String name, Registration given) {
     Type named = types.get(Check.name("type", name));
-    if (named != null && named.registered) {
-      throw new IllegalArgumentException("type " + name + " is already registered");
+    if (named != null && !named.registrations.isEmpty()) {
+      if (given.share == null
+          || named.registrations.stream()
+              .anyMatch(known -> known.share == null || given.share.equals(known.share))) {
+        throw new IllegalArgumentException("type " + name + " is already registered");
+      } else if (!given.repeats(named.registrations.get(0))) {
+        throw new IllegalArgumentException(
+            "type "
+                + name
+                + " is already registered, by a verticle that gave it another handler or other options");
+      }
+      named.registrations.add(given);
+      return;
     }
     Lane lane = named != null ? named.lane : addLane(name);
     unregistered -= named != null ? 1 : 0;
-    scheduler.configure(lane, options);
-    types.put(name, new Type(lane, options.getDefaults().withDefaults(NO_OPTIONS), true, handler));
+    scheduler.configure(lane, given.options);
+    types.put(name, new Type(lane, given));
+  }
+
+  /**
+   * A handler may use what its verticle is about to close, so another instance's takes over if
+   * there is one.
+   */
+  synchronized void withdraw(Sharing.Share share) {
+    for (Type type : types.values()) {
+      if (type.registrations.size() > 1) {
+        type.registrations.removeIf(registration -> share.equals(registration.share));
+      }
+    }
+  }
+
+  /** Throws an {@link IllegalArgumentException} for a payload that a typed type would not read. */
+  public void check(@Nullable String name, JsonObject payload) {
+    Type type = name == null ? null : types.get(name);
+    if (type != null && type.typed != null) {
+      type.typed.payload(payload);
+    }
+  }
+
+  boolean isRegisteredAs(TypedTask<?, ?> typed) {
+    Type type = types.get(typed.name());
+    return type == null || typed.equals(type.typed);
   }
 
   /**
@@ -113,7 +185,7 @@ public final class TaskTypes {
               + MOST_UNREGISTERED
               + " are in use without being registered; a type names a downstream, not a task");
     }
-    types.put(name, new Type(addLane(name), NO_OPTIONS, false, null));
+    types.put(name, new Type(addLane(name), null));
     unregistered++;
   }
 

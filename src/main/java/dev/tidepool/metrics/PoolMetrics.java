@@ -92,6 +92,9 @@ public final class PoolMetrics {
   /** Registers the pool's meters until it closes. */
   public static void bind(ThreadPoolManager pool, MeterRegistry registry) {
     prepare(registry);
+    if (!pool.service().bindOnce(registry)) {
+      return;
+    }
     PoolMetrics metrics = new PoolMetrics(pool.service(), registry);
     pool.observe(
         new PoolObserver() {

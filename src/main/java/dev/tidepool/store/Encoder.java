@@ -17,7 +17,9 @@ import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -74,8 +76,10 @@ final class Encoder {
     if (id != null && Ids.isMadeUp(id)) {
       throw Check.invalid("id", "unlike the ids that the store makes up", id);
     }
+    service.types.check(task.type(), task.payload());
     String payload = payload(task.payload());
     JsonObject options = withoutOrder(own);
+    String headers = headers(own);
     Long delayMs = all.getDelayMs();
     JsonArray values =
         new JsonArray()
@@ -86,9 +90,30 @@ final class Encoder {
             .add(key)
             .add(Objects.requireNonNullElse(all.getPriority(), 0))
             .add(delayMs == null || delayMs == 0 ? null : delayMs)
-            .add(all.getDeadlineMs());
+            .add(all.getDeadlineMs())
+            .add(headers);
     int names = (id == null ? 0 : id.length()) + (key == null ? 0 : key.length());
-    return new Encoded(id, task.type(), key, values, (long) payload.length() + names + OVERHEAD);
+    return new Encoded(
+        id,
+        task.type(),
+        key,
+        values,
+        (long) payload.length() + (headers == null ? 0 : headers.length()) + names + OVERHEAD);
+  }
+
+  /** With those of the caller's trace, if they fit: a task is not refused for its baggage. */
+  private @Nullable String headers(TaskOptions own) {
+    Map<String, String> all = new TreeMap<>(service.traceHeaders.get());
+    all.putAll(own.getHeaders());
+    if (all.isEmpty()) {
+      return null;
+    }
+    all.keySet().forEach(name -> storable("header names", name));
+    try {
+      return table.json(Check.headers(all));
+    } catch (IllegalArgumentException tooLong) {
+      return table.json(own.getHeaders());
+    }
   }
 
   private static @Nullable String storable(String field, @Nullable String text) {

@@ -22,7 +22,7 @@ record Handover(PoolService service, Leases leases, Recorder recorder) {
 
   /** The most bytes of a row that this node reads. */
   static long largestText(PoolOptions options) {
-    return Encoder.largestPayload(options) + 16_384;
+    return Encoder.largestPayload(options) + 65_536;
   }
 
   /** Returns false if the pool had no room. */
@@ -136,7 +136,11 @@ record Handover(PoolService service, Leases leases, Recorder recorder) {
       throw new PoolException(PoolException.Reason.DEADLINE, Records.missedDeadline(deadlineMs));
     }
     return new StoreFeed.Stored(
-        options, new JsonObject(row.text("payload")), lease.attempts, ageMs);
+        options,
+        new JsonObject(row.text("payload")),
+        lease.attempts,
+        ageMs,
+        lease.attempts == 0 ? ageMs : Math.max(0, row.number("ready_ms")));
   }
 
   private TaskOptions options(String type, Row row) {
@@ -147,9 +151,18 @@ record Handover(PoolService service, Leases leases, Recorder recorder) {
     if (row.has("deadline_ms")) {
       own.setDeadlineMs(row.number("deadline_ms"));
     }
+    if (row.has("headers")) {
+      own =
+          own.withDefaults(
+              new TaskOptions(JsonObject.of("headers", new JsonObject(row.text("headers")))));
+    }
+    TaskOptions all = service.types.withDefaults(own.setType(type));
     // Order is the row's: a default key would hold in this node only, and clog it.
-    return new TaskOptions(Encoder.withoutOrder(service.types.withDefaults(own.setType(type))))
-        .setType(type)
-        .setPriority((int) row.number("priority"));
+    TaskOptions options =
+        new TaskOptions(Encoder.withoutOrder(all))
+            .setType(type)
+            .setPriority((int) row.number("priority"));
+    all.getHeaders().forEach(options::putHeader);
+    return options;
   }
 }

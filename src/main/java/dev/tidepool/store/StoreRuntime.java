@@ -3,6 +3,7 @@ package dev.tidepool.store;
 import static java.util.Objects.requireNonNull;
 
 import dev.tidepool.api.TaskStatus;
+import dev.tidepool.api.internal.Check;
 import dev.tidepool.internal.DurableQueue;
 import dev.tidepool.internal.PoolService;
 import dev.tidepool.internal.Receipt;
@@ -42,6 +43,7 @@ final class StoreRuntime implements DurableQueue {
   private final Search search;
   private final Repairs repairs;
   private final Upkeep upkeep;
+  private final Schedules schedules;
 
   private StoreRuntime(PoolService service, StoreOptions options, Table table) {
     this.service = service;
@@ -58,6 +60,7 @@ final class StoreRuntime implements DurableQueue {
     backlogs = new Backlogs(table, service, types);
     search = new Search(table, service, records, types);
     repairs = new Repairs(table, records);
+    schedules = new Schedules(table, service, encoder, options.leaseMs, claimer::look);
     upkeep = new Upkeep(table, service, options.retentionMs, backlogs, claimer::look);
   }
 
@@ -75,6 +78,7 @@ final class StoreRuntime implements DurableQueue {
           claimer.handBackSurplus();
           leases.renew();
           types.sync();
+          schedules.check();
           upkeep.run();
         };
     service.home.every(leases.intervalMs(), tick);
@@ -220,6 +224,28 @@ final class StoreRuntime implements DurableQueue {
   public Future<Void> setPaused(String type, boolean paused) {
     return service.home.ask(
         () -> types.setPaused(type, paused).andThen(done -> backlogs.publish()));
+  }
+
+  /** On any thread. */
+  Future<Void> schedule(String name, Schedule when, NewTask task) {
+    Check.name("a schedule's name", name);
+    JsonObject message = schedules.describe(task);
+    return service.home.ask(() -> schedules.declare(name, when, message));
+  }
+
+  Future<List<ScheduleStatus>> scheduleStatuses() {
+    return service.home.ask(schedules::statuses);
+  }
+
+  @Override
+  public Future<JsonArray> schedules() {
+    return scheduleStatuses()
+        .map(all -> new JsonArray(all.stream().map(ScheduleStatus::toJson).toList()));
+  }
+
+  @Override
+  public Future<String> runSchedule(String name) {
+    return service.home.ask(() -> schedules.runNow(name));
   }
 
   @Override

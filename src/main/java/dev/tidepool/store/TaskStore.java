@@ -6,7 +6,6 @@ import dev.tidepool.internal.PoolService;
 import dev.tidepool.store.db.Jdbc;
 import dev.tidepool.store.db.Reactive;
 import io.vertx.core.Future;
-import io.vertx.core.Promise;
 import io.vertx.sqlclient.SqlClient;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -34,10 +33,8 @@ public final class TaskStore {
   public static Future<TaskStore> start(ThreadPoolManager pool, StoreOptions options) {
     StoreOptions copy = options.copy();
     PoolService service = pool.service();
-    Promise<StoreRuntime> opened = Promise.promise();
-    service.attach(
-        () -> StoreRuntime.open(service, copy).onSuccess(opened::complete).map(runtime -> runtime));
-    return pool.start().map(started -> new TaskStore(opened.future().result()));
+    service.attach(copy.toJson(), () -> StoreRuntime.open(service, copy).map(runtime -> runtime));
+    return pool.start().map(started -> new TaskStore((StoreRuntime) service.store().orElseThrow()));
   }
 
   /** Completes with the task's id once it is committed. */
@@ -85,6 +82,27 @@ public final class TaskStore {
       throw error;
     }
     return ids.result();
+  }
+
+  /**
+   * Makes a task recur. Declare it at each start, on any number of nodes: it fires once across
+   * them, for as long as one that has declared it runs. The latest declaration of a name holds.
+   */
+  public Future<Void> schedule(String name, Schedule when, NewTask task) {
+    return Future.succeededFuture().compose(begin -> runtime.schedule(name, when, task));
+  }
+
+  /** All that the store has, by name. */
+  public Future<List<ScheduleStatus>> schedules() {
+    return runtime.scheduleStatuses();
+  }
+
+  /**
+   * Fires a schedule once more, and gives the task's id. It fails while its last task has no
+   * outcome.
+   */
+  public Future<String> runNow(String schedule) {
+    return runtime.runSchedule(schedule);
   }
 
   /** A task that a node has claimed is RUNNING, and a dead one FAILED. */

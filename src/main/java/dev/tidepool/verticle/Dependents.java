@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.vertx.core.Context;
 import io.vertx.core.Future;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
@@ -39,18 +40,16 @@ public final class Dependents {
     }
   }
 
-  /**
-   * Makes undeploying that deployment stop the pool, and run {@code close} after its {@code
-   * stop()}.
-   */
-  public void addOwner(Object deployment, Supplier<Future<Void>> close) {
+  /** Makes undeploying that deployment wait for these, before and after its {@code stop()}. */
+  public void addOwner(
+      Object deployment, Supplier<Future<Void>> before, Supplier<Future<Void>> after) {
     Supplier<Future<Void>> stop =
         () -> {
-          Internals.afterStop(deployment, close);
-          return pool.stop();
+          Internals.afterStop(deployment, after);
+          return before.get();
         };
-    if (!guard(this, deployment, stop)) {
-      Internals.afterStop(deployment, close);
+    if (!guard(List.of(deployment), deployment, stop)) {
+      Internals.afterStop(deployment, after);
     }
   }
 

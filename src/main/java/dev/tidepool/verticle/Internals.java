@@ -271,6 +271,11 @@ public final class Internals {
     return context == null ? null : ((ContextInternal) context).deployment();
   }
 
+  /** What stands for the verticle instance that the context belongs to. */
+  public static Object instanceOf(Context context) {
+    return ((ContextInternal) context).unwrap();
+  }
+
   /**
    * Makes undeploying wait for the action before any {@code stop()} runs, as it does for a child.
    * Returns what undoes that, or null if undeploying has already begun.

@@ -85,6 +85,14 @@ public final class PoolRuntime implements Host {
     tick = () -> scheduler.tick(census);
   }
 
+  /** On the submitter's thread, so that the hooks can take along what it has there. */
+  public void prepare(Task task) {
+    TaskHook all = hook;
+    if (all != null) {
+      task.hook = all.forSubmission();
+    }
+  }
+
   public void setHome(Context supervisor) {
     deployer = Internals.withoutDeployment(supervisor);
     dependents.ignore(supervisor);
@@ -136,6 +144,11 @@ public final class PoolRuntime implements Host {
     scheduler.stop();
     draining.tryComplete();
     return await(job -> true);
+  }
+
+  /** Completes once the jobs that have started so far are over. */
+  public Future<Void> awaitRunning() {
+    return await(job -> job.attempt() > 0);
   }
 
   /** Completes once the chosen ones of the present jobs are over and their futures have heard. */

@@ -5,10 +5,13 @@ import static java.util.Objects.requireNonNull;
 import dev.tidepool.api.ITask;
 import dev.tidepool.api.TaskContext;
 import dev.tidepool.api.TaskHandler;
+import dev.tidepool.api.TaskHook;
+import dev.tidepool.api.internal.CancelActions;
 import dev.tidepool.core.Job;
 import dev.tidepool.core.JobSpec;
 import io.vertx.core.Context;
 import io.vertx.core.json.JsonObject;
+import java.util.Objects;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 
@@ -31,6 +34,12 @@ public abstract class Task extends Job implements TaskContext {
   private final Kind kind;
   private final Object body;
 
+  /** As its submitter left it; null for the pool's own. */
+  @Nullable TaskHook hook;
+
+  /** Of the present attempt. Null until it asks for one. */
+  private volatile @Nullable CancelActions cancelActions;
+
   protected Task(JobSpec spec, Kind kind, Object body, @Nullable Context submitter) {
     this(spec, 0, kind, body, submitter);
   }
@@ -51,6 +60,37 @@ public abstract class Task extends Job implements TaskContext {
   @Override
   public final JsonObject payload() {
     return kind == Kind.HANDLER ? ((Call) body).payload : new JsonObject();
+  }
+
+  @Override
+  public final synchronized Registration onCancel(ITask action) {
+    CancelActions actions = Objects.requireNonNullElseGet(cancelActions, CancelActions::new);
+    cancelActions = actions;
+    return actions.add(action, this::isCancelled);
+  }
+
+  /** On a thread of its own, since an action may block and the canceller may be an event loop. */
+  @Override
+  protected final void onAborted() {
+    CancelActions actions = cancelActions;
+    if (actions != null && !actions.isEmpty() && isCancelled()) {
+      Thread thread = new Thread(actions::runAll, "tidepool-cancel");
+      thread.setDaemon(true);
+      thread.start();
+    }
+  }
+
+  /** If false, the attempt ends without its hooks and its body. */
+  protected boolean mayStart() {
+    return true;
+  }
+
+  final void attemptEnded() {
+    CancelActions actions = cancelActions;
+    if (actions != null) {
+      cancelActions = null;
+      actions.closeAll();
+    }
   }
 
   @Override

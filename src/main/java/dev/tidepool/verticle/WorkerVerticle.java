@@ -3,10 +3,13 @@ package dev.tidepool.verticle;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.tidepool.api.ITask;
+import dev.tidepool.api.TaskContext;
 import dev.tidepool.api.TaskHook;
+import dev.tidepool.api.internal.CurrentTask;
 import dev.tidepool.core.Job;
 import dev.tidepool.core.Worker;
 import io.vertx.core.Context;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One worker: pulls jobs from the queue and runs each on its submitter's context. */
@@ -56,6 +59,8 @@ final class WorkerVerticle extends OwnThreadVerticle {
         }
       };
 
+  private final Supplier<@Nullable TaskContext> currentTask = () -> (Task) worker.current();
+
   WorkerVerticle(PoolRuntime pool, boolean deployedFirst) {
     super(pool, "worker", pool.options.isVirtualThreads());
     deployed = deployedFirst;
@@ -63,6 +68,7 @@ final class WorkerVerticle extends OwnThreadVerticle {
 
   @Override
   void turn() {
+    CurrentTask.OF_THREAD.set(currentTask);
     boolean hasMore = worker.turn(pool.scheduler);
     if (deploymentIsDue) {
       deploymentIsDue = false;
@@ -90,9 +96,10 @@ final class WorkerVerticle extends OwnThreadVerticle {
     Context bodyContext = Internals.bodyContext(job.submitter, pool.home());
     Context previous = Internals.enter(bodyContext);
     try {
-      TaskHook hook = pool.hook;
-      return hook == null ? job.run() : new HookedBody(job).runUnder(hook);
+      TaskHook hook = job.hook != null ? job.hook : pool.hook;
+      return !job.mayStart() ? null : hook == null ? job.run() : new HookedBody(job).runUnder(hook);
     } finally {
+      job.attemptEnded();
       Internals.leave(bodyContext, previous);
     }
   }

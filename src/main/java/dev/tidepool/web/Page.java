@@ -23,6 +23,7 @@ final class Page {
           "format",
           "overview",
           "polling",
+          "schedules",
           "state",
           "steady",
           "summary",

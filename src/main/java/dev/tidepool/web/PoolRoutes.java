@@ -41,7 +41,7 @@ final class PoolRoutes {
     router
         .delete(POOL + "tasks/:id")
         .handler(context -> answer(context, served(context).commands.cancel(id(context))));
-    for (String action : List.of("stats", "running", "failures", "dead")) {
+    for (String action : List.of("stats", "running", "failures", "dead", "schedules")) {
       Routes.get(router, POOL + action)
           .handler(context -> control(context, action, new JsonObject()));
     }
@@ -54,7 +54,8 @@ final class PoolRoutes {
     Routes.get(router, POOL + "history")
         .handler(context -> served(context).feed.sendHistory(context));
     for (String action :
-        List.of("resize", "pause", "resume", "retry", "runNow", "cancel", "discard")) {
+        List.of(
+            "resize", "pause", "resume", "retry", "runNow", "cancel", "discard", "runSchedule")) {
       router.post(POOL + action).handler(context -> control(context, action, Bodies.json(context)));
     }
     router.post(POOL + "dead/:id/retry").handler(context -> control(context, "retry", id(context)));

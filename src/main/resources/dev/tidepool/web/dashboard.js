@@ -6,6 +6,7 @@ import { dead } from './dead.js';
 import { sentence } from './format.js';
 import { overview } from './overview.js';
 import { startPolling } from './polling.js';
+import { schedules } from './schedules.js';
 import { address, events, go, query, redraw, route, state } from './state.js';
 import { forgetRows } from './steady.js';
 import { summary } from './summary.js';
@@ -13,8 +14,8 @@ import { task } from './task.js';
 import { tasks } from './tasks.js';
 import { button, failure, html, nothing } from './widgets.js';
 
-const VIEWS = new Map([['overview', overview], ['tasks', tasks], ['dead', dead]]);
-const NEED_A_STORE = ['dead'];
+const VIEWS = new Map([['overview', overview], ['tasks', tasks], ['dead', dead], ['schedules', schedules]]);
+const NEED_A_STORE = ['dead', 'schedules'];
 
 const currentView = () => route().task ? task : VIEWS.get(route().view) ?? overview;
 

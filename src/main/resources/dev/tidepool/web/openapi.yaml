@@ -178,6 +178,27 @@ paths:
       responses:
         '200': { $ref: '#/components/responses/Object' }
         default: { $ref: '#/components/responses/Error' }
+  /api/pools/{name}/schedules:
+    get:
+      summary: The schedules of the store, with their last and next runs
+      parameters:
+        - $ref: '#/components/parameters/name'
+      responses:
+        '200': { $ref: '#/components/responses/Object' }
+        default: { $ref: '#/components/responses/Error' }
+  /api/pools/{name}/runSchedule:
+    post:
+      summary: Fire a schedule once more
+      parameters:
+        - $ref: '#/components/parameters/name'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: '#/components/schemas/Schedule' }
+      responses:
+        '200': { $ref: '#/components/responses/Object' }
+        default: { $ref: '#/components/responses/Error' }
   /api/pools/{name}/stats:
     get:
       summary: The body of pool.stats
@@ -322,6 +343,7 @@ components:
   schemas:
     Empty: { type: object }
     Type: { type: object, properties: { type: { type: string } } }
+    Schedule: { type: object, required: [schedule], properties: { schedule: { type: string } } }
     Filter:
       type: object
       properties:
@@ -363,6 +385,7 @@ components:
         maxAttempts: { type: integer, minimum: 1 }
         backoffMs: { type: integer, minimum: 1 }
         maxBackoffMs: { type: integer, minimum: 1 }
+        headers: { type: object, additionalProperties: { type: string } }
     Status:
       type: object
       properties:

@@ -76,10 +76,12 @@ class CommandsIT {
   }
 
   @Test
-  void theDemoEndsByItselfWithEveryTaskDone() throws IOException {
+  void theDemoEndsByItselfWithAnOutcomeForEveryCall() throws IOException {
     Program demo = Program.app(folder, "demo");
     assertThat(demo.exit()).as(demo.err()).isZero();
-    assertThat(demo.out()).contains("####", "2380 succeeded, 0 failed");
+    assertThat(demo.out())
+        .contains("####", "Of 12470 calls", "and 0 ended otherwise")
+        .containsPattern("db .* shed +[1-9]");
   }
 
   @Test

@@ -57,6 +57,10 @@ class ConfigFileTest {
       pools: [ { maxWorker: 1 } ]      | in pools[0], unknown key "maxWorker"
       pools: [ {}, {} ]                | two pools are named pool
       pools: []                        | one or more
+      schedules: [ { name: a, type: b, cron: '1 2' , zone: UTC } ] | in schedules[0], cron must be five fields
+      schedules: [ { name: a, type: b, everyMs: 1000, pool: c } ]  | pool must be one of pool
+      schedules: [ { name: a, everyMs: 1000 } ]                    | type must be
+      { store: none, schedules: [ { name: a, type: b, everyMs: 1000 } ] } | schedules need a store
       - 1                              | must be a map of settings
       """)
   void aMistakeIsNamedInOneLineWithoutTheToken(String text, String message) {

@@ -62,6 +62,16 @@ class DurabilityIT {
   }
 
   @Test
+  void aScheduleInTheFileOfServeFires() throws Exception {
+    Files.writeString(
+        folder.resolve("node.yaml"),
+        "http: { port: 0 }\nschedules: [ { name: tick, everyMs: 1000, type: probe, payload: { announce: true } } ]");
+    try (Server node = Server.withProbe(folder, "node.yaml").awaitStart()) {
+      assertThat(node.awaitLine("running tick@")).isNotEqualTo(node.awaitLine("running tick@"));
+    }
+  }
+
+  @Test
   void aNodeThatThawsIsToldThatItLostItsTask() throws Exception {
     Tools.require(Postgres.binaries(), "postgresql");
     try (Postgres postgres = configureWithPostgres();

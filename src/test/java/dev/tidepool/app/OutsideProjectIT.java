@@ -6,7 +6,6 @@ import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -20,19 +19,11 @@ import org.junit.jupiter.api.io.TempDir;
  */
 @Timeout(300)
 class OutsideProjectIT {
-  private static final String VERSION = "0-outside-test";
+  private static final String VERSION = InstalledLibrary.VERSION;
 
   @Test
   void theReadmesExampleRunsWithOnlyVertxCoreBesideIt(@TempDir Path project) throws IOException {
-    // Under a version of its own, so that what the user has installed stays as it is.
-    String repository = System.getProperty("localRepository");
-    Path installed = Files.createDirectories(Path.of(repository, "dev/tidepool/tidepool", VERSION));
-    Files.write(
-        installed.resolve("tidepool-" + VERSION + ".jar"),
-        Files.readAllBytes(Path.of("target/tidepool.jar")));
-    Files.writeString(
-        installed.resolve("tidepool-" + VERSION + ".pom"),
-        Files.readString(Path.of("pom.xml")).replaceFirst("<version>[^<]+", "<version>" + VERSION));
+
     Files.writeString(
         project.resolve("pom.xml"),
         """
@@ -51,14 +42,10 @@ class OutsideProjectIT {
             .findFirst()
             .orElseThrow()
             .group(1));
-    try {
+    try (InstalledLibrary library = new InstalledLibrary()) {
       Program build =
-          Program.run(
+          library.maven(
               project,
-              "mvn",
-              "-B",
-              "-q",
-              "-Dmaven.repo.local=" + repository,
               "compile",
               "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath",
               "-Dmdep.outputFile=classpath");
@@ -78,7 +65,7 @@ class OutsideProjectIT {
               "target/classes" + File.pathSeparator + classpath,
               "Hello");
       assertThat(hello.exit()).as(hello.err()).isZero();
-      assertThat(hello.out()).contains(" active\n", "Hello, Ada", "straight from Java");
+      assertThat(hello.out()).contains("Hello, Ada\ndb ");
       List<String> onModulePath =
           List.of(
               Program.JAVA,
@@ -103,9 +90,6 @@ class OutsideProjectIT {
           .endsWith("--add-exports " + flag);
       assertThat(run(project, onModulePath, "--add-exports", flag, "Hello").out())
           .contains("Hello, Ada");
-    } finally {
-      Arrays.stream(installed.toFile().listFiles()).forEach(File::delete);
-      Files.delete(installed);
     }
   }
 

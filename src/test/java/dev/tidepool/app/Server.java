@@ -12,13 +12,13 @@ import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.stream.Stream;
 
 /** {@code serve} in a process of its own. */
 public final class Server implements AutoCloseable {
@@ -64,17 +64,33 @@ public final class Server implements AutoCloseable {
       Map<String, String> environment,
       String... arguments)
       throws IOException {
-    List<String> command = new ArrayList<>(wrapper);
-    command.addAll(
-        List.of(
-            Program.JAVA,
-            "-Xmx256m",
-            "-XX:TieredStopAtLevel=1",
-            "-Dvertx.disableDnsResolver=true",
-            "-jar",
-            jar,
-            "serve"));
-    command.addAll(List.of(arguments));
+    this(
+        folder,
+        environment,
+        Stream.of(
+                wrapper,
+                List.of(
+                    Program.JAVA,
+                    "-Xmx256m",
+                    "-XX:TieredStopAtLevel=1",
+                    "-Dvertx.disableDnsResolver=true",
+                    "-jar",
+                    jar,
+                    "serve"),
+                List.of(arguments))
+            .flatMap(List::stream)
+            .toList());
+  }
+
+  /** Any other server, which listens on this port. */
+  Server(Path folder, Map<String, String> environment, int port, List<String> command)
+      throws IOException {
+    this(folder, environment, command);
+    url = "http://127.0.0.1:" + port + "/";
+  }
+
+  private Server(Path folder, Map<String, String> environment, List<String> command)
+      throws IOException {
     ProcessBuilder builder = new ProcessBuilder(command);
     builder.environment().put("TOKEN", "s3cret");
     builder.environment().putAll(environment);

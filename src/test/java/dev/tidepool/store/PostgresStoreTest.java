@@ -3,6 +3,8 @@ package dev.tidepool.store;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tidepool.api.PoolException;
+import dev.tidepool.api.TaskContext;
+import dev.tidepool.api.TaskHandle;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskStatus.State;
 import dev.tidepool.examples.Webhooks;
@@ -158,6 +160,26 @@ class PostgresStoreTest extends StoreContract {
         .hasMessageContaining("LATIN1")
         .matches(failure -> Replies.code(failure) == 400);
     assertThat(store.status("€").await()).isEmpty();
+  }
+
+  @Test
+  void aCancelStopsAQueryThatAnInterruptWouldNot() {
+    start(poolOptions().setMaxWorkers(1));
+    TaskHandle<Boolean> slow =
+        pool.submit(
+            () -> {
+              try (Connection mine = transaction();
+                  var statement = mine.createStatement()) {
+                TaskContext.current().onCancel(statement::cancel);
+                return statement.execute("SELECT pg_sleep(3600)");
+              }
+            });
+    while (query("SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep'").isEmpty()) {
+      awaitStats(stats -> true);
+    }
+    slow.cancel();
+    pool.submit(() -> "the only worker is free").await();
+    assertThat(query("SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep'")).isEmpty();
   }
 
   @Test

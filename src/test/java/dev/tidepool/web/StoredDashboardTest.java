@@ -7,6 +7,7 @@ import dev.tidepool.api.TaskFilter;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.store.NewTask;
+import dev.tidepool.store.Schedule;
 import dev.tidepool.store.StoreOptions;
 import dev.tidepool.store.TaskStore;
 import dev.tidepool.store.TestDatabase;
@@ -16,6 +17,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -105,6 +107,33 @@ class StoredDashboardTest extends WebFixture {
       browser.click("dialog [name=confirm]");
       browser.awaitText("#done", "Retried: 249 tasks");
       browser.awaitText("#verdict", "50 tasks are dead");
+    }
+  }
+
+  @Test
+  void aScheduleShowsItsRunsAndCanBeRunNowAndItsTaskShowsItsProgress() throws IOException {
+    pool.register(
+        "report",
+        task -> {
+          task.progress(1_200, 5_000);
+          return gate.await(1, TimeUnit.HOURS);
+        });
+    store
+        .schedule(
+            "nightly",
+            Schedule.cron("30 2 * * *", java.time.ZoneId.of("Europe/Berlin")),
+            new NewTask("report", new JsonObject()))
+        .await();
+    try (Browser browser = new Browser()) {
+      browser.open(page() + "?view=schedules");
+      browser.awaitText("#schedules", "Last: never");
+      browser.click("#schedules button");
+      browser.awaitText("#schedules .badge", "running");
+      browser.click("#schedules button");
+      browser.awaitText("#schedules .error", "does not overlap");
+      browser.screenshot(Path.of("target/schedules.png"), 1_280, 400, "light");
+      browser.click("#schedules a");
+      browser.awaitText("#task .progress", "1,200 of 5,000");
     }
   }
 

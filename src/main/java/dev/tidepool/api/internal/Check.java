@@ -5,8 +5,10 @@ import io.vertx.core.json.JsonObject;
 import java.math.BigDecimal;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -16,6 +18,7 @@ public final class Check {
   public static final long MAX_MS = 315_360_000_000L;
 
   private static final int MAX_TEXT = 256;
+  private static final int MAX_HEADERS = 8_192;
   private static final int MAX_SHOWN = 80;
   private static final int MAX_NAME = 64;
   private static final Pattern WHOLE = Pattern.compile("[+-]?[0-9]{1,18}(\\.0{1,9})?");
@@ -120,6 +123,23 @@ public final class Check {
     return Pattern.compile("_(.)")
         .matcher(constant.name().toLowerCase(Locale.ROOT))
         .replaceAll(next -> next.group(1).toUpperCase(Locale.ROOT));
+  }
+
+  public static Map<String, String> headers(Map<String, ?> given) {
+    Map<String, String> headers = new HashMap<>();
+    long length = 0;
+    for (Map.Entry<String, ?> header : given.entrySet()) {
+      if (!(header.getValue() instanceof String value)) {
+        throw wrongKind("the header " + show(header.getKey()), "a string", header.getValue());
+      }
+      length += text("a header's name", header.getKey()).length() + value.length();
+      if (length > MAX_HEADERS) {
+        throw new IllegalArgumentException(
+            "headers must have at most " + MAX_HEADERS + " characters in all");
+      }
+      headers.put(header.getKey(), value);
+    }
+    return Map.copyOf(headers);
   }
 
   public static JsonObject object(String field, @Nullable Object value) {

@@ -15,7 +15,8 @@ public final class Keys {
           "deadlineMs",
           "maxAttempts",
           "backoffMs",
-          "maxBackoffMs");
+          "maxBackoffMs",
+          "headers");
 
   public static final List<String> STORE = List.of("url", "password", "leaseMs", "retentionMs");
 

@@ -79,5 +79,43 @@ INSERT INTO tidepool_type (pool, type, paused) VALUES ($1, $2, $3) ON CONFLICT (
 -- name: forget_types
 DELETE FROM tidepool_type WHERE pool = $1 AND paused = 0 AND seen_at < tidepool_now() - $2
 
+-- name: now
+SELECT tidepool_now() AS now, CAST($1 AS text) AS pool
+
+-- name: declare
+INSERT INTO tidepool_schedule (pool, name, timing, task, next_at, seen_at) VALUES ($1, $2, $3, $4, $5, tidepool_now())
+ON CONFLICT (pool, name) DO UPDATE SET timing = excluded.timing, task = excluded.task, seen_at = excluded.seen_at,
+  next_at = CASE WHEN tidepool_schedule.timing = excluded.timing THEN tidepool_schedule.next_at ELSE excluded.next_at END
+
+-- name: schedules
+SELECT name, timing, task, next_at, last_at, seen_at, tidepool_now() AS now,
+  (SELECT id FROM tidepool_task WHERE seq = last_task) AS id, (SELECT state FROM tidepool_task WHERE seq = last_task) AS state,
+  (SELECT cancelled FROM tidepool_task WHERE seq = last_task) AS cancelled, (SELECT reason FROM tidepool_task WHERE seq = last_task) AS reason
+FROM tidepool_schedule WHERE pool = $1 ORDER BY name
+
+-- name: touch_schedule
+UPDATE tidepool_schedule SET seen_at = tidepool_now() WHERE pool = $1 AND name = $2
+
+-- name: lock_schedule
+UPDATE tidepool_schedule SET task = task WHERE pool = $1 AND name = $2
+
+-- name: fire
+-- If it is still due at $3, and its last task has ended. From $4 on, the values are those of insert.
+INSERT INTO tidepool_task (pool, id, type, payload, options, key, priority, run_at, deadline_ms, headers)
+SELECT pool, $4, $5, $6, $7, $8, $9, coalesce(tidepool_now() + $10, 0), $11, $12 FROM tidepool_schedule
+WHERE pool = $1 AND name = $2 AND next_at = $3
+  AND coalesce((SELECT state FROM tidepool_task WHERE seq = last_task), 'succeeded') IN ('succeeded', 'cancelled', 'dead')
+ON CONFLICT DO NOTHING
+RETURNING seq, id
+
+-- name: advance
+UPDATE tidepool_schedule SET next_at = $4, seen_at = CASE WHEN $4 = next_at THEN seen_at ELSE tidepool_now() END,
+  last_task = coalesce((SELECT seq FROM tidepool_task WHERE pool = $1 AND id = $5), last_task),
+  last_at = coalesce((SELECT created_at FROM tidepool_task WHERE pool = $1 AND id = $5), last_at)
+WHERE pool = $1 AND name = $2 AND next_at = $3
+
+-- name: forget_schedules
+DELETE FROM tidepool_schedule WHERE pool = $1 AND seen_at < tidepool_now() - $2
+
 -- name: version
 SELECT coalesce(max(version), 0) AS version FROM tidepool_schema

@@ -52,6 +52,7 @@ WHERE seq IN (
       ORDER BY priority DESC, coalesce(ready_at, created_at), seq LIMIT ?3))
   WHERE bytes_before < ?5)
 RETURNING seq, id, claim, key, priority, attempts, crashes, deadline_ms, coalesce(ready_at, created_at) AS at, changed_at - created_at AS age,
+  changed_at - coalesce(ready_at, created_at) AS ready_ms,
   octet_length(payload) + coalesce(octet_length(options), 0) + coalesce(octet_length(headers), 0) AS bytes,
   CASE WHEN octet_length(payload) <= ?6 THEN CAST(payload AS text) END AS payload,
   CASE WHEN octet_length(options) <= ?6 THEN CAST(options AS text) END AS options,

@@ -1,0 +1,154 @@
+package com.example.orders;
+
+import dev.tidepool.ThreadPoolManager;
+import dev.tidepool.api.PoolOptions;
+import dev.tidepool.api.Retry;
+import dev.tidepool.api.TaskContext;
+import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.TypeOptions;
+import dev.tidepool.api.TypedTask;
+import dev.tidepool.store.NewTask;
+import dev.tidepool.store.Schedule;
+import dev.tidepool.store.StoreOptions;
+import dev.tidepool.store.TaskStore;
+import dev.tidepool.web.Access;
+import dev.tidepool.web.PoolHandlers;
+import dev.tidepool.web.PoolRouter;
+import io.vertx.core.Future;
+import io.vertx.core.VerticleBase;
+import io.vertx.core.http.HttpServer;
+import io.vertx.core.json.JsonObject;
+import io.vertx.ext.web.Router;
+import io.vertx.ext.web.RoutingContext;
+import io.vertx.ext.web.handler.BodyHandler;
+import io.vertx.ext.web.handler.HttpException;
+import java.io.IOException;
+import java.time.ZoneId;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Takes orders. No thread count is set: the types db and charge each find their own. */
+public final class OrderService extends VerticleBase {
+  record Order(String customer, int cents) {}
+
+  record Charge(long order, int cents) {}
+
+  record Receipt(String reference) {}
+
+  record Email(long order, String customer) {}
+
+  private static final TypedTask<Order, Void> ORDER =
+      new TypedTask<>("order", Order.class, Void.class);
+  private static final TypedTask<Charge, Receipt> CHARGE =
+      new TypedTask<>("charge", Charge.class, Receipt.class);
+  private static final TypedTask<Email, Boolean> EMAIL =
+      new TypedTask<>("email", Email.class, Boolean.class);
+
+  private final String databaseUrl =
+      Objects.requireNonNull(System.getenv("DATABASE_URL"), "set DATABASE_URL");
+  private final Orders orders = new Orders(databaseUrl);
+  private final PaymentSdk payments = new PaymentSdk(System.getProperty("payments.url"));
+  private @Nullable HttpServer server;
+
+  @Override
+  public Future<?> start() {
+    // Every instance asks for the same pool, and registers the same types.
+    ThreadPoolManager pool =
+        ThreadPoolManager.create(vertx, new PoolOptions().setName("orders"))
+            .register(CHARGE, this::charge)
+            .register(
+                EMAIL,
+                new TypeOptions()
+                    .setDefaults(new TaskOptions().setMaxAttempts(10).setBackoffMs(1_000)),
+                (email, task) -> orders.sendEmail(email.order(), email.customer()))
+            .register("report", task -> orders.writeReport());
+    return TaskStore.start(pool, new StoreOptions(databaseUrl))
+        .compose(
+            store ->
+                pool.submit("db", orders::createTables)
+                    .compose(
+                        made ->
+                            store.schedule(
+                                "nightly-report",
+                                Schedule.cron("30 2 * * *", ZoneId.of("Europe/Berlin")),
+                                new NewTask("report", new JsonObject())))
+                    .compose(scheduled -> listen(pool, store)));
+  }
+
+  private Future<?> listen(ThreadPoolManager pool, TaskStore store) {
+    Router router = Router.router(vertx);
+    router.route().failureHandler(PoolHandlers::refusals);
+    router
+        .post("/orders")
+        .handler(BodyHandler.create(false).setBodyLimit(10_000))
+        .respond(request -> place(pool, store, read(request)));
+    router
+        .getWithRegex("/orders/(?<id>\\d{1,18})")
+        .respond(
+            PoolHandlers.responding(
+                pool,
+                "db",
+                2_000,
+                request ->
+                    orders
+                        .find(Long.parseLong(request.pathParam("id")))
+                        .orElseThrow(() -> new HttpException(404))));
+    router
+        .route("/ops/*")
+        .subRouter(new PoolRouter(Access.token(System.getenv("OPS_TOKEN")), pool).build());
+    return vertx
+        .createHttpServer()
+        .requestHandler(router)
+        .listen(Integer.parseInt(System.getenv().getOrDefault("PORT", "8080")), "127.0.0.1")
+        .onSuccess(listening -> server = listening);
+  }
+
+  private static Order read(RoutingContext request) {
+    try {
+      return ORDER.payload(
+          new JsonObject(Objects.requireNonNullElse(request.body().asString(), "")));
+    } catch (RuntimeException unfit) {
+      throw new HttpException(400, unfit);
+    }
+  }
+
+  /** Only the first step has a deadline: an order that has begun is finished, whatever the load. */
+  private Future<JsonObject> place(ThreadPoolManager pool, TaskStore store, Order order) {
+    return pool.submit(
+            "db",
+            () -> orders.insert(order.customer(), order.cents()),
+            new TaskOptions().setDeadlineMs(2_000))
+        .compose(
+            id ->
+                pool.submit(CHARGE, new Charge(id, order.cents()))
+                    .compose(
+                        receipt ->
+                            pool.submit(
+                                "db",
+                                () -> {
+                                  NewTask email =
+                                      NewTask.of(EMAIL, new Email(id, order.customer()));
+                                  orders.markPaid(
+                                      id,
+                                      receipt.reference(),
+                                      transaction -> store.enqueue(transaction, List.of(email)));
+                                  return JsonObject.of("id", id, "payment", receipt.reference());
+                                })));
+  }
+
+  private Receipt charge(Charge charge, TaskContext task) throws IOException, InterruptedException {
+    try {
+      return new Receipt(payments.charge("order-" + charge.order(), charge.cents()));
+    } catch (PaymentSdk.RateLimited limited) {
+      throw Retry.throttled(limited.retryAfter, limited);
+    }
+  }
+
+  /** The pool stays open until this is over, so requests that are under way can finish. */
+  @Override
+  public Future<?> stop() {
+    return (server == null ? Future.succeededFuture() : server.shutdown())
+        .onComplete(stopped -> orders.close());
+  }
+}

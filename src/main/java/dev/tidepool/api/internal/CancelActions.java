@@ -1,0 +1,78 @@
+package dev.tidepool.api.internal;
+
+import dev.tidepool.api.ITask;
+import dev.tidepool.api.TaskContext;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
+
+/** What one attempt has asked to be done if it is called off. Safe on any thread. */
+public final class CancelActions {
+  private final Set<Action> open = ConcurrentHashMap.newKeySet();
+
+  private final class Action implements TaskContext.Registration {
+    private final ITask action;
+
+    /** Not a monitor, which would pin a virtual thread while it waits. */
+    private final ReentrantLock running = new ReentrantLock();
+
+    Action(ITask action) {
+      this.action = action;
+    }
+
+    void run() {
+      running.lock();
+      try {
+        if (open.contains(this)) {
+          action.executeTask();
+        }
+      } catch (Throwable failure) {
+        Log.warn("An onCancel action threw", failure);
+      } finally {
+        // Only now, so that closeAll finds it and waits.
+        open.remove(this);
+        running.unlock();
+      }
+    }
+
+    @Override
+    public void close() {
+      running.lock();
+      try {
+        open.remove(this);
+      } finally {
+        running.unlock();
+      }
+    }
+  }
+
+  /**
+   * The flag is read after the action is in place, so a cancel meets either the one or the other.
+   */
+  public TaskContext.Registration add(ITask action, BooleanSupplier isCancelled) {
+    Action added = new Action(Objects.requireNonNull(action, "action"));
+    open.add(added);
+    if (isCancelled.getAsBoolean()) {
+      added.close();
+      throw new CancellationException("the task was called off before this call");
+    }
+    return added;
+  }
+
+  public boolean isEmpty() {
+    return open.isEmpty();
+  }
+
+  /** Blocks for as long as they take. */
+  public void runAll() {
+    open.forEach(Action::run);
+  }
+
+  /** At the attempt's end, so that none reaches what the next task uses. */
+  public void closeAll() {
+    open.forEach(Action::close);
+  }
+}

@@ -1,0 +1,169 @@
+package dev.tidepool.web;
+
+import dev.tidepool.ThreadPoolManager;
+import dev.tidepool.api.ITask;
+import dev.tidepool.api.PoolException;
+import dev.tidepool.api.TaskHandle;
+import dev.tidepool.api.TaskOptions;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import io.vertx.core.Handler;
+import io.vertx.ext.web.RoutingContext;
+import io.vertx.ext.web.handler.HttpException;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Proxy;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Routes whose blocking code runs on a pool, under a type and a deadline. The task is cancelled
+ * when its client leaves, and a refusal is 429 with {@code Retry-After}, 503 or 504.
+ */
+public final class PoolHandlers {
+  /** These run the router's next handlers, which belong on the event loop. */
+  private static final Set<String> ROUTING = Set.of("next", "fail", "reroute");
+
+  private PoolHandlers() {}
+
+  /**
+   * Blocking code that answers a request.
+   *
+   * @param <T> what it returns
+   */
+  @FunctionalInterface
+  public interface Responder<T extends @Nullable Object> {
+    /** Runs on a worker thread. */
+    T respond(RoutingContext context) throws Exception;
+  }
+
+  /** Blocking code that writes the response itself, or calls {@code next()}. */
+  @FunctionalInterface
+  public interface BlockingHandler {
+    /** Runs on a worker thread. */
+    void handle(RoutingContext context) throws Exception;
+  }
+
+  /** For {@code route.handler(…)}, in place of {@code route.blockingHandler(handler, false)}. */
+  public static Handler<RoutingContext> blocking(
+      ThreadPoolManager pool, String type, long deadlineMs, BlockingHandler handler) {
+    Function<RoutingContext, Future<Boolean>> run =
+        responding(
+            pool,
+            type,
+            deadlineMs,
+            context -> {
+              handler.handle(context);
+              return true;
+            });
+    return context -> run.apply(context).onFailure(failure -> fail(context, failure));
+  }
+
+  private static void fail(RoutingContext context, Throwable failure) {
+    if (context.response().closed()
+        || (context.response().ended() && failure instanceof HttpException)) {
+      return;
+    } else if (context.response().headWritten() && !context.response().ended()) {
+      // The status has gone out, and only a broken stream can say that the rest will not come.
+      context.response().reset();
+    }
+    context.fail(failure);
+  }
+
+  /** For {@code route.respond(…)}, which writes what the responder returns. */
+  public static <T extends @Nullable Object> Function<RoutingContext, Future<T>> responding(
+      ThreadPoolManager pool, String type, long deadlineMs, Responder<T> responder) {
+    TaskOptions options = new TaskOptions().setType(type).setDeadlineMs(deadlineMs);
+    return context -> {
+      RoutingContext offLoop = offLoop(context);
+      TaskHandle<T> task = pool.submit(type, () -> responder.respond(offLoop), options);
+      context.addEndHandler(ended -> cancelIf(ended.failed(), task));
+      cancelIf(context.response().closed(), task);
+      return task.recover(
+          failure ->
+              Future.failedFuture(
+                  failure instanceof PoolException refusal ? toHttp(context, refusal) : failure));
+    };
+  }
+
+  private static void cancelIf(boolean clientLeft, TaskHandle<?> task) {
+    if (clientLeft) {
+      task.cancel();
+    }
+  }
+
+  /**
+   * A failure handler for routes that submit tasks themselves, whose refusals Vert.x would answer
+   * with 500: {@code router.route().failureHandler(PoolHandlers::refusals)}. Other failures go on.
+   */
+  public static void refusals(RoutingContext context) {
+    if (context.failure() instanceof PoolException refusal && !context.response().headWritten()) {
+      context.response().setStatusCode(toHttp(context, refusal).getStatusCode());
+      context.end(context.response().getStatusMessage());
+    } else {
+      context.next();
+    }
+  }
+
+  /** An unknown type or a bad payload is the service's mistake, not its client's. */
+  private static HttpException toHttp(RoutingContext context, PoolException refusal) {
+    int code =
+        switch (refusal.reason()) {
+          case QUEUE_FULL, CLOSED, STORE_UNAVAILABLE, TIMEOUT, DEADLINE -> refusal.reason().code();
+          case CANCELLED -> 503;
+          case INVALID, UNKNOWN_TYPE, UNKNOWN_ID, RESULT_GONE, CRASHED -> 500;
+        };
+    if (code == 429 && !context.response().headWritten()) {
+      context.response().putHeader("Retry-After", "1");
+    }
+    return new HttpException(code, refusal);
+  }
+
+  /** As {@code blockingHandler} does. A task that was called off no longer steers its request. */
+  private static RoutingContext offLoop(RoutingContext context) {
+    Context loop = context.vertx().getOrCreateContext();
+    return (RoutingContext)
+        Proxy.newProxyInstance(
+            RoutingContext.class.getClassLoader(),
+            interfacesOf(context.getClass()),
+            (proxy, method, arguments) -> {
+              ITask call = () -> method.invoke(context, arguments);
+              if (!ROUTING.contains(method.getName())) {
+                Object result = unwrapping(() -> method.invoke(context, arguments));
+                // Or a chain of calls would end on the real one.
+                return context.equals(result) ? proxy : result;
+              }
+              loop.runOnContext(ignored -> route(context, call));
+              return null;
+            });
+  }
+
+  private static void route(RoutingContext context, ITask call) {
+    try {
+      if (!context.response().ended()) {
+        call.executeTask();
+      }
+    } catch (Throwable failure) {
+      context.fail(Objects.requireNonNullElse(failure.getCause(), failure));
+    }
+  }
+
+  private static @Nullable Object unwrapping(Callable<@Nullable Object> call) throws Throwable {
+    try {
+      return call.call();
+    } catch (InvocationTargetException thrown) {
+      throw Objects.requireNonNull(thrown.getCause());
+    }
+  }
+
+  /** Vert.x's own handlers cast a context to an interface of theirs. */
+  private static Class<?>[] interfacesOf(Class<?> type) {
+    return Stream.<Class<?>>iterate(type, Objects::nonNull, Class::getSuperclass)
+        .flatMap(each -> Stream.of(each.getInterfaces()))
+        .distinct()
+        .toArray(Class<?>[]::new);
+  }
+}

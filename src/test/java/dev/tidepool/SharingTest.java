@@ -1,0 +1,119 @@
+package dev.tidepool;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tidepool.api.ITask;
+import dev.tidepool.api.TaskContext;
+import io.vertx.core.DeploymentOptions;
+import io.vertx.core.Future;
+import io.vertx.core.VerticleBase;
+import io.vertx.core.json.JsonObject;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Verticles that each ask for the same pool. */
+class SharingTest extends PoolFixture {
+  private final AtomicInteger hooked = new AtomicInteger();
+  private final List<Object> flushed = new CopyOnWriteArrayList<>();
+
+  private final class Service extends VerticleBase {
+    private final String name;
+    private final boolean closes;
+    private ThreadPoolManager own;
+
+    Service(String name, boolean closes) {
+      this.name = name;
+      this.closes = closes;
+    }
+
+    @Override
+    public Future<?> start() {
+      own =
+          ThreadPoolManager.create(vertx, options(1, 4))
+              .register("who", task -> name)
+              .around(this::count);
+      return own.start().compose(started -> own.submit("who", new JsonObject()));
+    }
+
+    private void count(TaskContext task, ITask body) throws Throwable {
+      hooked.incrementAndGet();
+      body.executeTask();
+    }
+
+    @Override
+    public Future<?> stop() {
+      return own.submit("who", new JsonObject())
+          .map(flushed::add)
+          .compose(done -> closes ? own.close() : Future.succeededFuture());
+    }
+  }
+
+  private Object who() {
+    return request("pool.submit", JsonObject.of("type", "who")).await().getValue("result");
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void instancesShareOnePoolWithOneHookUntilTheLastHasStopped(boolean eachClosesIt) {
+    String id =
+        vertx
+            .deployVerticle(
+                () -> new Service("same", eachClosesIt), new DeploymentOptions().setInstances(4))
+            .await();
+    assertThat(hooked).hasValue(4);
+    assertThat(ThreadPoolManager.find(vertx, "pool").orElseThrow().stats().succeeded())
+        .isEqualTo(4);
+    vertx.undeploy(id).await();
+    assertThat(flushed).hasSize(4);
+    assertThat(ThreadPoolManager.find(vertx, "pool")).isEmpty();
+    vertx.deployVerticle(new Service("again", false)).await();
+    assertThat(who()).isEqualTo("again");
+  }
+
+  @Test
+  void whenOneDeploymentLeavesTheOthersHandlerTakesOver() {
+    String old = vertx.deployVerticle(new Service("old", true)).await();
+    String young = vertx.deployVerticle(new Service("young", false)).await();
+    assertThat(who()).isEqualTo("old");
+    vertx.undeploy(old).await();
+    hooked.set(0);
+    assertThat(who()).isEqualTo("young");
+    assertThat(hooked).hasValue(1);
+    vertx.undeploy(young).await();
+    assertThat(ThreadPoolManager.find(vertx, "pool")).isEmpty();
+  }
+
+  @Test
+  void otherOptionsOrAnotherHandlerAreAMistakeThatHarmsNoOtherVerticle() {
+    vertx.deployVerticle(new Service("first", false)).await();
+    assertThat(
+            failureOf(
+                vertx.deployVerticle(context -> ThreadPoolManager.deploy(vertx, options(1, 5)))))
+        .hasMessageContaining("the same options");
+    assertThat(
+            failureOf(
+                vertx.deployVerticle(
+                    context ->
+                        ThreadPoolManager.create(vertx, options(1, 4))
+                            .register("who", task -> "other")
+                            .start())))
+        .hasMessageContaining("another handler");
+    assertThat(who()).isEqualTo("first");
+  }
+
+  @Test
+  void aDeploymentThatFailsLeavesNothingForTheNext() {
+    failureOf(
+        vertx.deployVerticle(
+            context -> {
+              ThreadPoolManager.create(vertx, options(1, 4)).register("who", task -> "broken");
+              return Future.failedFuture("no");
+            }));
+    vertx.deployVerticle(new Service("mended", false)).await();
+    assertThat(who()).isEqualTo("mended");
+  }
+}

@@ -1,0 +1,92 @@
+package dev.tidepool.web;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tidepool.api.TaskContext;
+import io.vertx.core.Context;
+import io.vertx.core.json.JsonObject;
+import io.vertx.ext.web.Router;
+import io.vertx.ext.web.handler.HttpException;
+import java.io.IOException;
+import java.net.Socket;
+import java.util.List;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class PoolHandlersTest extends WebFixture {
+  private final BlockingQueue<String> steps = new LinkedBlockingQueue<>();
+
+  @BeforeEach
+  void route() {
+    deploy(options(1, 1).setQueueCapacity(0));
+    root = Router.router(vertx);
+    root.route().failureHandler(PoolHandlers::refusals);
+    root.get("/ops/write")
+        .handler(
+            PoolHandlers.blocking(
+                pool, "db", 60_000, request -> request.end(TaskContext.current().type())));
+    root.get("/ops/chain")
+        .handler(
+            PoolHandlers.blocking(pool, "db", 60_000, request -> request.put("user", "ada").next()))
+        .handler(request -> request.end(request.get("user") + " " + Context.isOnEventLoopThread()));
+    root.get("/ops/throw")
+        .handler(
+            PoolHandlers.blocking(
+                pool,
+                "db",
+                60_000,
+                request -> {
+                  throw new HttpException(418);
+                }));
+    root.get("/ops/value")
+        .respond(PoolHandlers.responding(pool, "db", 60_000, request -> JsonObject.of("a", 1)));
+    root.get("/ops/plain").respond(request -> pool.submit("db", () -> JsonObject.of("a", 1)));
+    root.get("/ops/late").handler(PoolHandlers.blocking(pool, "db", 30, request -> gate.await()));
+    root.get("/ops/wait")
+        .handler(PoolHandlers.blocking(pool, "db", 60_000, request -> waitToBeCancelled()));
+    listen(0);
+  }
+
+  private void waitToBeCancelled() {
+    TaskContext.current().onCancel(() -> steps.add("cancelled"));
+    steps.add("running");
+    waitForGateIgnoringInterrupts();
+  }
+
+  /** A worker may still be busy just after its response has gone out. */
+  private Answer get(String path) throws IOException {
+    awaitStats(stats -> stats.getInteger("active") == 0);
+    return send("GET " + path, "");
+  }
+
+  @Test
+  void aHandlerWritesPassesOnOrThrowsAsABlockingHandlerDoes() throws IOException {
+    assertThat(get("/write").body()).isEqualTo("db");
+    assertThat(get("/chain").body()).isEqualTo("ada true");
+    assertThat(get("/throw").code()).isEqualTo(418);
+    assertThat(List.of(get("/value").body(), get("/plain").body())).containsOnly("{\"a\":1}");
+    assertThat(get("/late").code()).isEqualTo(504);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"/write", "/value", "/plain"})
+  void refusalsReachTheClient(String path) throws Exception {
+    block(1);
+    assertThat(send("GET " + path, ""))
+        .matches(answer -> answer.code() == 429 && answer.head().contains("Retry-After: 1"));
+    pool.close();
+    assertThat(send("GET " + path, "").code()).isEqualTo(503);
+  }
+
+  @Test
+  void aClientThatLeavesCancelsItsTask() throws Exception {
+    Socket client = open("GET /wait", "");
+    assertThat(steps.take()).isEqualTo("running");
+    client.close();
+    assertThat(steps.take()).isEqualTo("cancelled");
+  }
+}
