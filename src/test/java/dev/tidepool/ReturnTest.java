@@ -126,7 +126,7 @@ class ReturnTest extends PoolFixture {
   }
 
   @Test
-  void anExceptionHandlerThatThrowsCostsNoOtherOutcome() {
+  void anExceptionHandlerThatThrowsCostsNoOtherOutcome() throws InterruptedException {
     deploy(options(1, 1));
     caller.exceptionHandler(
         failure -> {
@@ -143,6 +143,7 @@ class ReturnTest extends PoolFixture {
               return pool.submit(() -> 2);
             });
     assertThat(second.await()).isEqualTo(2);
+    assertThat(logged.take()).contains("thrown by this test");
   }
 
   @Test

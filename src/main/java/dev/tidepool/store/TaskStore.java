@@ -60,7 +60,8 @@ public final class TaskStore {
    * The same through JDBC. It blocks, and neither commits nor closes the connection.
    *
    * @throws IllegalArgumentException for an id, key or payload that cannot be stored
-   * @throws PoolException for an id of another type, or more than {@code queueBytes}
+   * @throws dev.tidepool.api.PoolException for an id of another type, or more than {@code
+   *     queueBytes}
    */
   public List<String> enqueue(Connection connection, List<NewTask> tasks) throws SQLException {
     Future<List<String>> ids =

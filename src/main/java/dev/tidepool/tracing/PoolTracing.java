@@ -66,6 +66,7 @@ public final class PoolTracing {
     return headers;
   }
 
+  @SuppressWarnings("try") // A scope is only ever closed.
   private void around(TaskContext task, ITask body) throws Throwable {
     if (!(task instanceof StoreFeed.Claimed stored)) {
       body.executeTask();
@@ -80,8 +81,7 @@ public final class PoolTracing {
           .end();
     }
     Span attempt = span("process", task, parent).setSpanKind(SpanKind.CONSUMER).startSpan();
-    Scope scope = parent.with(attempt).makeCurrent();
-    try (scope) {
+    try (Scope unused = parent.with(attempt).makeCurrent()) {
       body.executeTask();
       if (task.isCancelled()) {
         attempt.setStatus(StatusCode.ERROR, "the attempt was called off");

@@ -59,11 +59,15 @@ final class WorkerVerticle extends OwnThreadVerticle {
         }
       };
 
-  private final Supplier<@Nullable TaskContext> currentTask = () -> (Task) worker.current();
+  private final Supplier<@Nullable TaskContext> currentTask = this::currentTask;
 
   WorkerVerticle(PoolRuntime pool, boolean deployedFirst) {
     super(pool, "worker", pool.options.isVirtualThreads());
     deployed = deployedFirst;
+  }
+
+  private @Nullable TaskContext currentTask() {
+    return (Task) worker.current();
   }
 
   @Override

@@ -97,14 +97,19 @@ public final class PoolHandlers {
 
   /**
    * A failure handler for routes that submit tasks themselves, whose refusals Vert.x would answer
-   * with 500: {@code router.route().failureHandler(PoolHandlers::refusals)}. Other failures go on.
+   * with 500: {@code router.route().failureHandler(PoolHandlers::refusals)}. It answers the
+   * refusals of the other methods too, which Vert.x would log one by one. Other failures go on.
    */
   public static void refusals(RoutingContext context) {
-    if (context.failure() instanceof PoolException refusal && !context.response().headWritten()) {
-      context.response().setStatusCode(toHttp(context, refusal).getStatusCode());
-      context.end(context.response().getStatusMessage());
-    } else {
+    Throwable failure =
+        context.failure() instanceof HttpException http ? http.getCause() : context.failure();
+    int code =
+        failure instanceof PoolException refusal ? toHttp(context, refusal).getStatusCode() : 500;
+    if (code == 500 || context.response().headWritten()) {
       context.next();
+    } else {
+      context.response().setStatusCode(code);
+      context.end(context.response().getStatusMessage());
     }
   }
 

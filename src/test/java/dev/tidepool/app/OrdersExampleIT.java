@@ -38,8 +38,8 @@ class OrdersExampleIT {
         List<Integer> codes = rush.stream().map(response -> response.join().statusCode()).toList();
         // On a slow machine, an order may be refused before it has begun.
         assertThat(codes).contains(200).isSubsetOf(200, 429, 504);
-        assertThat(service.send("POST", "orders", "{'customer':'ada'}").join().statusCode())
-            .isEqualTo(400);
+        assertThat(service.send("POST", "orders", "{'customer':'ada'}").join())
+            .matches(answer -> answer.statusCode() == 400 && answer.body().contains("cents"));
         assertThat(service.send("GET", "orders/1", "").join().body()).contains("paid-order-1");
         assertThat(service.send("GET", "orders/999", "").join().statusCode()).isEqualTo(404);
         assertThat(service.send("GET", "ops/lit/lit-html.js", "").join().statusCode())

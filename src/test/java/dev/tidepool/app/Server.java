@@ -25,6 +25,8 @@ public final class Server implements AutoCloseable {
   private static final HttpClient CLIENT =
       HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
 
+  private static final String END = "\0";
+
   public final Process process;
 
   private final BlockingQueue<String> lines = new LinkedBlockingQueue<>();
@@ -103,7 +105,7 @@ public final class Server implements AutoCloseable {
               } catch (UncheckedIOException killed) {
                 // Its output is closed with it.
               }
-              lines.add("");
+              lines.add(END);
             })
         .start();
   }
@@ -111,7 +113,7 @@ public final class Server implements AutoCloseable {
   public String awaitLine(String part) throws InterruptedException {
     String line = lines.take();
     while (!line.contains(part)) {
-      assertThat(process.isAlive() || !lines.isEmpty()).as(log()).isTrue();
+      assertThat(line).as(this::log).isNotEqualTo(END);
       line = lines.take();
     }
     return line;

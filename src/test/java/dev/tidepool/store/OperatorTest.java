@@ -174,7 +174,11 @@ class OperatorTest {
       pool.pause("flaky").await();
       send("flaky", "paused").await();
       assertThat(waits("behind", Cause.KEY).holder()).isEqualTo("holder");
-      assertThat(waits("limited5", Cause.LIMIT).text()).contains("one");
+      find(
+          "limited5",
+          task ->
+              task.waiting().cause() == Cause.LIMIT
+                  && task.waiting().text().contains("turn: one "));
       assertThat(waits("later", Cause.DELAY).dueAt()).isAfter(Instant.now().plusSeconds(3_000));
       assertThat(waits("again", Cause.BACKOFF).dueAt()).isAfter(Instant.now().plusSeconds(1_000));
       assertThat(find("again", task -> true).error()).contains("IOException");

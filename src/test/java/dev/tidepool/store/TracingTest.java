@@ -8,7 +8,6 @@ import dev.tidepool.tracing.PoolTracing;
 import io.opentelemetry.api.trace.Span;
 import io.opentelemetry.api.trace.StatusCode;
 import io.opentelemetry.api.trace.propagation.W3CTraceContextPropagator;
-import io.opentelemetry.context.Scope;
 import io.opentelemetry.context.propagation.ContextPropagators;
 import io.opentelemetry.sdk.OpenTelemetrySdk;
 import io.opentelemetry.sdk.common.CompletableResultCode;
@@ -67,16 +66,21 @@ class TracingTest extends StoreFixture {
     PoolTracing.bind(pool, telemetry);
     store = TaskStore.start(pool, storeOptions()).await();
     Span request = telemetry.getTracer("test").spanBuilder("request").startSpan();
-    Scope scope = request.makeCurrent();
-    try (scope) {
-      store
-          .enqueue(
-              new NewTask(
-                  "send",
-                  new JsonObject(),
-                  new TaskOptions().setMaxAttempts(2).setBackoffMs(1).putHeader("tenant", "€")))
-          .await();
-    }
+    io.opentelemetry.context.Context.root()
+        .with(request)
+        .wrap(
+            () ->
+                store
+                    .enqueue(
+                        new NewTask(
+                            "send",
+                            new JsonObject(),
+                            new TaskOptions()
+                                .setMaxAttempts(2)
+                                .setBackoffMs(1)
+                                .putHeader("tenant", "€")))
+                    .await())
+        .call();
     long enqueuedAt = System.currentTimeMillis();
 
     ThreadPoolManager other =

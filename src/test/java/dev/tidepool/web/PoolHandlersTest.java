@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.net.Socket;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.LinkedBlockingQueue;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -20,11 +21,19 @@ import org.junit.jupiter.params.provider.ValueSource;
 class PoolHandlersTest extends WebFixture {
   private final BlockingQueue<String> steps = new LinkedBlockingQueue<>();
 
+  private final List<Throwable> passedOn = new CopyOnWriteArrayList<>();
+
   @BeforeEach
   void route() {
     deploy(options(1, 1).setQueueCapacity(0));
     root = Router.router(vertx);
     root.route().failureHandler(PoolHandlers::refusals);
+    root.route()
+        .failureHandler(
+            request -> {
+              passedOn.add(request.failure());
+              request.next();
+            });
     root.get("/ops/write")
         .handler(
             PoolHandlers.blocking(
@@ -80,6 +89,7 @@ class PoolHandlersTest extends WebFixture {
         .matches(answer -> answer.code() == 429 && answer.head().contains("Retry-After: 1"));
     pool.close();
     assertThat(send("GET " + path, "").code()).isEqualTo(503);
+    assertThat(passedOn).as("what Vert.x would log").isEmpty();
   }
 
   @Test

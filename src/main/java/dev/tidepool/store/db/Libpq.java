@@ -54,7 +54,7 @@ final class Libpq {
     } else {
       tls.setTrustAll(!system);
     }
-    Optional.ofNullable(url.get("sslcrl")).ifPresent(tls::addCrlPath);
+    Optional.ofNullable(url.get("sslcrl")).ifPresent(tls.getCrlPaths()::add);
     if (url.get("sslcert") != null || url.get("sslkey") != null) {
       String home = System.getProperty("user.home") + "/.postgresql/postgresql";
       tls.setKeyCertOptions(
@@ -69,11 +69,18 @@ final class Libpq {
     options
         .setSslOptions(tls)
         .setSslMode(mode.startsWith("verify") ? SslMode.REQUIRE : SslMode.of(mode));
-    if (!url.get("channel_binding", "prefer").equals("prefer")) {
-      options.setChannelBinding(ChannelBinding.of(url.get("channel_binding")));
-    }
-    if ("direct".equals(url.get("sslnegotiation"))) {
-      options.setSslNegotiation(SslNegotiation.DIRECT);
+    try {
+      if (!url.get("channel_binding", "prefer").equals("prefer")) {
+        options.setChannelBinding(ChannelBinding.of(url.get("channel_binding")));
+      }
+      if ("direct".equals(url.get("sslnegotiation"))) {
+        options.setSslNegotiation(SslNegotiation.DIRECT);
+      }
+    } catch (NoClassDefFoundError olderClient) {
+      throw new IllegalArgumentException(
+          "channel_binding and sslnegotiation need vertx-pg-client 5.2; upgrade Vert.x, or take"
+              + " them out of the URL",
+          olderClient);
     }
   }
 }

@@ -78,7 +78,7 @@ public final class OrderService extends VerticleBase {
 
   private Future<?> listen(ThreadPoolManager pool, TaskStore store) {
     Router router = Router.router(vertx);
-    router.route().failureHandler(PoolHandlers::refusals);
+    router.route().failureHandler(PoolHandlers::refusals).failureHandler(OrderService::mistakes);
     router
         .post("/orders")
         .handler(BodyHandler.create(false).setBodyLimit(10_000))
@@ -93,7 +93,7 @@ public final class OrderService extends VerticleBase {
                 request ->
                     orders
                         .find(Long.parseLong(request.pathParam("id")))
-                        .orElseThrow(() -> new HttpException(404))));
+                        .orElseThrow(() -> new HttpException(404, "no such order"))));
     router
         .route("/ops/*")
         .subRouter(new PoolRouter(Access.token(System.getenv("OPS_TOKEN")), pool).build());
@@ -109,7 +109,17 @@ public final class OrderService extends VerticleBase {
       return ORDER.payload(
           new JsonObject(Objects.requireNonNullElse(request.body().asString(), "")));
     } catch (RuntimeException unfit) {
-      throw new HttpException(400, unfit);
+      throw new HttpException(400, unfit.getMessage());
+    }
+  }
+
+  /** A client's mistake is told to the client. Anything else goes on, and Vert.x logs it. */
+  private static void mistakes(RoutingContext request) {
+    if (request.failure() instanceof HttpException http && http.getStatusCode() < 500) {
+      request.response().setStatusCode(http.getStatusCode());
+      request.json(JsonObject.of("error", http.getPayload()));
+    } else {
+      request.next();
     }
   }
 
