@@ -164,7 +164,7 @@ public final class Limiter {
       runs.add(wasOverdue ? (long) (OVERDUE_RUNS * runs.typical()) : now - startedAt);
     }
     if (outcome == Outcome.SUCCEEDED) {
-      pushback.succeeded(level, now);
+      pushback.succeeded(level, startedAt, now);
     }
     if (learner != null) {
       learner.finished(level, startedAt, Math.max(now, startedAt + 1), outcome);

@@ -4,6 +4,9 @@ package dev.tidepool.sizing;
  * Learns what a downstream that throttles will allow. A refusal at a concurrency above any that
  * succeeded lately caps the concurrency; any other paces the starts. Both creep back up, slowly
  * enough that the pauses which refusals ask for take a small share of the time.
+ *
+ * <p>A refusal with no success since the last one measures nothing: the downstream may refuse
+ * everything for a while. What it takes off comes back quickly once calls succeed.
  */
 final class Pushback {
   static final int NO_CAP = Integer.MAX_VALUE / 2;
@@ -35,9 +38,12 @@ final class Pushback {
   /** The cap before its last rise. A task may slip in above it just as another leaves. */
   private int capBefore = NO_CAP;
 
+  /** The cap at the last success of a task that started under it. */
+  private int provenCap = NO_CAP;
+
   private double capRisesAt;
 
-  private double refusedPerSecond;
+  private double refusedPerSecond = Double.POSITIVE_INFINITY;
   private double perSecond = Double.POSITIVE_INFINITY;
 
   /** From 0 at a cut to 1 when the pace is back at what was refused, and on from there. */
@@ -94,14 +100,20 @@ final class Pushback {
         now - cutAt > patience + pause || cutAt < 0
             ? tried
             : successes * SECOND / Math.max(1, now - cutAt);
-    refusedPerSecond =
+    double refused =
         Math.max(SLOWEST_PER_SECOND, Math.min(tried, Math.max(tried / 2, achieved / CUT)));
-    perSecond = CUT * refusedPerSecond;
-    recovery = 0;
+    perSecond = CUT * refused;
+    if (successes > 0) {
+      refusedPerSecond = refused;
+      recovery = 0;
+    } else {
+      // Even a task on its own was refused, so the crowd was not the cause.
+      cap = provenCap;
+    }
   }
 
   /** Successes and not time move it on, so a quiet spell forgets nothing. */
-  void succeeded(int level, long now) {
+  void succeeded(int level, long startedAt, long now) {
     successes++;
     highestSuccess = Math.max(highestSuccess, level);
     if (level >= cap && now >= capRisesAt) {
@@ -110,11 +122,24 @@ final class Pushback {
       capStep *= 2;
       capRisesAt = now + Math.max(patience / 8, 2 * runs.mean());
     }
-    if (perSecond < Double.POSITIVE_INFINITY) {
+    provenCap = startedAt > cutAt ? cap : provenCap;
+    if (perSecond < CUT * refusedPerSecond) {
+      regainPace();
+    } else if (perSecond < Double.POSITIVE_INFINITY) {
       recovery += Math.min(0.25, SECOND / perSecond / patience);
       double beyond = Math.max(0, recovery - 1);
       double share = CUT + (1 - CUT) * (recovery + beyond * beyond * beyond);
       perSecond = share > 1_000 ? Double.POSITIVE_INFINITY : share * refusedPerSecond;
     }
+  }
+
+  /**
+   * From one a second it doubles each second, up to the last measured pace or until it holds
+   * nothing back.
+   */
+  private void regainPace() {
+    double raised = perSecond < 1 ? 1 : perSecond * Math.pow(2, 1 / perSecond);
+    boolean idle = raised * runs.mean() > 4 * highestSuccess * SECOND;
+    perSecond = Math.min(CUT * refusedPerSecond, idle ? Double.POSITIVE_INFINITY : raised);
   }
 }

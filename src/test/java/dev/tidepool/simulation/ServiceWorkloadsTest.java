@@ -204,6 +204,20 @@ class ServiceWorkloadsTest {
     assertThat(api.throttled).isLessThan(150);
   }
 
+  @ParameterizedTest
+  @CsvSource({"0, 1, 1", "0, 1, 100", "0, 20000, 100", "10000, 20000, 1", "10000, 20000, 100"})
+  void aSpellOfNothingButRefusalsTeachesNoLimit(int beforeMs, int spellMs, int callers) {
+    Simulator service = new Simulator(1);
+    Traffic api = service.traffic("api", service.downstream(), 20).callers(callers);
+    service.run(beforeMs);
+    api.downstream.throttlesAbove = 0;
+    service.run(spellMs);
+    api.downstream.throttlesAbove = Integer.MAX_VALUE;
+    service.run(40_000).run(5_000);
+    assertThat(api.throttled + api.failed).isZero();
+    assertThat(api.perSecond()).as(api.stats().conclusion()).isGreaterThan(0.8 * callers * 50);
+  }
+
   @Test
   void aQuotaThatIsLiftedIsForgotten() {
     Simulator service = new Simulator(1);
