@@ -139,6 +139,8 @@
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-jdk14</artifactId>
       <version>2.0.17</version>
+      <scope>runtime</scope>
+
       <optional>true</optional>
     </dependency>
     <dependency>

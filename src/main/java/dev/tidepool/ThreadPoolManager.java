@@ -95,9 +95,11 @@ public final class ThreadPoolManager {
    * the last verticle that shares it.
    */
   public Future<ThreadPoolManager> start() {
+    // What find() returns outlives this verticle, so it has no share.
+    ThreadPoolManager found = share == null ? this : new ThreadPoolManager(service, null);
     return service
         .supervision
-        .deploy(new SupervisorVerticle(this), share != null && service.sharing.starts(share))
+        .deploy(new SupervisorVerticle(found), share != null && service.sharing.starts(share))
         .map(this);
   }
 

@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.logging.Handler;
 import java.util.logging.LogRecord;
@@ -93,6 +94,24 @@ class HooksTest extends PoolFixture {
       }
     }
     assertThat(steps).isEmpty();
+  }
+
+  @Test
+  void anActionRunsOnceEvenIfTheInterruptEndsTheCallFirst() throws InterruptedException {
+    for (int round = 1; round <= 20; round++) {
+      CountDownLatch registered = new CountDownLatch(1);
+      TaskHandle<Void> task =
+          pool.submit(
+              () -> {
+                TaskContext.current().onCancel(() -> steps.add("destroyed"));
+                registered.countDown();
+                new CountDownLatch(1).await();
+              });
+      registered.await();
+      task.cancel();
+      pool.submit(() -> "the only worker is free").await();
+      assertThat(steps).hasSize(round);
+    }
   }
 
   @Test

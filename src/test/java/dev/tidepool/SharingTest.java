@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tidepool.api.ITask;
 import dev.tidepool.api.TaskContext;
+import dev.tidepool.api.TaskHook;
 import io.vertx.core.DeploymentOptions;
 import io.vertx.core.Future;
 import io.vertx.core.VerticleBase;
@@ -85,6 +86,71 @@ class SharingTest extends PoolFixture {
     assertThat(hooked).hasValue(1);
     vertx.undeploy(young).await();
     assertThat(ThreadPoolManager.find(vertx, "pool")).isEmpty();
+  }
+
+  @Test
+  void aRedeployedVerticleReplacesItsHandlerEvenForTasksThatWait() {
+    vertx.deployVerticle(context -> ThreadPoolManager.deploy(vertx, options(1, 4))).await();
+    vertx.undeploy(vertx.deployVerticle(new Service("old", false)).await()).await();
+    ThreadPoolManager found = ThreadPoolManager.find(vertx, "pool").orElseThrow();
+    found.pause();
+    Future<Object> waiting = found.submit("who", new JsonObject());
+    vertx
+        .deployVerticle(
+            context ->
+                ThreadPoolManager.create(vertx, options(1, 4))
+                    .register("who", task -> "new")
+                    .start())
+        .await();
+    found.resume();
+    assertThat(waiting.await()).isEqualTo("new");
+    assertThat(who()).isEqualTo("new");
+  }
+
+  @Test
+  void aVerticleThatHasClosedItsShareNeitherServesNorKeepsThePool() {
+    Service closing = new Service("closed", false);
+    vertx.deployVerticle(closing).await();
+    String other = vertx.deployVerticle(new Service("other", false)).await();
+    closing.own.close().await();
+    assertThat(who()).isEqualTo("other");
+    vertx.undeploy(other).await();
+    assertThat(ThreadPoolManager.find(vertx, "pool")).isEmpty();
+  }
+
+  @Test
+  void whatFindReturnsOutlivesTheVerticleThatStartedThePool() {
+    String first = vertx.deployVerticle(new Service("first", false)).await();
+    vertx.deployVerticle(new Service("second", false)).await();
+    vertx.undeploy(first).await();
+    ThreadPoolManager found = ThreadPoolManager.find(vertx, "pool").orElseThrow();
+    found.around(
+        (task, body) -> {
+          flushed.add("hook");
+          body.executeTask();
+        });
+    found.submit(() -> 1).await();
+    assertThat(flushed).contains("hook");
+    found.close().await();
+    assertThat(ThreadPoolManager.find(vertx, "pool")).isEmpty();
+  }
+
+  @Test
+  void verticlesThatCarryDifferentValuesEachGetTheirs() {
+    ThreadLocal<String> tenant = ThreadLocal.withInitial(() -> "none");
+    ThreadLocal<String> user = ThreadLocal.withInitial(() -> "none");
+    for (TaskHook hook :
+        List.of(
+            TaskHook.carrying(tenant::get, tenant::set), TaskHook.carrying(user::get, user::set))) {
+      vertx
+          .deployVerticle(
+              context -> ThreadPoolManager.create(vertx, options(1, 4)).around(hook).start())
+          .await();
+    }
+    tenant.set("acme");
+    user.set("ada");
+    ThreadPoolManager found = ThreadPoolManager.find(vertx, "pool").orElseThrow();
+    assertThat(found.submit(() -> tenant.get() + " " + user.get()).await()).isEqualTo("acme ada");
   }
 
   @Test

@@ -45,9 +45,9 @@ public interface TaskContext {
   }
 
   /**
-   * Runs the action, on another thread, if a cancel, timeout, deadline or close ends this attempt.
-   * It is for calls that an interrupt does not stop: {@code task.onCancel(statement::cancel)}. It
-   * holds until it is closed or the attempt ends.
+   * Runs the action once, as a rule on another thread, if a cancel, timeout, deadline or close ends
+   * this attempt. It is for calls that an interrupt does not stop: {@code
+   * task.onCancel(statement::cancel)}. It holds until it is closed or the attempt ends.
    *
    * @throws CancellationException if the attempt has already been ended, so that the call is not
    *     made

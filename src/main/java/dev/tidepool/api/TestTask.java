@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 /** A {@link TaskContext} for a handler's unit test, with no pool behind it. */
 public final class TestTask implements TaskContext {
   private final JsonObject payload;
-  private final CancelActions cancelActions = new CancelActions();
+  private final CancelActions cancelActions = new CancelActions(this::isCancelled);
   private TaskOptions options = new TaskOptions();
   private int attempt = 1;
   private volatile boolean cancelled;
@@ -90,7 +90,7 @@ public final class TestTask implements TaskContext {
 
   @Override
   public Registration onCancel(ITask action) {
-    return cancelActions.add(action, this::isCancelled);
+    return cancelActions.add(action);
   }
 
   @Override

@@ -89,8 +89,8 @@ public final class Inspector {
       return status.failure() == null ? null : Failures.text(status.failure(), status.reason());
     }
 
-    public boolean cancel() {
-      return job != null && job.cancel(true);
+    public boolean cancel(boolean evenIfRunning) {
+      return job != null && job.cancel(evenIfRunning);
     }
 
     private OutcomeCache.Entry ended() {

@@ -192,10 +192,16 @@ final class MemoryTasks {
                             : OLDEST_FIRST))
             .limit(Math.min(left, BATCH))
             .toList();
+    // A task may have started since it was seen.
+    boolean evenIfRunning = !"queued".equalsIgnoreCase(query.filter().getString("state"));
     long changed = 0;
     for (Seen seen : batch) {
       changed +=
-          (query.action() == TaskAction.CANCEL ? seen.cancel() : inspector.runNow(seen)) ? 1 : 0;
+          (query.action() == TaskAction.CANCEL
+                  ? seen.cancel(evenIfRunning)
+                  : inspector.runNow(seen))
+              ? 1
+              : 0;
     }
     boolean more = batch.size() == BATCH && left > BATCH;
     return JsonObject.of(

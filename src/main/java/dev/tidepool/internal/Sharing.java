@@ -2,6 +2,7 @@ package dev.tidepool.internal;
 
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.TaskHook;
+import dev.tidepool.api.internal.CarryingHook;
 import dev.tidepool.verticle.Internals;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -28,11 +29,15 @@ public final class Sharing {
     private final Object deployment;
     private final List<TaskHook> hooks = new ArrayList<>();
     private boolean started;
-    private boolean left;
+    private volatile boolean left;
 
     private Share(Object instance, Object deployment) {
       this.instance = instance;
       this.deployment = deployment;
+    }
+
+    boolean hasLeft() {
+      return left;
     }
   }
 
@@ -74,6 +79,10 @@ public final class Sharing {
         return Optional.empty();
       }
       shares.add(share);
+      // Under this monitor, or the last owner could stop the pool before addOwner.
+      if (!present.contains(deployment)) {
+        staying.add(deployment);
+      }
     }
     addOwner(deployment);
     return Optional.of(share);
@@ -92,23 +101,28 @@ public final class Sharing {
   }
 
   private Future<Void> beforeStop(Object deployment) {
-    List<Share> leaving;
+    boolean last;
     synchronized (this) {
       staying.remove(deployment);
-      if (staying.isEmpty()) {
-        leaving = null;
-      } else {
-        leaving = shares.stream().filter(share -> share.deployment.equals(deployment)).toList();
-        shares.removeAll(leaving);
-        leaving.forEach(share -> share.left = true);
-        installHooks();
+      last = staying.isEmpty();
+      if (!last) {
+        sharesOf(deployment).forEach(this::retire);
       }
     }
-    if (leaving == null) {
-      return pool.runtime.stop();
-    }
-    leaving.forEach(pool.types::withdraw);
-    return pool.runtime.awaitRunning();
+    return last ? pool.runtime.stop() : pool.runtime.awaitRunning();
+  }
+
+  private List<Share> sharesOf(Object deployment) {
+    return shares.stream().filter(share -> share.deployment.equals(deployment)).toList();
+  }
+
+  /** Its handlers and hooks give way to those of the instances that stay. */
+  private void retire(Share share) {
+    shares.remove(share);
+    installHooks();
+    pool.types.withdraw(share);
+    // Last, so that a type is never seen as abandoned while another instance has it.
+    share.left = true;
   }
 
   private Future<Void> afterStop(Object deployment) {
@@ -117,6 +131,10 @@ public final class Sharing {
       staying.remove(deployment);
       present.remove(deployment);
       last = present.isEmpty();
+      if (!staying.isEmpty()) {
+        // A deployment that failed had no stop.
+        sharesOf(deployment).forEach(this::retire);
+      }
     }
     // When all of Vert.x closes, other verticles may need the pool for longer than its owners do.
     return last && !Application.of(pool.vertx).isClosing()
@@ -133,8 +151,15 @@ public final class Sharing {
 
   /** For an explicit close. Returns whether no other instance still uses the pool. */
   public synchronized boolean leave(Share share) {
-    share.left = true;
-    return shares.stream().allMatch(other -> other.left);
+    if (shares.stream().allMatch(share::equals)) {
+      return true;
+    }
+    retire(share);
+    if (sharesOf(share.deployment).isEmpty()) {
+      staying.remove(share.deployment);
+      present.remove(share.deployment);
+    }
+    return false;
   }
 
   public synchronized void addHook(@Nullable Share share, TaskHook hook) {
@@ -153,9 +178,14 @@ public final class Sharing {
       share.hooks.forEach(
           hook ->
               distinct.putIfAbsent(
-                  List.of(hook.getClass(), seen.merge(hook.getClass(), 1, Integer::sum)), hook));
+                  List.of(origin(hook), seen.merge(origin(hook), 1, Integer::sum)), hook));
     }
     List<TaskHook> all = Stream.concat(distinct.values().stream(), ownHooks.stream()).toList();
     pool.runtime.hook = all.isEmpty() ? null : new Hooks(all);
+  }
+
+  /** The class of the user's own code in it. */
+  private static Class<?> origin(TaskHook hook) {
+    return hook instanceof CarryingHook<?> carrying ? carrying.get().getClass() : hook.getClass();
   }
 }

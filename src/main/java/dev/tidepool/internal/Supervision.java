@@ -43,7 +43,7 @@ public final class Supervision {
   synchronized void beforeListening(Object what, Supplier<Future<?>> action) {
     if (what.equals(prepared)) {
       return;
-    } else if (started.get()) {
+    } else if (started.get() || prepared != null) {
       throw new IllegalStateException(
           "pool "
               + pool.name

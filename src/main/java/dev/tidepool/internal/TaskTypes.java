@@ -61,7 +61,7 @@ public final class TaskTypes {
     final TaskOptions defaults;
 
     /** One for each instance of a verticle that registered it. The first one's handler runs. */
-    final List<Registration> registrations = new CopyOnWriteArrayList<>();
+    final List<Registration> registrations;
 
     final @Nullable TaskHandler handler;
     final @Nullable TypedTask<?, ?> typed;
@@ -71,19 +71,30 @@ public final class TaskTypes {
 
     final AtomicReference<Recent> recent;
 
-    Type(Lane lane, @Nullable Registration first) {
+    Type(Lane lane, Registration first) {
+      this(lane, new CopyOnWriteArrayList<>(List.of(first)));
+    }
+
+    Type(Lane lane, List<Registration> registrations) {
       this.lane = lane;
+      this.registrations = registrations;
+      Registration first = registrations.isEmpty() ? null : registrations.get(0);
+
       defaults = first == null ? NO_OPTIONS : first.options.getDefaults().withDefaults(NO_OPTIONS);
       typed = first == null ? null : first.typed;
       handler =
           first == null || first.handler == null
               ? null
               : task -> requireNonNull(registrations.get(0).handler).handle(task);
-      if (first != null) {
-        registrations.add(first);
-      }
+
       plain = JobSpec.of(lane, defaults, 0, null);
       recent = new AtomicReference<>(new Recent(NO_OPTIONS, plain));
+    }
+
+    /** Its verticle has left, and its handler stands in only until another is registered. */
+    boolean isAbandoned() {
+      Sharing.Share share = registrations.isEmpty() ? null : registrations.get(0).share;
+      return share != null && share.hasLeft();
     }
 
     JobSpec spec(TaskOptions own, long bytes, @Nullable Prefetch prefetch) {
@@ -112,7 +123,19 @@ public final class TaskTypes {
   /** A type that was only named so far keeps what it has learnt. */
   public synchronized void register(String name, Registration given) {
     Type named = types.get(Check.name("type", name));
-    if (named != null && !named.registrations.isEmpty()) {
+    if (named != null && named.isAbandoned()) {
+      if (given.handler != null) {
+        // For the tasks that wait, which look here for their handler when they run.
+        named.registrations.set(0, given);
+      }
+      scheduler.configure(named.lane, given.options);
+      types.put(
+          name,
+          given.handler != null
+              ? new Type(named.lane, named.registrations)
+              : new Type(named.lane, given));
+      return;
+    } else if (named != null && !named.registrations.isEmpty()) {
       if (given.share == null
           || named.registrations.stream()
               .anyMatch(known -> known.share == null || given.share.equals(known.share))) {
@@ -185,7 +208,7 @@ public final class TaskTypes {
               + MOST_UNREGISTERED
               + " are in use without being registered; a type names a downstream, not a task");
     }
-    types.put(name, new Type(addLane(name), null));
+    types.put(name, new Type(addLane(name), List.of()));
     unregistered++;
   }
 

@@ -28,7 +28,8 @@ final class Cron {
 
   Cron(String expression, ZoneId zone) {
     try {
-      calendar = ExecutionTime.forCron(PARSER.parse(expression));
+      // The library reads SUN as 7, where no range can begin.
+      calendar = ExecutionTime.forCron(PARSER.parse(expression.replaceAll("(?i)SUN-", "0-")));
     } catch (IllegalArgumentException malformed) {
       throw new IllegalArgumentException(
           "cron must be five fields, such as \"30 2 * * *\", but is "

@@ -43,7 +43,7 @@ record Repairs(Table table, Records records) {
       String id = query.filter().getString("id");
       return (query.action() == TaskAction.RETRY
               ? records.revive(id)
-              : records.change(id, change(query.action())))
+              : records.change(id, change(query)))
           .map(changed -> JsonObject.of("changed", changed ? 1 : 0));
     }
     long upTo = query.number("upTo", 0);
@@ -59,7 +59,7 @@ record Repairs(Table table, Records records) {
         .map(rows -> rows.stream().map(row -> row.number("seq")).toList())
         .compose(
             seqs ->
-                change(query.action(), seqs)
+                change(query, seqs)
                     .map(
                         changed ->
                             JsonObject.of(
@@ -72,12 +72,12 @@ record Repairs(Table table, Records records) {
   }
 
   /** Halves a batch that meets a locked row, and leaves only that row out. */
-  private Future<Integer> change(TaskAction action, List<Long> seqs) {
+  private Future<Integer> change(TaskQuery query, List<Long> seqs) {
     if (seqs.isEmpty()) {
       return Future.succeededFuture(0);
     }
     return table
-        .run(Role.BULK, change(action).withSeqs(seqs).statement())
+        .run(Role.BULK, change(query).withSeqs(seqs).statement())
         .map(List::size)
         .recover(
             failure -> {
@@ -87,21 +87,21 @@ record Repairs(Table table, Records records) {
               int half = seqs.size() / 2;
               return half == 0
                   ? Future.succeededFuture(0)
-                  : change(action, seqs.subList(0, half))
+                  : change(query, seqs.subList(0, half))
                       .compose(
                           first ->
-                              change(action, seqs.subList(half, seqs.size()))
+                              change(query, seqs.subList(half, seqs.size()))
                                   .map(second -> first + second));
             });
   }
 
-  private Selection change(TaskAction action) {
+  private Selection change(TaskQuery query) {
     Sql sql =
-        switch (action) {
+        switch (query.action()) {
           case RETRY -> Sql.REVIVE;
           case RUN_NOW -> Sql.RUN_NOW;
           case CANCEL, DISCARD -> Sql.CANCEL;
         };
-    return new Selection(table, sql).stillAllowing(action);
+    return new Selection(table, sql).stillAllowing(query.action(), query.filter());
   }
 }

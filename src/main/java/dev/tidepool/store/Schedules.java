@@ -47,6 +47,8 @@ final class Schedules {
   private long forgetAt = System.nanoTime() + HOURS.toNanos(1);
 
   private boolean busy;
+  private boolean askedMeanwhile;
+
   private Runnable cancelTimer = () -> {};
 
   Schedules(Table table, PoolService service, Encoder encoder, long leaseMs, Runnable fired) {
@@ -116,6 +118,7 @@ final class Schedules {
       forgetAt += HOURS.toNanos(1);
       table.run(Role.LOOKUPS, Sql.FORGET_SCHEDULES, FORGOTTEN_AFTER_MS);
     }
+    askedMeanwhile = busy;
     if (busy || declared.isEmpty() || service.isDraining()) {
       return;
     }
@@ -143,7 +146,7 @@ final class Schedules {
               busy = false;
               if (failure != null) {
                 Reports.failure(service, failure);
-              } else if (tended.list().contains(true)) {
+              } else if (askedMeanwhile || tended.list().contains(true)) {
                 check();
               }
             });
@@ -196,7 +199,22 @@ final class Schedules {
         .map(inserted -> inserted.stream().findAny().map(Ids::of));
   }
 
+  /** Twice, since a firing or a new declaration that comes between makes a try do nothing. */
   Future<String> runNow(String name) {
+    return fireNow(name)
+        .compose(id -> id.isPresent() ? Future.succeededFuture(id) : fireNow(name))
+        .map(
+            id ->
+                id.orElseThrow(
+                    () ->
+                        new PoolException(
+                            PoolException.Reason.INVALID,
+                            "the last task of "
+                                + name
+                                + " has not ended, and a schedule does not overlap itself")));
+  }
+
+  private Future<Optional<String>> fireNow(String name) {
     return read()
         .compose(
             rows -> {
@@ -210,16 +228,7 @@ final class Schedules {
                                   PoolException.Reason.UNKNOWN_ID,
                                   "no schedule is named " + Check.show(name)));
               return fire(row, row.number("now"), row.number("next_at"));
-            })
-        .map(
-            id ->
-                id.orElseThrow(
-                    () ->
-                        new PoolException(
-                            PoolException.Reason.INVALID,
-                            "the last task of "
-                                + name
-                                + " has not ended, and a schedule does not overlap itself")));
+            });
   }
 
   Future<List<ScheduleStatus>> statuses() {

@@ -44,7 +44,7 @@ final class Selection {
         case "key" -> and("key = ?", value);
         case "since" -> and("created_at >= ?", value);
         case "until" -> and("created_at < ?", value);
-        case "state" -> and(inState(Check.constant("state", value, TaskStatus.State.values())));
+        case "state" -> and(inState(value));
         case "error" -> {
           String pattern =
               table.escape((String) value).replaceAll("[!%_]", "!$0").replace('*', '%');
@@ -58,8 +58,8 @@ final class Selection {
     return this;
   }
 
-  private static String inState(TaskStatus.State state) {
-    return switch (state) {
+  private static String inState(Object state) {
+    return switch (Check.constant("state", state, TaskStatus.State.values())) {
       case QUEUED -> QUEUED;
       case RUNNING -> RUNNING;
       case SUCCEEDED -> "state = 'succeeded'";
@@ -80,11 +80,12 @@ final class Selection {
   }
 
   /**
-   * The same for rows that are found by their numbers, which no index of a state should tempt a
-   * planner from.
+   * The same, and still in the filter's state, for rows that are found by their numbers. No index
+   * of a state should tempt a planner from those.
    */
-  Selection stillAllowing(TaskAction action) {
-    return and("CASE WHEN " + allows(action) + " THEN 1 END = 1");
+  Selection stillAllowing(TaskAction action, JsonObject filter) {
+    String state = filter.containsKey("state") ? inState(filter.getValue("state")) : "true";
+    return and("CASE WHEN " + allows(action) + " AND " + state + " THEN 1 END = 1");
   }
 
   private static String allows(TaskAction action) {

@@ -64,9 +64,10 @@ public abstract class Task extends Job implements TaskContext {
 
   @Override
   public final synchronized Registration onCancel(ITask action) {
-    CancelActions actions = Objects.requireNonNullElseGet(cancelActions, CancelActions::new);
+    CancelActions actions =
+        Objects.requireNonNullElseGet(cancelActions, () -> new CancelActions(this::isCancelled));
     cancelActions = actions;
-    return actions.add(action, this::isCancelled);
+    return actions.add(action);
   }
 
   /** On a thread of its own, since an action may block and the canceller may be an event loop. */

@@ -3,6 +3,7 @@ package dev.tidepool.web;
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.ITask;
 import dev.tidepool.api.PoolException;
+import dev.tidepool.api.TaskContext;
 import dev.tidepool.api.TaskHandle;
 import dev.tidepool.api.TaskOptions;
 import io.vertx.core.Context;
@@ -78,10 +79,15 @@ public final class PoolHandlers {
       ThreadPoolManager pool, String type, long deadlineMs, Responder<T> responder) {
     TaskOptions options = new TaskOptions().setType(type).setDeadlineMs(deadlineMs);
     return context -> {
-      RoutingContext offLoop = offLoop(context);
-      TaskHandle<T> task = pool.submit(type, () -> responder.respond(offLoop), options);
-      context.addEndHandler(ended -> cancelIf(ended.failed(), task));
-      cancelIf(context.response().closed(), task);
+      Context loop = context.vertx().getOrCreateContext();
+      Future<Void> answered = answered(context);
+      TaskHandle<T> task =
+          pool.submit(
+              type,
+              () -> responder.respond(offLoop(context, loop, TaskContext.current())),
+              options);
+      answered.onFailure(clientLeft -> task.cancel());
+
       return task.recover(
           failure ->
               Future.failedFuture(
@@ -89,10 +95,14 @@ public final class PoolHandlers {
     };
   }
 
-  private static void cancelIf(boolean clientLeft, TaskHandle<?> task) {
-    if (clientLeft) {
-      task.cancel();
+  /** Fails if the client leaves. Ask before a worker can end the response: Vert.x refuses after. */
+  private static Future<Void> answered(RoutingContext context) {
+    if (context.response().ended()) {
+      return Future.succeededFuture();
     }
+    return context.response().closed()
+        ? Future.failedFuture("the client has left")
+        : Future.future(promise -> context.addEndHandler(promise::handle));
   }
 
   /**
@@ -128,8 +138,8 @@ public final class PoolHandlers {
   }
 
   /** As {@code blockingHandler} does. A task that was called off no longer steers its request. */
-  private static RoutingContext offLoop(RoutingContext context) {
-    Context loop = context.vertx().getOrCreateContext();
+  private static RoutingContext offLoop(RoutingContext context, Context loop, TaskContext task) {
+
     return (RoutingContext)
         Proxy.newProxyInstance(
             RoutingContext.class.getClassLoader(),
@@ -141,7 +151,10 @@ public final class PoolHandlers {
                 // Or a chain of calls would end on the real one.
                 return context.equals(result) ? proxy : result;
               }
-              loop.runOnContext(ignored -> route(context, call));
+              if (!task.isCancelled()) {
+                loop.runOnContext(ignored -> route(context, call));
+              }
+
               return null;
             });
   }

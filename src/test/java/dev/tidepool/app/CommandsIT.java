@@ -79,6 +79,7 @@ class CommandsIT {
   void theDemoEndsByItselfWithAnOutcomeForEveryCall() throws IOException {
     Program demo = Program.app(folder, "demo");
     assertThat(demo.exit()).as(demo.err()).isZero();
+    assertThat(demo.err()).doesNotContain("SLF4J");
     assertThat(demo.out())
         .contains("####", "Of 12470 calls", "and 0 ended otherwise")
         .containsPattern("db .* shed +[1-9]");

@@ -6,6 +6,7 @@ import dev.tidepool.api.TaskContext;
 import io.vertx.core.Context;
 import io.vertx.core.json.JsonObject;
 import io.vertx.ext.web.Router;
+import io.vertx.ext.web.RoutingContext;
 import io.vertx.ext.web.handler.HttpException;
 import java.io.IOException;
 import java.net.Socket;
@@ -56,14 +57,16 @@ class PoolHandlersTest extends WebFixture {
     root.get("/ops/plain").respond(request -> pool.submit("db", () -> JsonObject.of("a", 1)));
     root.get("/ops/late").handler(PoolHandlers.blocking(pool, "db", 30, request -> gate.await()));
     root.get("/ops/wait")
-        .handler(PoolHandlers.blocking(pool, "db", 60_000, request -> waitToBeCancelled()));
+        .handler(PoolHandlers.blocking(pool, "db", 60_000, this::waitToBeCancelled))
+        .handler(request -> steps.add("passed on"));
     listen(0);
   }
 
-  private void waitToBeCancelled() {
+  private void waitToBeCancelled(RoutingContext request) {
     TaskContext.current().onCancel(() -> steps.add("cancelled"));
     steps.add("running");
     waitForGateIgnoringInterrupts();
+    request.next();
   }
 
   /** A worker may still be busy just after its response has gone out. */
@@ -93,10 +96,23 @@ class PoolHandlersTest extends WebFixture {
   }
 
   @Test
+  void aHandlerThatAnswersAtOnceIsNoFailure() throws Exception {
+    for (int round = 0; round < 100; round++) {
+      // The only worker may still be on its way back, and the queue has no room.
+
+      assertThat(send("GET /write", "").code()).isIn(200, 429);
+    }
+    assertThat(passedOn).isEmpty();
+  }
+
+  @Test
   void aClientThatLeavesCancelsItsTask() throws Exception {
     Socket client = open("GET /wait", "");
     assertThat(steps.take()).isEqualTo("running");
     client.close();
     assertThat(steps.take()).isEqualTo("cancelled");
+    gate.countDown();
+    assertThat(get("/write").body()).isEqualTo("db");
+    assertThat(steps).isEmpty();
   }
 }

@@ -12,21 +12,30 @@ import java.util.function.BooleanSupplier;
 /** What one attempt has asked to be done if it is called off. Safe on any thread. */
 public final class CancelActions {
   private final Set<Action> open = ConcurrentHashMap.newKeySet();
+  private final BooleanSupplier isCancelled;
+
+  public CancelActions(BooleanSupplier isCancelled) {
+    this.isCancelled = isCancelled;
+  }
 
   private final class Action implements TaskContext.Registration {
     private final ITask action;
 
     /** Not a monitor, which would pin a virtual thread while it waits. */
-    private final ReentrantLock running = new ReentrantLock();
+    private final ReentrantLock ending = new ReentrantLock();
 
     Action(ITask action) {
       this.action = action;
     }
 
-    void run() {
-      running.lock();
+    /** The first to end it decides whether it runs, and the others wait for that. */
+    void end(boolean runs) {
+      if (ending.isHeldByCurrentThread()) {
+        return;
+      }
+      ending.lock();
       try {
-        if (open.contains(this)) {
+        if (runs && open.contains(this)) {
           action.executeTask();
         }
       } catch (Throwable failure) {
@@ -34,17 +43,17 @@ public final class CancelActions {
       } finally {
         // Only now, so that closeAll finds it and waits.
         open.remove(this);
-        running.unlock();
+        ending.unlock();
       }
     }
 
+    /** A body that obeys its interrupt can get here before the canceller has run the action. */
     @Override
     public void close() {
-      running.lock();
-      try {
-        open.remove(this);
-      } finally {
-        running.unlock();
+      boolean interrupted = Thread.interrupted();
+      end(isCancelled.getAsBoolean());
+      if (interrupted) {
+        Thread.currentThread().interrupt();
       }
     }
   }
@@ -52,11 +61,11 @@ public final class CancelActions {
   /**
    * The flag is read after the action is in place, so a cancel meets either the one or the other.
    */
-  public TaskContext.Registration add(ITask action, BooleanSupplier isCancelled) {
+  public TaskContext.Registration add(ITask action) {
     Action added = new Action(Objects.requireNonNull(action, "action"));
     open.add(added);
     if (isCancelled.getAsBoolean()) {
-      added.close();
+      added.end(false);
       throw new CancellationException("the task was called off before this call");
     }
     return added;
@@ -68,7 +77,7 @@ public final class CancelActions {
 
   /** Blocks for as long as they take. */
   public void runAll() {
-    open.forEach(Action::run);
+    open.forEach(action -> action.end(true));
   }
 
   /** At the attempt's end, so that none reaches what the next task uses. */
