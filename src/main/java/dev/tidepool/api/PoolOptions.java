@@ -81,12 +81,10 @@ public final class PoolOptions {
       case "maxWorkers" -> maxWorkers = Check.count(key, value, 1, MOST_WORKERS);
       case "sizing" ->
           sizing =
-              Sizing.valueOf(
-                  Check.oneOf(
-                          key,
-                          value instanceof String text ? text.toLowerCase(Locale.ROOT) : value,
-                          List.of("adaptive", "demand"))
-                      .toUpperCase(Locale.ROOT));
+              Check.constant(
+                  key,
+                  value instanceof String text ? text.toLowerCase(Locale.ROOT) : value,
+                  Sizing.values());
       case "idleTimeoutMs" -> idleTimeoutMs = Check.millis(key, value, 1);
       case "queueCapacity" -> queueCapacity = Check.count(key, value, 0, Integer.MAX_VALUE);
       case "queueBytes" -> queueBytes = Check.whole(key, value, 1, Long.MAX_VALUE / 4);

@@ -1,7 +1,6 @@
 package dev.tidepool.web;
 
 import dev.tidepool.ThreadPoolManager;
-import dev.tidepool.api.ITask;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskContext;
 import dev.tidepool.api.TaskHandle;
@@ -145,9 +144,9 @@ public final class PoolHandlers {
             RoutingContext.class.getClassLoader(),
             interfacesOf(context.getClass()),
             (proxy, method, arguments) -> {
-              ITask call = () -> method.invoke(context, arguments);
+              Callable<@Nullable Object> call = () -> method.invoke(context, arguments);
               if (!ROUTING.contains(method.getName())) {
-                Object result = unwrapping(() -> method.invoke(context, arguments));
+                Object result = unwrapping(call);
                 // Or a chain of calls would end on the real one.
                 return context.equals(result) ? proxy : result;
               }
@@ -159,13 +158,13 @@ public final class PoolHandlers {
             });
   }
 
-  private static void route(RoutingContext context, ITask call) {
+  private static void route(RoutingContext context, Callable<@Nullable Object> call) {
     try {
       if (!context.response().ended()) {
-        call.executeTask();
+        unwrapping(call);
       }
     } catch (Throwable failure) {
-      context.fail(Objects.requireNonNullElse(failure.getCause(), failure));
+      context.fail(failure);
     }
   }
 

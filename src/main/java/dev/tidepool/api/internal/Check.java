@@ -17,6 +17,7 @@ public final class Check {
   /** Ten years: any sum of such durations still fits in nanoseconds. */
   public static final long MAX_MS = 315_360_000_000L;
 
+  private static final Pattern WORD_BREAK = Pattern.compile("_(.)");
   private static final int MAX_TEXT = 256;
   private static final int MAX_HEADERS = 8_192;
   private static final int MAX_SHOWN = 80;
@@ -120,7 +121,7 @@ public final class Check {
 
   /** A constant as messages have it: RUN_NOW is runNow. */
   public static String label(Enum<?> constant) {
-    return Pattern.compile("_(.)")
+    return WORD_BREAK
         .matcher(constant.name().toLowerCase(Locale.ROOT))
         .replaceAll(next -> next.group(1).toUpperCase(Locale.ROOT));
   }
