@@ -433,6 +433,12 @@
           <scope>test</scope>
         </dependency>
         <dependency>
+          <groupId>com.netflix.concurrency-limits</groupId>
+          <artifactId>concurrency-limits-core</artifactId>
+          <version>0.5.4</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
           <groupId>com.zaxxer</groupId>
           <artifactId>HikariCP</artifactId>
           <version>5.1.0</version>
@@ -444,7 +450,6 @@
           <version>1.37</version>
           <scope>test</scope>
         </dependency>
-        
       </dependencies>
       <build>
         <plugins>

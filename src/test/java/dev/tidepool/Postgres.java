@@ -82,6 +82,12 @@ public final class Postgres implements AutoCloseable {
     return run("psql", "-qAt", "-v", "ON_ERROR_STOP=1", "-f", "script.sql", url(database)).strip();
   }
 
+  /** Makes pgbench's own tables afresh, at its default scale. */
+  public void createPgbenchTables() throws IOException {
+    run("pgbench", "-i", "-q", url("postgres"));
+    psql("postgres", "CHECKPOINT");
+  }
+
   /** How many times a second so many connections together run the script. */
   public double pgbench(String script, int connections, int seconds) throws IOException {
     Files.writeString(folder.resolve("script.sql"), script);

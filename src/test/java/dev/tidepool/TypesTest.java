@@ -6,14 +6,18 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.tidepool.api.PoolException.Reason;
 import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.Retry;
+import dev.tidepool.api.TaskHandle;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TypeOptions;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -74,5 +78,17 @@ class TypesTest extends PoolFixture {
         });
     assertThat(pool.submit("api", new JsonObject()).await()).isEqualTo(1);
     assertThat(pool.stats().types().get("api").throttled()).isEqualTo(2);
+  }
+
+  @Test
+  void tasksThatWaitForTasksThatTheySubmittedAllFinish() {
+    pool.resize(1, 256).await();
+    Callable<Integer> parent =
+        () -> pool.submit("reports", () -> 1).toCompletionStage().toCompletableFuture().get();
+    pool.pause();
+    List<TaskHandle<Integer>> parents =
+        Stream.generate(() -> pool.submit("reports", parent)).limit(200).toList();
+    pool.resume();
+    assertThat(Future.all(parents).await().list()).hasSize(200);
   }
 }

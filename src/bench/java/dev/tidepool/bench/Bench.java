@@ -22,6 +22,7 @@ public final class Bench {
     switch (args.length == 0 ? "" : args[0]) {
       case "sizing" -> SizingBench.run(rest);
       case "service" -> ServiceBench.run(rest);
+      case "types" -> SizingCost.run();
       case "lock" -> LockTime.run();
       case "chart" -> KneeChart.write(Path.of("docs/moving-knee.svg"));
       case "scaling" -> QueueScaling.run();
@@ -44,7 +45,7 @@ public final class Bench {
       case "flood" -> System.out.print(fork(Flood.class, "-Xmx128m"));
       default ->
           throw new IllegalArgumentException(
-              "-Dbench must be one of service, sizing, chart, lock, scaling, virtual, speed, paired, burst, store, commits, snapshot, search, chaos, soak, flood");
+              "-Dbench must be one of service, sizing, types, chart, lock, scaling, virtual, speed, paired, burst, store, commits, snapshot, search, chaos, soak, flood");
     }
   }
 

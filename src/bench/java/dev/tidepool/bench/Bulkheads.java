@@ -24,15 +24,20 @@ final class Bulkheads {
 
   private static final int ATTEMPTS = 5;
 
+  private final String name;
   private final ThreadPoolManager tidepool;
   private final Executor shared;
 
-  /** {@code tuned} is a JDK pool for each downstream; any other name is one pool for all. */
+  /**
+   * {@code tuned} is a JDK pool for each downstream, and {@code vegas} and {@code gradient2} a
+   * limiter for each. Any other name is one pool for all.
+   */
   Bulkheads(String name) throws Exception {
+    this.name = name;
     boolean isTidepool = name.equals("tidepool");
     tidepool =
         isTidepool ? ThreadPoolManager.deploy(Vertx.vertx(), new PoolOptions()).await() : null;
-    shared = isTidepool || name.equals("tuned") ? null : Pools.start(name);
+    shared = isTidepool || name.matches("tuned|vegas|gradient2") ? null : Pools.start(name);
   }
 
   /** Only {@code tuned} is told the best size and queue bound. A deadline of 0 is none. */
@@ -47,44 +52,59 @@ final class Bulkheads {
               .submit(type, call, options)
               .onComplete(outcome -> then.accept(outcome.succeeded()));
     }
-    Executor pool =
+    Consumer<Attempt> pool =
         shared != null
-            ? shared
-            : new ThreadPoolExecutor(
-                bestSize, bestSize, 0, MILLISECONDS, new LinkedBlockingQueue<>(bestQueue));
+            ? on(shared)
+            : name.equals("tuned")
+                ? on(
+                    new ThreadPoolExecutor(
+                        bestSize, bestSize, 0, MILLISECONDS, new LinkedBlockingQueue<>(bestQueue)))
+                : new NetflixBulkhead(name)::execute;
     long patience = deadlineMs > 0 ? MILLISECONDS.toNanos(deadlineMs) : Long.MAX_VALUE;
-    return (call, then) -> new Attempts(pool, call, then, System.nanoTime(), patience).submit(1);
+    return (call, then) -> new Attempt(pool, call, then, System.nanoTime(), patience, 1).submit();
+  }
+
+  private static Consumer<Attempt> on(Executor executor) {
+    return attempt -> executor.execute(attempt::run);
   }
 
   /** What a careful user writes around a plain pool: it skips what is late, and obeys a pause. */
-  private record Attempts(
-      Executor pool, ITask call, Consumer<Boolean> then, long sentAt, long patience) {
-    void submit(int attempt) {
+  record Attempt(
+      Consumer<Attempt> pool,
+      ITask call,
+      Consumer<Boolean> then,
+      long sentAt,
+      long patience,
+      int number) {
+    void submit() {
       try {
-        pool.execute(() -> run(attempt));
+        pool.accept(this);
       } catch (RejectedExecutionException full) {
         then.accept(false);
       }
     }
 
-    private void run(int attempt) {
+    /** Returns whether it succeeded in time. */
+    boolean run() {
       try {
         if (isInTime()) {
           call.executeTask();
         }
       } catch (Throwable failure) {
-        if (failure instanceof Retry retry && attempt < ATTEMPTS) {
+        if (failure instanceof Retry retry && number < ATTEMPTS) {
           CompletableFuture.delayedExecutor(retry.delay().toMillis(), MILLISECONDS, Runnable::run)
-              .execute(() -> submit(attempt + 1));
+              .execute(new Attempt(pool, call, then, sentAt, patience, number + 1)::submit);
         } else {
           then.accept(false);
         }
-        return;
+        return false;
       }
-      then.accept(isInTime());
+      boolean inTime = isInTime();
+      then.accept(inTime);
+      return inTime;
     }
 
-    private boolean isInTime() {
+    boolean isInTime() {
       return System.nanoTime() - sentAt < patience;
     }
   }

@@ -7,52 +7,66 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 
 /** What a service does to its pool, as ratios to bulkheads that were sized by hand. */
 final class ServiceBench {
-  private static final List<String> POOLS = List.of("tidepool", "vertx", "jetty");
+  private static final List<String> POOLS =
+      List.of("tidepool", "vertx", "jetty", "vegas", "gradient2");
+  private static final List<String> WORKLOADS =
+      List.of("healthy", "mixed", "overload", "two", "quota", "pgbench", "postgres");
   private static final int PROCESSES = 3;
+
+  /** Measures one pool, or a fixed pool of a size, and returns the workload's figures. */
+  private interface Trial {
+    double[] run(String pool) throws IOException;
+  }
 
   private ServiceBench() {}
 
   static void run(List<String> named) throws IOException {
-    System.out.println("figure                 tuned  tidepool  vertx  jetty");
-    for (String workload :
-        named.isEmpty() ? List.of("overload", "two", "quota", "postgres") : named) {
+    System.out.printf("%-22s %8s", "figure", "tuned");
+    POOLS.forEach(pool -> System.out.printf(" %9s", pool));
+    System.out.println();
+    for (String workload : named.isEmpty() ? WORKLOADS : named) {
       switch (workload) {
-        case "overload" -> compare(workload, "overload, in time/s");
-        case "two" -> compare(workload, "two, db/s", "two, api p99 ms");
-        case "quota" -> compare(workload, "quota, done/s");
-        case "postgres" -> comparePostgres();
-        default ->
-            throw new IllegalArgumentException(
-                "the workloads are overload, two, quota and postgres");
+        case "healthy" -> compare(workload, "in time/s", "mean ms", "p99 ms");
+        case "mixed", "overload", "quota" -> compare(workload, "in time/s");
+        case "two" -> compare(workload, "db/s", "api p99 ms");
+        case "pgbench" ->
+            compareOnPostgres(workload, List.of(1, 2, 3, 4, 6, 8), ServiceBench::pgbench);
+        case "postgres" -> compareOnPostgres(workload, List.of(2, 4, 8), ServiceBench::together);
+        default -> throw new IllegalArgumentException("the workloads are " + WORKLOADS);
       }
     }
   }
 
-  private static void compare(String workload, String... figures) {
-    double[] tuned = trial(workload, "tuned");
-    List<double[]> others = POOLS.stream().map(pool -> trial(workload, pool)).toList();
-    for (int i = 0; i < figures.length; i++) {
-      print(figures[i], tuned[i], others.get(0)[i], others.get(1)[i], others.get(2)[i]);
-    }
+  private static void compare(String workload, String... figures) throws IOException {
+    print(workload, trial(workload, "tuned"), pool -> trial(workload, pool), figures);
   }
 
-  private static void comparePostgres() throws IOException {
+  private static void compareOnPostgres(
+      String workload, List<Integer> sizes, Function<Postgres, Trial> trials) throws IOException {
     try (Postgres postgres = new Postgres()) {
+      Trial trial = trials.apply(postgres);
       double best = 0;
-      for (String size : List.of("2", "4", "8")) {
-        best = Math.max(best, together(postgres, size));
+      for (int size : sizes) {
+        best = Math.max(best, trial.run(String.valueOf(size))[0]);
       }
-      print(
-          "postgres, commits/s",
-          best,
-          together(postgres, "tidepool"),
-          together(postgres, "vertx"),
-          together(postgres, "jetty"));
+      print(workload, new double[] {best}, trial, "commits/s");
     }
+  }
+
+  private static Trial pgbench(Postgres postgres) {
+    return pool -> {
+      postgres.createPgbenchTables();
+      return trial("pgbench", pool, postgres.jdbcUrl("postgres"));
+    };
+  }
+
+  private static Trial together(Postgres postgres) {
+    return pool -> new double[] {together(postgres, pool)};
   }
 
   /** The commits a second of several processes, which know nothing of each other. */
@@ -82,15 +96,18 @@ final class ServiceBench {
     }
   }
 
-  private static void print(
-      String figure, double tuned, double tidepool, double vertx, double jetty) {
-    System.out.printf(
-        Locale.ROOT,
-        "%-20s %7.0f %9.2f %6.2f %6.2f%n",
-        figure,
-        tuned,
-        tidepool / tuned,
-        vertx / tuned,
-        jetty / tuned);
+  private static void print(String workload, double[] tuned, Trial trial, String... figures)
+      throws IOException {
+    List<double[]> others = new ArrayList<>();
+    for (String pool : POOLS) {
+      others.add(trial.run(pool));
+    }
+    for (int i = 0; i < figures.length; i++) {
+      System.out.printf(Locale.ROOT, "%-22s %8.0f", workload + ", " + figures[i], tuned[i]);
+      for (double[] other : others) {
+        System.out.printf(Locale.ROOT, " %9.2f", other[i] / tuned[i]);
+      }
+      System.out.println();
+    }
   }
 }

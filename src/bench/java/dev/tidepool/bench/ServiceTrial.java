@@ -1,12 +1,9 @@
 package dev.tidepool.bench;
 
-import com.zaxxer.hikari.HikariDataSource;
 import dev.tidepool.api.ITask;
 import dev.tidepool.api.Retry;
 import dev.tidepool.bench.Bulkheads.Bulkhead;
 import java.io.IOException;
-import java.sql.Connection;
-import java.sql.Statement;
 import java.time.Duration;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -58,8 +55,16 @@ public final class ServiceTrial {
       return this;
     }
 
+    double mean() {
+      return millis.stream().mapToDouble(each -> each).average().orElse(Double.NaN);
+    }
+
     double p99() {
-      return millis.stream().sorted().skip(millis.size() * 99L / 100).findFirst().orElseThrow();
+      return millis.stream()
+          .sorted()
+          .skip(millis.size() * 99L / 100)
+          .findFirst()
+          .orElse(Double.NaN);
     }
   }
 
@@ -69,6 +74,24 @@ public final class ServiceTrial {
   public static void main(String[] args) throws Exception {
     Bulkheads pools = new Bulkheads(args[1]);
     switch (args[0]) {
+      case "healthy" -> {
+        Calls api = new Calls(pools.forType("api", 1_500, 200, UNBOUNDED), mixed(0.3, 2, 150));
+        api.flow(100);
+        Bench.block(3_000);
+        System.out.println(perSecond(0, 7, api.flow(1_400)) + " " + api.mean() + " " + api.p99());
+      }
+      case "mixed" -> {
+        Semaphore connections = new Semaphore(12, true);
+        ITask query = mixed(0.04, 4, 300);
+        ITask pooled =
+            () -> {
+              connections.acquireUninterruptibly();
+              query.executeTask();
+              connections.release();
+            };
+        Calls db = new Calls(pools.forType("db", 2_000, 16, UNBOUNDED), pooled);
+        System.out.println(perSecond(3, 12, db.flow(650)));
+      }
       case "overload" -> {
         Calls db = new Calls(pools.forType("db", 400, 12, 80), new Downstream(25, 0.3, 12)::call);
         System.out.println(perSecond(3, 7, db.flow(1_000)));
@@ -91,8 +114,12 @@ public final class ServiceTrial {
         }
         System.out.println(perSecond(0, 10, api));
       }
+      case "pgbench" -> {
+        Calls db = new Calls(pools.forType("db", 0, 0, 0), PostgresCalls.pgbench(args[2]));
+        System.out.println(perSecond(8, 8, db.callers(300)));
+      }
       default -> {
-        Calls db = new Calls(pools.forType("db", 0, 0, 0), hotRow(args[2]));
+        Calls db = new Calls(pools.forType("db", 0, 0, 0), PostgresCalls.hotRow(args[2]));
         Bench.block((double) (Long.parseLong(args[3]) - System.currentTimeMillis()));
         // Several JVMs take this long to compile their code on few cores.
         System.out.println(perSecond(20, 7, db.callers(300)));
@@ -111,6 +138,13 @@ public final class ServiceTrial {
     return (double) all[0].millis.size() / seconds;
   }
 
+  /** Calls of two lengths, to a downstream that takes any number of them. */
+  private static ITask mixed(double slowShare, double quickMs, double slowMs) {
+    Downstream quick = new Downstream(quickMs, 0.3, UNBOUNDED);
+    Downstream slow = new Downstream(slowMs, 0.3, UNBOUNDED);
+    return () -> (ThreadLocalRandom.current().nextDouble() < slowShare ? slow : quick).call();
+  }
+
   /** A token bucket that holds a tenth of a second's calls. */
   private static ITask withQuota(int perSecond, Downstream downstream) {
     Semaphore tokens = new Semaphore(perSecond / 10);
@@ -125,23 +159,6 @@ public final class ServiceTrial {
         throw Retry.throttled(Duration.ofMillis(100), new IOException("429"));
       }
       downstream.call();
-    };
-  }
-
-  /** Transactions that all update one row, through more connections than are good for it. */
-  private static ITask hotRow(String url) throws Exception {
-    HikariDataSource connections = new HikariDataSource();
-    connections.setJdbcUrl(url);
-    connections.setMaximumPoolSize(64);
-    connections.setAutoCommit(false);
-    connections.getConnection().close();
-    return () -> {
-      try (Connection connection = connections.getConnection();
-          Statement statement = connection.createStatement()) {
-        statement.execute("SELECT pg_sleep(0.001)");
-        statement.execute("UPDATE hot SET n = n + 1 WHERE id = 0");
-        connection.commit();
-      }
     };
   }
 }

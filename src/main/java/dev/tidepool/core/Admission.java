@@ -70,7 +70,7 @@ final class Admission {
         && !(isReady && startable(lane, now) > 0)) {
       lane.turnedAway += isReady ? 1 : 0;
       return full("queueCapacity is " + capacity);
-    } else if (isReady && Deadlines.wouldWaitTooLong(job.spec, workers.max(), now)) {
+    } else if (isReady && Deadlines.wouldWaitTooLong(job.spec, now)) {
       lane.shed(now);
       return new PoolException(
           PoolException.Reason.QUEUE_FULL,

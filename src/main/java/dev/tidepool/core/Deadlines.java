@@ -13,12 +13,12 @@ final class Deadlines {
   /**
    * For a new job that is ready. It wants more time than a start does, since the wait is a guess.
    */
-  static boolean wouldWaitTooLong(JobSpec spec, int maxWorkers, long now) {
+  static boolean wouldWaitTooLong(JobSpec spec, long now) {
     Lane lane = spec.lane();
     if (spec.deadlineMs() == 0 || spec.isStored() || lane.allowance(now) > lane.ready()) {
       return false;
     }
-    int places = lane.limiter.isRising() && !lane.overShare ? maxWorkers : lane.limiter.limit();
+    int places = lane.overShare ? lane.active : lane.limiter.limitAtBest();
     double betweenStarts = Math.max(lane.limiter.meanRun() / places, 1e9 / lane.pace());
     double wait = Math.max(0, lane.opensAt() - now) + lane.ahead(spec.priority()) * betweenStarts;
     double deadline = spec.deadlineMs() * 1e6;
@@ -32,6 +32,11 @@ final class Deadlines {
     long left = job.deadlineAt() - now;
     return left < job.spec.deadlineMs() * 1_000_000 / 2
         && left < timeNeeded(job.spec, job.spec.lane().ready() > 1 ? 1 : -1);
+  }
+
+  /** Whether a waiting job must start soon, or be lost. */
+  static boolean isUrgent(Job job, long now) {
+    return job.deadlineAt() - now < job.spec.deadlineMs() * 1_000_000 * 3 / 4;
   }
 
   private static double timeNeeded(JobSpec spec, int deviations) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.tidepool.api.TypeOptions;
+import dev.tidepool.sizing.Attempt;
 import dev.tidepool.sizing.Limiter;
 import dev.tidepool.sizing.RunTimes;
 import java.util.LinkedHashSet;
@@ -174,13 +175,13 @@ public final class Lane extends Heap.Node {
     return Math.max(nextStartAt, limiter.pausedUntil());
   }
 
-  /** Returns the limiter's level for this start. */
-  int started(long now) {
+  void started(Attempt attempt, long now) {
     if (pace() < Double.POSITIVE_INFINITY) {
       nextStartAt =
           Math.max(nextStartAt, Math.max(0, now - PACE_SLACK)) + (long) Math.ceil(1e9 / pace());
     }
-    return limiter.started(++active, now);
+    active++;
+    limiter.started(attempt, now);
   }
 
   void copyTo(List<Job> jobs) {

@@ -63,7 +63,7 @@ final class Lifecycle {
 
   void start(Job job, Worker worker, long now) {
     worker.waited = Math.max(0, now - job.readyAt);
-    worker.level = queue.start(job, now);
+    queue.start(job, worker.attempt, now);
     job.state = Job.State.RUNNING;
     job.worker = worker;
     job.attempts++;
@@ -127,7 +127,7 @@ final class Lifecycle {
       lane.timedRuns.add(worker.ran);
     }
     try {
-      lane.limiter.finished(worker.level, now - worker.ran, now, outcome, pause);
+      lane.limiter.finished(worker.attempt, now, outcome, pause);
     } finally {
       queue.refresh(lane, now);
     }

@@ -12,10 +12,11 @@ import dev.tidepool.api.internal.PoolEvent;
 import dev.tidepool.sizing.Decision;
 import dev.tidepool.sizing.Observation;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.HashMap;
+import java.util.Collection;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -106,33 +107,36 @@ final class Monitor {
     lookedAtAllAt = atAll ? now : lookedAtAllAt;
     lookedAt = now;
     queue.nextLookAt = Heap.NEVER;
-    Map<Lane, List<Worker>> byLane = new HashMap<>();
+    Map<Lane, List<Worker>> byLane = new LinkedHashMap<>();
     for (Worker worker : busy) {
       checkStuck(worker, now);
       byLane
           .computeIfAbsent(requireNonNull(worker.job).spec.lane(), lane -> new ArrayList<>())
           .add(worker);
     }
+    // Between the looks at all, the cost must not grow with the number of types in use.
+    Collection<Lane> lanes = atAll ? queue.usedLanes : byLane.keySet();
     int computingTasks = 0;
     int computingLanes = 0;
-    long slotLengths = 0;
-    for (Lane lane : queue.usedLanes) {
-      int computing = count(byLane.getOrDefault(lane, List.of()), Worker.Activity.COMPUTING);
+    long turnLengths = 0;
+    for (Lane lane : lanes) {
+      int computing = count(byLane.getOrDefault(lane, List.of()), Worker::isComputing);
       lane.steadilyComputing = Math.min(lane.computing, computing);
       lane.computing = computing;
       computingTasks += lane.steadilyComputing;
       computingLanes += Math.min(1, lane.steadilyComputing);
-      slotLengths |= lane.limiter.wantedSlotLength();
+      turnLengths |= lane.limiter.wantedTurnLength();
     }
     standby = 0;
-    for (Lane lane : queue.usedLanes) {
-      if (atAll || lane.limiter.nextLookAt(lane.active, lane.demand()) <= now) {
+    for (Lane lane : lanes) {
+      if (atAll || lane.limiter.nextLookAt(lane.demand()) <= now) {
         // An even share of the processors, or more if the other types leave more.
-        int lanes = computingLanes + (lane.steadilyComputing > 0 ? 0 : 1);
+        int sharing = computingLanes + (lane.steadilyComputing > 0 ? 0 : 1);
         int processors =
-            Math.max((cores + lanes - 1) / lanes, cores - computingTasks + lane.steadilyComputing);
+            Math.max(
+                (cores + sharing - 1) / sharing, cores - computingTasks + lane.steadilyComputing);
         List<Worker> own = byLane.getOrDefault(lane, List.of());
-        lane.limiter.look(observe(lane, own, processors, slotLengths, wallClock, now));
+        lane.limiter.look(observe(lane, own, processors, turnLengths, wallClock, now));
         lane.turnedAway = 0;
         if (now - lane.statistics.announcedAt >= BETWEEN_NEWS && hasNews(lane)) {
           announce(lane, null, now);
@@ -145,33 +149,32 @@ final class Monitor {
   }
 
   private Observation observe(
-      Lane lane, List<Worker> own, int processors, long slotLengths, long wallClock, long now) {
-    long[] startedAt = new long[own.size()];
-    long[] computingSince = new long[own.size()];
-    int computing = 0;
-    for (int i = 0; i < startedAt.length; i++) {
-      startedAt[i] = own.get(i).since;
-      if (own.get(i).activity == Worker.Activity.COMPUTING) {
-        computingSince[computing++] = startedAt[i];
+      Lane lane, List<Worker> own, int processors, long turnLengths, long wallClock, long now) {
+    long[] computingSince = new long[count(own, Worker::isComputing)];
+    for (int i = 0, next = 0; next < computingSince.length && i < own.size(); i++) {
+      if (own.get(i).isComputing()) {
+        computingSince[next++] = own.get(i).since;
       }
     }
     boolean waits = !workers.paused && !lane.paused;
     return new Observation(
         now,
         wallClock,
-        startedAt,
-        Arrays.copyOf(computingSince, computing),
-        count(own, Worker.Activity.PARKED),
+        own.size(),
+        computingSince,
+        count(own, Worker::seemsToWaitForChild),
         waits ? lane.demand() : 0,
+        lane.ready() > 0 && Deadlines.isUrgent(lane.oldest(), now),
         waits && lane.ready() > 0 && (lane.overShare || workers.free(now) == 0),
         processors,
-        slotLengths);
+        turnLengths,
+        queue.usedLanes.size());
   }
 
-  private static int count(List<Worker> own, Worker.Activity activity) {
+  private static int count(List<Worker> own, Predicate<Worker> chosen) {
     int count = 0;
     for (Worker worker : own) {
-      count += worker.activity == activity ? 1 : 0;
+      count += chosen.test(worker) ? 1 : 0;
     }
     return count;
   }

@@ -139,7 +139,7 @@ public final class Scheduler {
    */
   public @Nullable PoolException submit(Job job) {
     boolean fed = job.spec.prefetch() != null;
-
+    Worker.noteSubmission(job);
     if (!fed && admission.inbox.offer(job)) {
       return null;
     }

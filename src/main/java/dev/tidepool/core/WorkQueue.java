@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.tidepool.api.internal.Aging;
+import dev.tidepool.sizing.Attempt;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -185,7 +186,7 @@ final class WorkQueue {
         pacedLanes.remove(lane);
       }
     }
-    nextLookAt = Math.min(nextLookAt, lane.limiter.nextLookAt(lane.active, lane.demand()));
+    nextLookAt = Math.min(nextLookAt, lane.limiter.nextLookAt(lane.demand()));
     if (!lane.statistics.used) {
       usedLanes.add(lane);
       lane.statistics.used = true;
@@ -242,13 +243,12 @@ final class WorkQueue {
     return best;
   }
 
-  /** Takes out a job that starts, and returns its level for the limiter. */
-  int start(Job job, long now) {
+  /** Takes out a job that starts. */
+  void start(Job job, Attempt attempt, long now) {
     starts = (starts + 1) % Aging.FAIR_TURN;
     remove(job);
-    int level = job.spec.lane().started(now);
+    job.spec.lane().started(attempt, now);
     refresh(job.spec.lane(), now);
-    return level;
   }
 
   List<Job> delayedJobs() {

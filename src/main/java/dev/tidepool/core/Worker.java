@@ -6,6 +6,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import dev.tidepool.api.RunningTask;
 import dev.tidepool.api.internal.Failures;
 import dev.tidepool.api.internal.Guard;
+import dev.tidepool.sizing.Attempt;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
@@ -36,6 +37,8 @@ public abstract class Worker {
 
   private static final int SAMPLE_EVERY = 16;
 
+  private static final ThreadLocal<@Nullable Worker> OF_THREAD = new ThreadLocal<>();
+
   final Runnable wake = this::wake;
 
   // Owned by the scheduler's lock.
@@ -43,7 +46,7 @@ public abstract class Worker {
   @Nullable Job job;
   long since;
   long abortedAt;
-  int level;
+  final Attempt attempt = new Attempt();
   boolean stuck;
 
   /** As the host last saw it. Written without the lock, since a stale value does no harm. */
@@ -60,6 +63,9 @@ public abstract class Worker {
   @Nullable Object result;
 
   @Nullable Throwable failure;
+
+  /** The last job that the present body has submitted, and may be waiting for. */
+  @Nullable Job child;
 
   /** The job whose outcome this worker may still be telling. */
   @Nullable Job finished;
@@ -104,6 +110,7 @@ public abstract class Worker {
    * Runs jobs until the pool has none for this worker. Returns true if it left for a break instead.
    */
   public final boolean turn(Scheduler scheduler) {
+    OF_THREAD.set(this);
     dismissed = false;
     while (true) {
       boolean leaving = wantsBreak();
@@ -138,6 +145,7 @@ public abstract class Worker {
       failure = thrown;
     }
     inBody = null;
+    child = null;
     if (next.aborted) {
       synchronized (interrupts) {
         Thread.interrupted();
@@ -160,6 +168,30 @@ public abstract class Worker {
     } finally {
       sampled = scheduler.clock.getAsLong() - start;
     }
+  }
+
+  /** Notes the job as a child of the body that this thread is in, if that is of the same pool. */
+  static void noteSubmission(Job job) {
+    Worker worker = OF_THREAD.get();
+    Job parent = worker == null ? null : worker.inBody;
+    if (worker != null
+        && parent != null
+        && parent.spec.lane().scheduler == job.spec.lane().scheduler) {
+      worker.child = job;
+    }
+  }
+
+  final boolean isComputing() {
+    return activity == Activity.COMPUTING;
+  }
+
+  /** A thread's state alone cannot tell this from a wait for an HTTP client's threads. */
+  final boolean seemsToWaitForChild() {
+    Job last = child;
+    return activity == Activity.PARKED
+        && last != null
+        && last.state != Job.State.NEW
+        && !last.isSettled();
   }
 
   /** The job whose body this worker's thread is in. */

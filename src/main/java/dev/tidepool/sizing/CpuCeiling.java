@@ -44,14 +44,14 @@ final class CpuCeiling {
     excused = fitting == NONE ? 0 : countExcused(seen);
     int processors = Math.max(1, seen.processors() - excused);
     int computing = seen.computingSince().length - excused;
-    boolean holds = seen.waiting() > 0 && seen.startedAt().length >= ceiling();
+    boolean holds = seen.waiting() > 0 && seen.running() >= ceiling();
     if (computing <= processors && !holds && (fitting == NONE || looks == 0)) {
       restart(now);
       return;
     }
     cappedAt = fitting == NONE ? now : cappedAt;
     looks++;
-    blocked += seen.startedAt().length - seen.computingSince().length;
+    blocked += seen.running() - seen.computingSince().length;
     used += Math.min(1, (double) computing / processors);
     // Tasks that compute and then block come in waves, so a ceiling that lasts averages over runs.
     double span =

@@ -6,18 +6,21 @@ import java.util.Locale;
  * What a limiter has concluded. It leaves out the trials that move the limit from moment to moment.
  *
  * @param limit about how many tasks run at once, at most
+ * @param from with {@code to}, the range in which a knee lies with a probability of 80%; without a
+ *     knee, {@code to} is the highest concurrency that was measured of late
  * @param perSecond the pace of starts that the downstream allows; infinite if it has set none
  */
-public record Decision(Cause cause, int limit, double perSecond) {
+public record Decision(Cause cause, int limit, int from, int to, double perSecond) {
   /** What sets the limit. Each sentence follows the name of a type. */
   public enum Cause {
-    NO_KNEE("has shown no limit yet; up to %d may run at once"),
-    KNEE("is fastest at about %d at once; more made it slower"),
-    SLOWED("fell behind or failed, so it was cut to %d at once"),
+    NO_KNEE("has shown no limit yet; it has been measured with up to %4$d at once"),
+    KNEE(
+        "is fastest at about %d at once (80%% sure of %3$d to %4$d); with more, its tasks took longer"),
     MAXIMUM("may use all of the %d workers that it is allowed"),
     PROCESSORS("keeps its share of the processors busy with %d at once"),
-    STALLED("has finished nothing for a while; %d may run, in case they wait for queued tasks"),
+    STALLED("has finished nothing for a while, with %d running"),
     REFUSED("was throttled at more than %d at once"),
+    FAILED("failed more often at more than %d at once"),
     QUOTA("was throttled, and is paced at about %2$s a second");
 
     private final String sentence;
@@ -29,7 +32,11 @@ public record Decision(Cause cause, int limit, double perSecond) {
 
   /** Whether this differs enough from the last decision that was told to be worth telling. */
   public boolean isNewsAfter(Decision told) {
+    if (cause == Cause.NO_KNEE && told.cause == cause) {
+      return differ(limit, told.limit) && limit > told.limit;
+    }
     return cause != told.cause
+        || (cause == Cause.KNEE && 2.0 * to / from < (double) told.to / told.from)
         || (cause == Cause.QUOTA
             ? differ(perSecond, told.perSecond)
             : differ(limit, told.limit) && Math.abs(limit - told.limit) > 1);
@@ -41,10 +48,10 @@ public record Decision(Cause cause, int limit, double perSecond) {
 
   /** In plain words. */
   public String describe(String type) {
-    String pace =
+    Object pace =
         perSecond < 10
-            ? String.valueOf(Math.round(perSecond * 100) / 100.0)
-            : String.valueOf(Math.round(perSecond));
-    return type + " " + String.format(Locale.ROOT, cause.sentence, limit, pace);
+            ? (Object) (Math.round(perSecond * 100) / 100.0)
+            : (Object) Math.round(perSecond);
+    return type + " " + String.format(Locale.ROOT, cause.sentence, limit, pace, from, to);
   }
 }

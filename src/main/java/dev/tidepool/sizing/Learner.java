@@ -1,107 +1,117 @@
 package dev.tidepool.sizing;
 
+import org.jspecify.annotations.Nullable;
+
 /**
- * Learns the concurrency at which one downstream is fastest: its knee. More tasks at once help
- * until something saturates, and then they harm.
- *
- * <pre>
- *          run times rise with concurrency, or it can go no higher
- *   Ramp ──────────────────────────────────────────────────────────► Prober
- *        ◄──────────────────────────────────────────────────────────
- *          the knee has moved far up, or demand has ebbed and none is known
- * </pre>
- *
- * When run times jump, a new prober begins far lower. Nothing is forgotten in quiet times.
+ * Chooses a limit from the {@link KneeEstimate}. The limit is in turn a cautious and a hopeful
+ * reading of it. So it explores as far as the estimate is unsure, and a limit that makes tasks wait
+ * is always under test.
  */
 final class Learner {
-  /** In a collapse, run time grows about as concurrency to this power. */
-  private static final double COLLAPSE = 1.3;
+  private static final double NONE = KneeEstimate.NONE;
 
-  /** After so long, slower run times that hold nothing up are the usual ones. */
-  private static final long LEAST_HABIT = 2_000_000_000;
+  // The quantiles of the estimate for cautious turns, for hopeful ones and for the rare bold one.
+  private static final double CAUTIOUS = 0.42;
+  private static final double HOPEFUL = 0.65;
+  private static final double BOLD = 0.93;
+
+  final Turns turns = new Turns();
+  final Sampler sampler;
+  final Reach reach;
+
+  /** Whether nothing suggests a knee up to the concurrency that has been served. */
+  boolean seemsOpen;
+
+  /** The highest knee that was likely of late. Only this is a reason to shed a task. */
+  double atBest = NONE;
 
   private final RunTimes runs;
-  private final SlowdownAlarm alarm = new SlowdownAlarm();
-  private Phase phase;
-  private long calmAt;
+  private final Doubt doubt = new Doubt();
 
-  /** When a phase last began with a cut. Tasks from before that were in the crowd that it ends. */
-  private long cutAt;
+  /** Null until the first sample, since it is large. */
+  private @Nullable KneeEstimate knee;
 
-  // The levels at which tasks started, since concurrency was last judged for steadiness.
-  private int starts;
-  private double levels;
-  private double squares;
-  private long countedSince;
+  private int samples;
+  private double lastCrowd;
+  private double wanted = NONE;
 
-  /** The mean of the levels before those, or 0 if they varied. */
-  private double steadyLevel;
+  /** Half of a concurrency at which most tasks ran out of time, which hides how slow they were. */
+  private double afterTimeouts = NONE;
 
-  Learner(RunTimes runs, int min) {
+  Learner(RunTimes runs) {
     this.runs = runs;
-    phase = new Ramp(runs, Math.max(min, Ramp.FIRST_WAVE), 0, Decision.Cause.NO_KNEE);
+    reach = new Reach(runs);
+    sampler = new Sampler(this, runs);
   }
 
-  Phase phase() {
-    return phase;
+  double limit() {
+    return sampler.hung + Math.max(1, Math.rint(Math.min(wanted, reach())));
   }
 
-  void started(int level, long now) {
-    starts++;
-    levels += level;
-    squares += (double) level * level;
-    phase.started(level, now);
+  double reach() {
+    return reach.limit(seemsOpen || samples < 2);
   }
 
-  void finished(int level, long startedAt, long now, Outcome outcome) {
-    if (startedAt >= cutAt) {
-      alarm.add(level, now - startedAt, outcome);
-    }
-    phase.finished(level, startedAt, now, outcome);
+  double quantile(double probability) {
+    return knee == null ? NONE : knee.quantile(probability);
   }
 
-  void look(Load load) {
-    Phase before = phase;
-    boolean isCut = false;
-    if (!alarm.isRaised()) {
-      calmAt = load.now();
-    } else if (phase instanceof Prober && load.isHeldBy(phase.limit())) {
-      // The downstream is overloaded, or slower for everyone. Climbing from below tells which.
-      int level = Math.min(load.running(), phase.limit());
-      int cut = load.cut(level, Math.pow(alarm.slowdown(), 1 / COLLAPSE));
-      phase = Prober.from(runs, cut, cut);
-      isCut = true;
-    } else if (load.now() - calmAt > LEAST_HABIT + 10 * runs.mean()) {
-      alarm.reset();
-    }
-    if (phase instanceof Ramp && hasFixedCallers(load)) {
-      phase = Prober.below(runs, load.running());
-    }
-    phase = phase.look(load);
+  /** With the concurrency at which the cohort's tasks were served, or 0 if they still run. */
+  void add(Sample sample, Cohort cohort, double served) {
+    samples++;
+    lastCrowd = Math.exp(sample.crowd());
+    afterTimeouts = 2 * cohort.late > cohort.done ? lastCrowd / 2 : NONE;
+    reach.served(served, sample.isExperiment());
+    doubt.add(sample, cohort, Math.min(wanted, reach()));
+    add(sample);
+    reach.admitQueue(sample.isExperiment() && served > 0, seemsOpen);
+    atBest = Math.max(quantile(0.8), 0.8 * Math.min(atBest, 512));
+  }
 
-    if (isCut || (phase != before && phase.limit() < load.running())) {
-      cutAt = load.now();
-      alarm.reset();
+  void add(Sample sample) {
+    knee = knee == null ? new KneeEstimate() : knee;
+    knee.add(sample);
+    choose();
+  }
+
+  void look(Observation seen, int max) {
+    sampler.busyTypes = seen.busyTypes();
+    reach.look(seen, max);
+    if (turns.advance(seen, Math.max(runs.mean(), runs.typical() / 2))) {
+      doubt.beginTurn(turns.isEvery(2, 0), seen.waiting() > 0);
+      choose();
+    } else if (seen.urgent() && doubt.dip < NONE) {
+      // A mere doubt must not cost a task its deadline.
+      doubt.dip = NONE;
+      choose();
     }
   }
 
-  /**
-   * Callers that each wait for their last task never queue, however overloaded the downstream is,
-   * so only trying fewer can tell. They give themselves away by a concurrency that hardly varies:
-   * under independent arrivals, its variance is as large as its mean.
-   */
-  private boolean hasFixedCallers(Load load) {
-    if (starts < 32 || load.now() - countedSince < 3 * runs.mean()) {
-      return false;
+  private void choose() {
+    double tried = Math.max(reach.served, lastCrowd);
+    seemsOpen = samples > 0 && quantile(0.15) > tried && quantile(0.5) > 2 * tried;
+    // Mixed calls blur the knee, and too few cost more than too many.
+    double headroom = 1.04 + 0.11 * Math.max(0, Math.min(3, sampler.variance) - 1);
+    double believed = seemsOpen || samples < 2 ? NONE : headroom * readingForThisTurn();
+    // Below what a plain pool would run, the limit falls only by halves.
+    believed = Math.max(believed, Math.min(lastCrowd, Reach.FIRST_WAVE) / 2);
+    wanted = Math.min(believed, Math.min(afterTimeouts, doubt.dip));
+  }
+
+  /** The square roots widen the swing of a small limit, which needs that for the same evidence. */
+  private double readingForThisTurn() {
+    double low = quantile(CAUTIOUS);
+    if (turns.isEvery(1, 0)) {
+      return low - 0.15 * Math.sqrt(low);
+    } else if (!turns.isEvery(1, 1)) {
+      // At rest. Rounding up is the cheaper mistake.
+      return low + 0.35;
     }
-    double mean = levels / starts;
-    double variance = squares / starts - mean * mean;
-    starts = 0;
-    levels = 0;
-    squares = 0;
-    countedSince = load.now();
-    double before = steadyLevel;
-    steadyLevel = load.waiting() == 0 && mean > 4 && variance < mean / 10 ? mean : 0;
-    return steadyLevel > 0 && Math.abs(steadyLevel - before) < 1 && load.running() > mean - 2;
+    // Tasks must not miss their deadlines for a knee that is far from sure.
+    double high =
+        turns.isEvery(8, 1) || (reach.isUrgent && quantile(BOLD) > 3 * low)
+            ? Math.min(3 * low, quantile(BOLD))
+            : Math.min(1.85 * low, quantile(HOPEFUL));
+    return 1.03 * high + 0.3 * Math.sqrt(high);
   }
 }

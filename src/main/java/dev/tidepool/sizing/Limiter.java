@@ -1,33 +1,26 @@
 package dev.tidepool.sizing;
 
-import java.util.Arrays;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The limit and pace of one type. Not thread-safe: the scheduler's lock owns it.
  *
- * <p>The limit is the lowest of three: the knee that the {@link Learner} has found, the {@link
- * CpuCeiling}, and what {@link Pushback} allows. Tasks that do not finish get places on top of it.
+ * <p>The limit is the lowest of three: what the {@link Learner} believes of the knee, the {@link
+ * CpuCeiling}, and what {@link Pushback} allows.
  */
 public final class Limiter {
   private static final long MS = 1_000_000;
-  private static final long SLOWEST_LOOK = 20 * MS;
-  private static final long LEAST_OVERDUE = 130 * MS;
-  private static final int OVERDUE_RUNS = 13;
-  private static final long LEAST_STALL = 500 * MS;
 
-  /** Sooner, a task that seems to hang may be of a slow kind of which none has finished yet. */
-  private static final long ACQUAINTANCE = 1_000 * MS;
-
-  // Tasks this quick call no downstream. After so many in a row, sampling them only costs time.
-  private static final long INSTANT = 20_000;
-  private static final int INSTANT_STREAK = 8;
-  private static final int UNSAMPLED = 0;
+  // How long nothing may finish before more tasks are let in: if some wait for this pool's tasks,
+  // and otherwise.
+  private static final long PATIENCE_WITH_PARENTS = 50 * MS;
+  private static final long PATIENCE = 1_000 * MS;
 
   private final int cores;
   private final RunTimes runs = new RunTimes();
   private final CpuCeiling cpu = new CpuCeiling();
-  private final Pushback pushback = new Pushback(runs);
+  private final Pushback pushback = new Pushback();
 
   /** Null under demand sizing. */
   private final @Nullable Learner learner;
@@ -35,30 +28,22 @@ public final class Limiter {
   private int min;
   private int max;
   private int limit;
+  private int running;
 
-  /** Running tasks that later ones have long overtaken. They say nothing about the downstream. */
-  private int overdue;
+  /** When a task last finished, or the first of the present ones started. */
+  private long movedAt;
 
-  /** Places that were added since the last task finished. */
+  /** Places for the tasks that ran at the last stall and still do, and for some behind them. */
   private int stallPlaces;
 
-  private long latestFinishedStart = -1;
-  private long firstStartAt = Long.MAX_VALUE;
-  private int runningNow;
-  private int instantRuns;
-  private long movedAt;
-  private long finishedAt = -1;
-  private long busySince;
-
+  private long stalledAt = -1;
   private long lookedAt;
-  private long stirredAt;
   private int runningAtLook;
   private int demandAtLook;
-  private boolean heldAtLook;
 
   public Limiter(int cores, boolean adaptive, int min, int max) {
     this.cores = cores;
-    learner = adaptive ? new Learner(runs, min) : null;
+    learner = adaptive ? new Learner(runs) : null;
     setBounds(min, max);
   }
 
@@ -73,123 +58,91 @@ public final class Limiter {
     return limit;
   }
 
-  /** How many may start a second; infinite unless the downstream has throttled. */
+  /** The limit on a hopeful reading of the evidence. Only that is a reason to shed a task. */
+  public int limitAtBest() {
+    return learner == null ? limit : Math.max(limit, bound(learner.atBest + learner.sampler.hung));
+  }
+
+  /** How many may start a second; infinite unless the downstream has a quota. */
   public double perSecond() {
-    return pushback.perSecond();
+    return pushback.quota.limit;
   }
 
   /** Until when the downstream has asked for none. */
   public long pausedUntil() {
-    return pushback.pausedUntil();
+    return pushback.pausedUntil;
   }
 
   public double meanRun() {
     return runs.mean();
   }
 
-  /**
-   * Whether the limit is about to rise if tasks wait, so that today's says little about the wait.
-   */
-  public boolean isRising() {
-    return learner != null
-        && learner.phase() instanceof Ramp ramp
-        && ramp.cause() == Decision.Cause.NO_KNEE
-        && ramp.limit() + overdue <= limit;
-  }
-
   /** Whether tasks run, and none has finished for a while. */
   public boolean isStalled(long now) {
-    return now - Math.max(finishedAt, busySince) > LEAST_STALL / 2 + 4 * runs.mean();
+    return now - movedAt > 250 * MS + 4 * runs.mean();
   }
 
-  /**
-   * How many threads to have ready for a rise that is likely, since starting them takes time too.
-   */
+  /** How many threads to have ready for a likely rise, since starting them takes time too. */
   public int standby() {
-    return learner != null && heldAtLook && isRising() && learner.phase() instanceof Ramp ramp
-        ? Math.min(demandAtLook, ramp.nextLimit(max, true))
+    return learner != null && learner.seemsOpen && demandAtLook <= max && demandAtLook > limit
+        ? bound(demandAtLook)
         : 0;
   }
 
-  /** The length of slot that this type's trials need, as one bit; 0 if it makes none. */
-  public long wantedSlotLength() {
-    return learner != null && heldAtLook && learner.phase() instanceof Prober prober
-        ? prober.trials.wantedSlotLength()
-        : 0;
+  /** The length of turn that this type needs, as one bit; 0 if its limit holds nothing back. */
+  public long wantedTurnLength() {
+    return learner != null && demandAtLook > limit ? learner.turns.wantedLength : 0;
   }
 
-  /**
-   * Notes a start, given how many run with this one.
-   *
-   * @return the level to pass to {@link #finished}
-   */
-  public int started(int running, long now) {
-    runningNow = running;
-    if (running == 1) {
-      movedAt = now;
-      busySince = now;
-      firstStartAt = Math.min(firstStartAt, now);
-    }
-    if (instantRuns == INSTANT_STREAK && running <= cores) {
-      return UNSAMPLED;
-    }
-    int level = Math.max(1, running - overdue);
+  public void started(Attempt attempt, long now) {
+    attempt.startedAt = now;
+    attempt.level = ++running;
+    movedAt = running == 1 ? now : movedAt;
     if (learner != null) {
-      learner.started(level, now);
+      learner.sampler.heldAt = running >= limit ? now : learner.sampler.heldAt;
+      learner.sampler.started(attempt);
     }
-    return level;
+    pushback.started(attempt);
   }
 
   /** The pause is what a throttled task was told to wait. */
-  public void finished(int sampledLevel, long startedAt, long now, Outcome outcome, long pause) {
-    movedAt = now;
-    finishedAt = now;
-    int runningWithIt = runningNow--;
-    boolean isInstant = outcome == Outcome.SUCCEEDED && now - startedAt < INSTANT;
-    if (isInstant && sampledLevel == UNSAMPLED && stallPlaces == 0) {
-      latestFinishedStart = Math.max(latestFinishedStart, startedAt);
-      return;
+  public void finished(Attempt attempt, long now, Outcome outcome, long pause) {
+    running--;
+    stallPlaces -= attempt.startedAt < stalledAt && stallPlaces > 0 ? 1 : 0;
+    double run = (double) (now - attempt.startedAt);
+    // A call that is turned away at once says nothing of how long the work takes.
+    boolean worked =
+        outcome == Outcome.FAILED ? 2 * run >= runs.mean() : outcome != Outcome.THROTTLED;
+    if (worked) {
+      // A task from a crowd far above today's limit counts as it would run now.
+      double usual = run * Math.min(1, 1.3 * limit / attempt.level);
+      // One that hung and then failed must not pass for the usual.
+      boolean hung = outcome == Outcome.FAILED && runs.mean() > 0;
+      runs.add((long) (hung ? Math.min(usual, 2 * runs.typical()) : usual));
     }
-    instantRuns = isInstant && !pushback.isActive() ? Math.min(INSTANT_STREAK, instantRuns + 1) : 0;
-    int level = Math.max(1, sampledLevel);
-    boolean wasOverdue = overdue > 0 && isOverdue(startedAt, now);
-    overdue -= wasOverdue ? 1 : 0;
-    if (outcome == Outcome.THROTTLED) {
-      // Tasks that started just after it may have reached the downstream first.
-      pushback.throttled(Math.max(level, runningWithIt - overdue), startedAt, now, pause);
-    } else if (outcome != Outcome.FAILED || now - startedAt > runs.mean()) {
-      // Failing fast says nothing about how long the work takes.
-      latestFinishedStart = Math.max(latestFinishedStart, startedAt);
-      // One that hung must not pass for the usual, but many such must soon do so.
-      runs.add(wasOverdue ? (long) (OVERDUE_RUNS * runs.typical()) : now - startedAt);
-    }
-    if (outcome == Outcome.SUCCEEDED) {
-      pushback.succeeded(level, startedAt, now);
-    }
+    pushback.finished(attempt, now, outcome, pause, runs.mean());
     if (learner != null) {
-      learner.finished(level, startedAt, Math.max(now, startedAt + 1), outcome);
+      if (outcome == Outcome.SUCCEEDED) {
+        learner.reach.finished(attempt.level, (long) run);
+      }
+      learner.sampler.finished(
+          attempt, now, outcome, worked, isStalled(now) && now - movedAt > 0.8 * run);
     }
-    stallPlaces = 0;
+    movedAt = now;
     combine();
   }
 
-  /** When {@link #look} is next of use: soon after anything changed, never while little runs. */
-  public long nextLookAt(int running, int waiting) {
+  /** When {@link #look} is next of use. That is never while few tasks run and none waits. */
+  public long nextLookAt(int waiting) {
     boolean held = waiting > 0 && running >= limit;
-    boolean outgrown = running + waiting > limit && demandAtLook <= limit;
     if (learner == null || (!held && running <= cores && !cpu.isSuspicious())) {
       return Long.MAX_VALUE;
     }
     // A look visits every running task, so the more there are, the less often it pays.
     long soonest = lookedAt + Math.max(MS, running * MS / 200);
-    if (running > 2 * runningAtLook || outgrown || (held && !heldAtLook) || cpu.isSuspicious()) {
-      return soonest;
-    }
-    long usual = soonest + Math.min(SLOWEST_LOOK, (lookedAt - stirredAt) / 8);
-    if (learner.phase() instanceof Prober prober) {
-      return Math.max(soonest, Math.min(lookedAt + SLOWEST_LOOK, prober.trials.slotEndsAt()));
-    }
-    return usual;
+    return running > 2 * runningAtLook || (held && demandAtLook <= limit) || cpu.isSuspicious()
+        ? soonest
+        : Math.max(soonest, Math.min(lookedAt + 20 * MS, learner.turns.endsAt));
   }
 
   /** Moves the limit. */
@@ -197,97 +150,79 @@ public final class Limiter {
     if (learner == null) {
       return;
     }
-    int before = limit;
-    int running = seen.startedAt().length;
-    long[] ages = agesOfTimely(seen);
-    overdue = running - ages.length;
-    cpu.look(seen, learner.phase().limit() + overdue, runs.typical());
-    learner.look(
-        new Load(
-            seen.now(),
-            seen.wallClock(),
-            seen.slotLengths(),
-            ages.length,
-            seen.waiting(),
-            ages.length == 0 ? 0 : ages[ages.length / 2],
-            min,
-            Math.max(min, seen.outOfWorkers() ? ages.length : max - overdue)));
-    breakStall(seen);
-    combine();
-    boolean held = seen.waiting() > 0 && running >= limit;
-    if (limit != before || held != heldAtLook || running > 2 * runningAtLook) {
-      stirredAt = seen.now();
-    }
     lookedAt = seen.now();
     runningAtLook = running;
     demandAtLook = running + seen.waiting();
-    heldAtLook = held;
-  }
-
-  /** Youngest first. If under a tenth are overdue, they are only the tail of ordinary run times. */
-  private long[] agesOfTimely(Observation seen) {
-    long[] ages = new long[seen.startedAt().length];
-    int timely = 0;
-    for (int i = 0; i < ages.length; i++) {
-      ages[i] = seen.now() - seen.startedAt()[i];
-      timely += isOverdue(seen.startedAt()[i], seen.now()) ? 0 : 1;
-    }
-    Arrays.sort(ages);
-    return 10 * timely > 9 * ages.length ? ages : Arrays.copyOf(ages, timely);
-  }
-
-  /** If no later task has overtaken it, all are slow, and more of them would not help. */
-  private boolean isOverdue(long startedAt, long now) {
-    double usual = Math.max(LEAST_OVERDUE, OVERDUE_RUNS * runs.typical());
-    return now - startedAt > usual
-        && latestFinishedStart - startedAt > usual / 2
-        && now - firstStartAt > ACQUAINTANCE;
+    learner.sampler.heldAt = seen.outOfWorkers() ? lookedAt : learner.sampler.heldAt;
+    learner.look(seen, max);
+    cpu.look(seen, (int) learner.reach(), runs.typical());
+    breakStall(seen);
+    combine();
   }
 
   /**
-   * When nothing finishes, the running tasks may hang while the downstream is well, and one more
-   * will show that by overtaking them. If all wait on a latch, lock or future, they may be waiting
-   * for tasks that are still queued, so their number is doubled.
+   * When nothing finishes, the running tasks may hang while the downstream is well, or wait for
+   * tasks that are still queued. So one more is let in, or one for each task that is known to wait.
    */
   private void breakStall(Observation seen) {
-    int running = seen.startedAt().length;
-    boolean allParked = 10 * seen.parked() >= 9 * running;
-    double patience =
-        allParked || runs.mean() == 0
-            ? Math.max(LEAST_STALL, 4 * runs.typical()) * (allParked ? 1 : 2)
-            : Math.max(LEAST_STALL / 2, 8 * runs.typical()) * (1 + stallPlaces);
+    double patience = seen.parents() > 0 ? PATIENCE_WITH_PARENTS : PATIENCE + 2 * runs.mean();
     if (seen.waiting() > 0
         && running >= limit
-        && running < max
-        && seen.now() - movedAt >= patience) {
-      movedAt = seen.now();
-      stallPlaces = Math.min(max, stallPlaces + running - limit + (allParked ? running : 1));
+        && seen.now() - Math.max(movedAt, stalledAt) >= patience) {
+      stalledAt = seen.now();
+      stallPlaces = running + Math.max(1, seen.parents());
     }
   }
 
   private void combine() {
-    int learnt =
-        learner == null
-            ? max
-            : Math.min(learner.phase().limit() + overdue + stallPlaces, cpu.ceiling());
-    limit = Math.min(Math.min(max, pushback.cap() + overdue), Math.max(min, learnt));
+    limit = bound(learner == null ? max : learner.limit());
+  }
+
+  /** The minimum gives way to pushback, and both give way to the places for a stall. */
+  private int bound(double knee) {
+    double allowed = pushback.cap() + (learner == null ? 0 : learner.sampler.hung);
+    double learnt = Math.min(allowed, Math.max(min, Math.min(knee, cpu.ceiling())));
+    return (int) Math.min(max, Math.max(learnt, Math.min(stallPlaces, cpu.ceiling())));
+  }
+
+  /** What was seen at each concurrency, lowest first. */
+  public List<Profile.Point> profile() {
+    return learner == null ? List.of() : learner.sampler.profile.points();
   }
 
   public Decision decision() {
-    int knee = learner == null ? max : Math.max(min, Math.min(max, learner.phase().steadyLimit()));
-    int steady = Math.min(knee, Math.min(Math.max(min, cpu.ceiling()), pushback.cap()));
+    // A knee is claimed only if it is likely, and tasks have been held back to test it.
+    boolean hasKnee =
+        learner != null && learner.sampler.heldAt >= 0 && learner.quantile(0.7) < learner.reach();
+    int knee =
+        learner == null
+            ? max
+            : withinBounds(hasKnee ? learner.quantile(0.5) : learner.reach.steady());
+    int steady = (int) Math.min(knee, Math.min(Math.max(min, cpu.ceiling()), pushback.cap()));
     Decision.Cause cause;
     if (perSecond() * runs.mean() / 1e9 < steady) {
       cause = Decision.Cause.QUOTA;
     } else if (steady == pushback.cap()) {
-      cause = Decision.Cause.REFUSED;
+      cause = steady == pushback.throttling.limit ? Decision.Cause.REFUSED : Decision.Cause.FAILED;
     } else if (steady < knee) {
       cause = Decision.Cause.PROCESSORS;
-    } else if (stallPlaces > 0) {
-      return new Decision(Decision.Cause.STALLED, limit, perSecond());
+    } else if (stalledAt > movedAt) {
+      return new Decision(Decision.Cause.STALLED, running, 1, 1, perSecond());
+    } else if (learner != null && hasKnee && knee < max) {
+      return new Decision(
+          Decision.Cause.KNEE,
+          knee,
+          withinBounds(learner.quantile(0.1)),
+          withinBounds(learner.quantile(0.9)),
+          perSecond());
     } else {
-      cause = learner == null || knee == max ? Decision.Cause.MAXIMUM : learner.phase().cause();
+      cause = knee == max ? Decision.Cause.MAXIMUM : Decision.Cause.NO_KNEE;
     }
-    return new Decision(cause, steady, perSecond());
+    int served = learner == null ? 0 : (int) Math.round(learner.reach.served);
+    return new Decision(cause, steady, 1, served, perSecond());
+  }
+
+  private int withinBounds(double level) {
+    return (int) Math.max(min, Math.min(max, Math.round(level)));
   }
 }

@@ -5,22 +5,26 @@ package dev.tidepool.sizing;
  *
  * @param now on a steady clock that starts at or after 0
  * @param wallClock the same moment since the epoch, which other nodes see too
- * @param startedAt when each running task started
- * @param computingSince the same for those that are on a processor or ready for one
- * @param parked running tasks that wait for another thread of this JVM, and not for I/O or time
+ * @param running how many of its tasks run
+ * @param computingSince when each of those started that is on a processor or ready for one
+ * @param parents those that are waiting while a task that they gave to this pool is unfinished
  * @param waiting tasks that lack only a place under the limit, or a worker
+ * @param urgent whether the oldest of those has used much of the time until its deadline
  * @param outOfWorkers whether the pool has no further worker for this type
  * @param processors how many this type may keep busy
- * @param slotLengths those that the pool's types want for their trials, one bit for each
+ * @param turnLengths those that the pool's types want, one bit for each
+ * @param busyTypes how many types the pool has in use
  */
 @SuppressWarnings("ArrayRecordComponent") // Made and read once, never compared.
 public record Observation(
     long now,
     long wallClock,
-    long[] startedAt,
+    int running,
     long[] computingSince,
-    int parked,
+    int parents,
     int waiting,
+    boolean urgent,
     boolean outOfWorkers,
     int processors,
-    long slotLengths) {}
+    long turnLengths,
+    int busyTypes) {}

@@ -1,145 +1,82 @@
 package dev.tidepool.sizing;
 
+import java.util.List;
+
 /**
- * Learns what a downstream that throttles will allow. A refusal at a concurrency above any that
- * succeeded lately caps the concurrency; any other paces the starts. Both creep back up, slowly
- * enough that the pauses which refusals ask for take a small share of the time.
- *
- * <p>A refusal with no success since the last one measures nothing: the downstream may refuse
- * everything for a while. What it takes off comes back quickly once calls succeed.
+ * Obeys a downstream's pauses, and looks for three {@link Wall}s: a concurrency at which it
+ * throttles, a rate at which it does, and a concurrency at which calls fail.
  */
 final class Pushback {
-  static final int NO_CAP = Integer.MAX_VALUE / 2;
   private static final double SECOND = 1e9;
-  private static final double CUT = 0.9;
-  private static final double SLOWEST_PER_SECOND = 0.1;
+  private static final double SHORTEST_WINDOW = 0.4 * SECOND;
 
-  /** The time from a refusal until that much is tried again is this many of its pauses. */
-  private static final int PAUSES_PER_TRIAL = 25;
+  /** While every call is throttled, a pause lasts at least this share of the time so far. */
+  private static final double BACKOFF = 1.0 / 8;
 
-  private final RunTimes runs;
-  private long pausedUntil;
-  private double patience;
+  final Wall throttling = new Wall(true);
+  final Wall quota = new Wall(false);
+  final Wall failing = new Wall(true);
+  long pausedUntil;
 
-  /** Refusals of tasks that started by then have the same cause as the last one. */
-  private long cutAt = -1;
+  /** A fading average of the starts a second that were not throttled. */
+  private double rate;
 
-  private boolean capWasCut;
+  private double window = SHORTEST_WINDOW;
+  private long rateAt;
+  private boolean isCounting;
+  private long throttledSince = Long.MAX_VALUE;
 
-  /** What had succeeded by that cut. A task refused below it was only overtaken by later ones. */
-  private int allowed;
-
-  private int successes;
-  private int highestSuccess;
-
-  private int cap = NO_CAP;
-  private int capStep;
-
-  /** The cap before its last rise. A task may slip in above it just as another leaves. */
-  private int capBefore = NO_CAP;
-
-  /** The cap at the last success of a task that started under it. */
-  private int provenCap = NO_CAP;
-
-  private double capRisesAt;
-
-  private double refusedPerSecond = Double.POSITIVE_INFINITY;
-  private double perSecond = Double.POSITIVE_INFINITY;
-
-  /** From 0 at a cut to 1 when the pace is back at what was refused, and on from there. */
-  private double recovery;
-
-  Pushback(RunTimes runs) {
-    this.runs = runs;
+  double cap() {
+    return Math.min(throttling.limit, failing.limit);
   }
 
-  boolean isActive() {
-    return cap < NO_CAP || perSecond < Double.POSITIVE_INFINITY;
-  }
-
-  int cap() {
-    return cap;
-  }
-
-  double perSecond() {
-    return perSecond;
-  }
-
-  long pausedUntil() {
-    return pausedUntil;
-  }
-
-  void throttled(int level, long startedAt, long now, long pause) {
-    pausedUntil = Math.max(pausedUntil, now + pause);
-    if (startedAt > cutAt) {
-      allowed = Math.max(1, Math.min(highestSuccess, capBefore));
-      capWasCut = level > allowed;
-      if (!capWasCut) {
-        cutPace(level, now, pause);
-      }
-      patience =
-          Math.min(
-              60 * SECOND,
-              Math.max(SECOND, Math.max((double) PAUSES_PER_TRIAL * pause, 10 * runs.mean())));
-      cutAt = now;
-      successes = 0;
-      highestSuccess = 0;
+  void started(Attempt attempt) {
+    rate = (rate * window + SECOND) / (window + (double) (attempt.startedAt - rateAt));
+    rateAt = attempt.startedAt;
+    attempt.levelBucket = -1;
+    if (!isCounting) {
+      return;
     }
-    if (capWasCut) {
-      cap = Math.min(cap, Math.max(allowed, level - 1));
-    }
-    capStep = 1;
-    capBefore = NO_CAP;
-    capRisesAt = pausedUntil + patience;
+    attempt.rateBucket = Wall.bucket(rate);
+    attempt.levelBucket = Wall.bucket(attempt.level);
+    throttling.started(attempt.levelBucket);
+    failing.started(attempt.levelBucket);
+    quota.started(attempt.rateBucket);
   }
 
-  private void cutPace(int level, long now, long pause) {
-    double run = runs.mean() > 0 ? runs.mean() : Math.max(SECOND / 1_000, (double) pause);
-    double tried = Math.min(perSecond, Math.max(level, highestSuccess) * SECOND / run);
-    double achieved =
-        now - cutAt > patience + pause || cutAt < 0
-            ? tried
-            : successes * SECOND / Math.max(1, now - cutAt);
-    double refused =
-        Math.max(SLOWEST_PER_SECOND, Math.min(tried, Math.max(tried / 2, achieved / CUT)));
-    perSecond = CUT * refused;
-    if (successes > 0) {
-      refusedPerSecond = refused;
-      recovery = 0;
+  void finished(Attempt attempt, long now, Outcome outcome, long pause, double meanRun) {
+    if (outcome == Outcome.THROTTLED) {
+      throttledSince = Math.min(throttledSince, now);
+      long backoff = (long) (BACKOFF * (double) (now - throttledSince));
+      pausedUntil = Math.max(pausedUntil, now + Math.max(pause, backoff));
+      rate = Math.max(0, rate - SECOND / window);
+      window = Math.max(SHORTEST_WINDOW, (double) pause);
     } else {
-      // Even a task on its own was refused, so the crowd was not the cause.
-      cap = provenCap;
+      throttledSince = Long.MAX_VALUE;
+    }
+    if (attempt.levelBucket >= 0) {
+      count(attempt, now, outcome, pause, Math.max(meanRun, SECOND / 100));
+    } else if (!isCounting && (outcome == Outcome.THROTTLED || outcome == Outcome.FAILED)) {
+      isCounting = true;
+      List.of(throttling, quota, failing).forEach(Wall::beginCounting);
     }
   }
 
-  /** Successes and not time move it on, so a quiet spell forgets nothing. */
-  void succeeded(int level, long startedAt, long now) {
-    successes++;
-    highestSuccess = Math.max(highestSuccess, level);
-    if (level >= cap && now >= capRisesAt) {
-      capBefore = cap;
-      cap = (int) Math.min(NO_CAP, (long) cap + capStep);
-      capStep *= 2;
-      capRisesAt = now + Math.max(patience / 8, 2 * runs.mean());
+  /** A burst raises both concurrency and rate, so only the wall with more evidence is blamed. */
+  private void count(Attempt attempt, long now, Outcome outcome, long pause, double run) {
+    boolean throttled = outcome == Outcome.THROTTLED;
+    double tooMany = throttling.finished(attempt.levelBucket, throttled, attempt.level);
+    double tooFast = quota.finished(attempt.rateBucket, throttled, attempt.level);
+    if (failing.finished(attempt.levelBucket, outcome == Outcome.FAILED, attempt.level) > 0) {
+      failing.cut(attempt.startedAt, now, run);
+    } else if (tooFast > tooMany) {
+      quota.cut(attempt.startedAt, now, pause + window / 3);
+    } else if (tooMany > 0) {
+      throttling.cut(attempt.startedAt, now, pause + run);
+    } else if (!throttled) {
+      throttling.passed(attempt.level, now, run);
+      failing.passed(attempt.level, now, run);
+      quota.passed(rate, now, window / 2);
     }
-    provenCap = startedAt > cutAt ? cap : provenCap;
-    if (perSecond < CUT * refusedPerSecond) {
-      regainPace();
-    } else if (perSecond < Double.POSITIVE_INFINITY) {
-      recovery += Math.min(0.25, SECOND / perSecond / patience);
-      double beyond = Math.max(0, recovery - 1);
-      double share = CUT + (1 - CUT) * (recovery + beyond * beyond * beyond);
-      perSecond = share > 1_000 ? Double.POSITIVE_INFINITY : share * refusedPerSecond;
-    }
-  }
-
-  /**
-   * From one a second it doubles each second, up to the last measured pace or until it holds
-   * nothing back.
-   */
-  private void regainPace() {
-    double raised = perSecond < 1 ? 1 : perSecond * Math.pow(2, 1 / perSecond);
-    boolean idle = raised * runs.mean() > 4 * highestSuccess * SECOND;
-    perSecond = Math.min(CUT * refusedPerSecond, idle ? Double.POSITIVE_INFINITY : raised);
   }
 }

@@ -2,7 +2,7 @@ package dev.tidepool.sizing;
 
 /** The mean and spread of the latest run times, in which older ones fade. */
 public final class RunTimes {
-  private static final double FADE = 1 - 1.0 / 32;
+  private static final double FADE = 1 - 1.0 / 256;
 
   private double count;
   private double sum;

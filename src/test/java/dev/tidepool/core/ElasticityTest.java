@@ -157,14 +157,14 @@ class ElasticityTest {
   @Test
   void refusalsRaiseAnAdaptiveLimitThatNoQueueWouldShowToBeLow() {
     FakePool pool = new FakePool(new PoolOptions().setQueueCapacity(0));
-    Task first = pool.submit();
-    pool.advance(200);
-    pool.succeed(first);
-    for (int i = 0; i < 100; i++) {
-      pool.submit();
-      pool.advance(1);
+    int finished = 0;
+    for (int wave = 0; wave < 5; wave++) {
+      finished = pool.started.size();
+      pool.submitMany(100);
+      pool.advance(200);
+      pool.finishAll();
     }
-    assertThat(pool.started).hasSizeGreaterThan(95);
+    assertThat(pool.started).hasSize(finished + 100);
   }
 
   @Test

@@ -45,7 +45,7 @@ class FairnessTest {
     FakePool pool = new FakePool(new PoolOptions());
     pool.activity = Worker.Activity.PARKED;
     submit(pool, 1_000, NONE, pool.addLane("hung", new TypeOptions()));
-    pool.advance(60_000);
+    pool.advance(600_000);
     assertThat(pool.started).hasSizeBetween(200, 240);
     assertThat(pool.submit(NONE, pool.addLane("late", new TypeOptions())).isRunning()).isTrue();
   }

@@ -3,8 +3,10 @@ package dev.tidepool.simulation;
 import dev.tidepool.core.Worker;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.List;
 import java.util.Random;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 
 /**
  * A simulated service. It takes any load until its fields say otherwise; they may change during a
@@ -14,6 +16,8 @@ final class Downstream {
   /** How a call ended. */
   enum Answer {
     DONE,
+    /** An exception that has nothing to do with load, and counts as an answer. */
+    NOT_FOUND,
     FAILED,
     THROTTLED
   }
@@ -32,6 +36,9 @@ final class Downstream {
   /** Whether a crowd also widens the spread, as at a lock that starves a few of its waiters. */
   boolean unfair;
 
+  /** Whether callers begin to slow each other well before the knee. */
+  boolean gradual;
+
   int connections = Integer.MAX_VALUE;
   double connectionWaitMs = Double.POSITIVE_INFINITY;
 
@@ -41,6 +48,13 @@ final class Downstream {
   int failsAbove = Integer.MAX_VALUE;
   int throttlesAbove = Integer.MAX_VALUE;
   double quotaPerSecond = Double.POSITIVE_INFINITY;
+
+  /** How many seconds of its quota may be saved up. */
+  double burstSeconds = 0.1;
+
+  // The shares of calls that are throttled, and that find nothing, whatever the load.
+  double strayShare;
+  double notFoundShare;
 
   private final Timeline time;
   private final Random random;
@@ -79,8 +93,26 @@ final class Downstream {
   }
 
   private double slowdown(int crowd) {
-    double multiple = Math.max(1, (double) crowd / knee);
+    double load = (double) crowd / knee;
+    double multiple = gradual ? Math.cbrt(1 + load * load * load) : Math.max(1, load);
     return Math.pow(multiple, power) * (1 + drag * (multiple - 1));
+  }
+
+  /** The most calls of this length that it can finish in a second. */
+  double capacity(double workMs) {
+    int most = Math.min(Math.min(connections, 2_000), Math.min(failsAbove, throttlesAbove));
+    double atOnce =
+        IntStream.rangeClosed(1, most)
+            .mapToDouble(crowd -> crowd / slowdown(crowd))
+            .max()
+            .orElse(0);
+    return Math.min(quotaPerSecond, atOnce * 1_000 / workMs);
+  }
+
+  /** For after a change of its knee or its connections. */
+  void changed() {
+    server.replan();
+    List.copyOf(awaitingConnection).forEach(waiter -> passConnection());
   }
 
   /** {@code activity} hears whether the caller waits for a connection or for the answer. */
@@ -88,11 +120,11 @@ final class Downstream {
     if (quotaPerSecond < Double.POSITIVE_INFINITY) {
       tokens =
           Math.min(
-              Math.max(1, quotaPerSecond / 10),
+              Math.max(1, quotaPerSecond * burstSeconds),
               tokens + quotaPerSecond * (time.now - refilledAt) / 1e3);
       refilledAt = time.now;
     }
-    if (callers >= throttlesAbove || tokens < 1) {
+    if (callers >= throttlesAbove || tokens < 1 || happens(strayShare)) {
       time.after(0.5, () -> then.accept(Answer.THROTTLED));
     } else if (callers >= failsAbove) {
       time.after(workMs / 10, () -> then.accept(Answer.FAILED));
@@ -103,6 +135,10 @@ final class Downstream {
       activity.accept(Worker.Activity.BLOCKED);
       serve(workMs, then);
     }
+  }
+
+  private boolean happens(double share) {
+    return share > 0 && random.nextDouble() < share;
   }
 
   private void awaitConnection(
@@ -139,7 +175,7 @@ final class Downstream {
           } else {
             passConnection();
           }
-          then.accept(Answer.DONE);
+          then.accept(happens(notFoundShare) ? Answer.NOT_FOUND : Answer.DONE);
         };
     if (shared) {
       server.call(work, done);

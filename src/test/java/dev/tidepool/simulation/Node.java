@@ -18,6 +18,7 @@ import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.NoSuchElementException;
 import java.util.Random;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -37,6 +38,7 @@ final class Node implements Host {
   int peakComputing;
 
   private final Exception refusal = new IOException("the downstream refused");
+  private final Exception notFound = new NoSuchElementException();
   private final Timeline time;
   private final Random random;
   private final SharedServer processors;
@@ -105,7 +107,7 @@ final class Node implements Host {
 
     private void block(Traffic traffic) {
       doing = Activity.BLOCKED;
-      double ms = traffic.workMs * traffic.luck();
+      double ms = traffic.drawWorkMs();
       if (traffic.barrier > 0) {
         doing = Activity.PARKED;
         traffic.atBarrier.add(() -> finish(null));
@@ -115,7 +117,9 @@ final class Node implements Host {
         }
       } else if (traffic.quickShare > 0 && random.nextDouble() < traffic.quickShare) {
         time.after(ms / 100, () -> finish(null));
-      } else if (traffic.hangingShare == 0 || random.nextDouble() >= traffic.hangingShare) {
+      } else if (traffic.hangingShare > 0 && random.nextDouble() < traffic.hangingShare) {
+        time.after(traffic.hangMs, () -> finish(refusal));
+      } else {
         traffic.downstream.call(
             ms,
             activity -> doing = activity,
@@ -124,8 +128,9 @@ final class Node implements Host {
               finish(
                   switch (answer) {
                     case DONE -> null;
+                    case NOT_FOUND -> notFound;
                     case FAILED -> refusal;
-                    case THROTTLED -> Retry.throttled(Duration.ofMillis(100), refusal);
+                    case THROTTLED -> Retry.throttled(Duration.ofMillis(traffic.pauseMs), refusal);
                   });
             });
       }

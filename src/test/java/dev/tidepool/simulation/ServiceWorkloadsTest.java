@@ -1,13 +1,12 @@
 package dev.tidepool.simulation;
 
+import static dev.tidepool.simulation.Simulator.medianOfSeeds;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tidepool.api.PoolOptions;
 import java.util.Arrays;
 import java.util.List;
-import java.util.function.LongToDoubleFunction;
 import java.util.function.ToDoubleFunction;
-import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -20,10 +19,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ServiceWorkloadsTest {
   private static double median(ToDoubleFunction<Simulator> figure) {
     return medianOfSeeds(seed -> figure.applyAsDouble(new Simulator(seed)));
-  }
-
-  private static double medianOfSeeds(LongToDoubleFunction figure) {
-    return LongStream.range(0, 5).mapToDouble(figure).sorted().toArray()[2];
   }
 
   @ParameterizedTest
@@ -47,7 +42,8 @@ class ServiceWorkloadsTest {
     service.run(4_000).run(6_000);
     assertThat(service.nodes.get(0).limitChanges).hasSizeLessThan(3);
     assertThat(db.stats().conclusion())
-        .matches("db is fastest at about (8|9|10) at once; more made it slower");
+        .matches(
+            "db is fastest at about [7-9] at once .80% sure of \\d+ to \\d+.; with more, its tasks took longer");
     service.run(600_000);
     db.batch(800);
     service.run(1_000);
@@ -192,7 +188,7 @@ class ServiceWorkloadsTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"150, 100, 0.3", "40, 10, 1", "500, 200, 0.8"})
+  @CsvSource({"150, 100, 0.3", "40, 10, 1", "500, 200, 0.8", "60, 600, 0.8"})
   void soIsItsQuota(double quota, double ms, double sigma) {
     Simulator service = new Simulator(1);
     Downstream limited = service.downstream();

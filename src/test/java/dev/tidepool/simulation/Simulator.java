@@ -5,6 +5,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.SplittableRandom;
+import java.util.function.LongToDoubleFunction;
+import java.util.stream.LongStream;
 
 /**
  * A seeded service in simulated time: nodes that each run the real scheduler, their traffic and its
@@ -32,6 +34,11 @@ final class Simulator {
       nodes.add(
           new Node(time, random, options, cores, epochMs + random.nextDouble(-SKEW_MS, SKEW_MS)));
     }
+  }
+
+  /** The sizer experiments, so one run may be lucky or unlucky. */
+  static double medianOfSeeds(LongToDoubleFunction figure) {
+    return LongStream.range(0, 5).mapToDouble(figure).sorted().toArray()[2];
   }
 
   Downstream downstream() {

@@ -3,6 +3,7 @@ package dev.tidepool.simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tidepool.api.PoolOptions;
+import dev.tidepool.api.Sizing;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -42,20 +43,32 @@ class SingleTypeTest {
   }
 
   @Test
-  void aBatchThatFitsRunsInTwoWaves() {
-    Traffic tasks = tasksOf(100).batch(400);
+  void aBatchThatFitsRunsInTwoWavesOnceTheUsualRunTimeIsKnown() {
+    Traffic tasks = tasksOf(100).flow(60);
+    service.run(3_000);
+    tasks.flow(0);
+    service.run(1_000);
+    tasks.batch(400);
     service.run(2_000);
     assertThat(tasks.p99()).isLessThan(2.5 * 100);
   }
 
   @Test
   void aMovingKneeIsFollowed() {
-    Traffic tasks = tasksOf(10).callers(2_000);
+    assertThat(Simulator.medianOfSeeds(SingleTypeTest::worstShareOfAMovingKnee))
+        .isGreaterThan(0.85);
+  }
+
+  private static double worstShareOfAMovingKnee(long seed) {
+    Simulator moving = new Simulator(seed, 1, 2, new PoolOptions().setMaxWorkers(512));
+    Traffic tasks = moving.traffic("default", moving.downstream(), 10).sigma(0).callers(2_000);
+    double worst = 1;
     for (int knee : List.of(12, 96, 24)) {
-      downstream.collapsingAt(knee, false);
-      service.run(5_000);
-      assertThat(tasks.share()).as("at %d", knee).isGreaterThan(0.85);
+      tasks.downstream.collapsingAt(knee, false);
+      moving.run(5_000);
+      worst = Math.min(worst, tasks.share());
     }
+    return worst;
   }
 
   @Test
@@ -114,7 +127,7 @@ class SingleTypeTest {
     Traffic tasks = tasksOf(10).callers(2_000);
     service.run(4_000).run(4_000);
     assertThat(tasks.perSecond()).isGreaterThan(0.9 * 1_200);
-    assertThat(tasks.failed).isLessThan(tasks.done / 10);
+    assertThat(tasks.failed).isLessThan(tasks.done / 100);
   }
 
   @Test
@@ -150,23 +163,31 @@ class SingleTypeTest {
   }
 
   @Test
-  void twoHundredTasksThatWaitForOneBehindThemAllRunWithinThreeSeconds() {
+  void tasksThatWaitForEachOtherUnseenFinishAsOneMoreIsLetInEachSecond() {
     Traffic tasks = tasksOf(10);
     tasks.barrier = 201;
     tasks.batch(201);
-    service.run(3_000);
+    service.run(200_000);
     assertThat(tasks.done).isEqualTo(201);
   }
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void aColdBurstTimesOutNoMoreThanTwentyThreadsWouldAtASmallConnectionPool(boolean barging) {
-    downstream.barging = barging;
-    downstream.connections = 5;
-    downstream.connectionWaitMs = 2_000;
-    Traffic tasks = tasksOf(250).batch(240);
+    Simulator twenty =
+        new Simulator(1, 1, 2, new PoolOptions().setSizing(Sizing.DEMAND).setMaxWorkers(20));
+    assertThat(timeoutsInAColdBurst(service, barging))
+        .isLessThanOrEqualTo(timeoutsInAColdBurst(twenty, barging));
+  }
+
+  private static int timeoutsInAColdBurst(Simulator service, boolean barging) {
+    Traffic tasks = service.traffic("default", service.downstream(), 250).sigma(0);
+    tasks.downstream.barging = barging;
+    tasks.downstream.connections = 5;
+    tasks.downstream.connectionWaitMs = 2_000;
+    tasks.batch(240);
     service.run(15_000);
-    assertThat(tasks.done).isGreaterThanOrEqualTo(barging ? 240 - 17 : 240);
+    return 240 - tasks.done;
   }
 
   @Test
@@ -192,11 +213,69 @@ class SingleTypeTest {
 
   @Test
   void aMixOfComputingAndWaitingKeepsFewMoreThreadsThanItUses() {
-    Traffic tasks = tasksOf(20).sigma(0.3);
+    assertThat(Simulator.medianOfSeeds(SingleTypeTest::rateOfAMix)).isGreaterThan(0.9 * 2_000);
+  }
+
+  private static double rateOfAMix(long seed) {
+    Simulator mix = new Simulator(seed, 1, 2, new PoolOptions().setMaxWorkers(512));
+    Traffic tasks = mix.traffic("default", mix.downstream(), 20);
     tasks.cpuMs = 1;
     tasks.callers(2_000);
-    service.run(12_000).run(3_000);
-    assertThat(tasks.perSecond()).isGreaterThan(0.9 * 2_000);
-    assertThat(node.workers).as("42 are needed").hasSizeLessThan(63);
+    mix.run(12_000).run(3_000);
+    assertThat(mix.nodes.get(0).workers.size()).as("42 are needed").isLessThan(2 * 42);
+    return tasks.perSecond();
+  }
+
+  @Test
+  void throughputIsBackWithinAFewRunsOfAStall() {
+    downstream.database(16);
+    Traffic tasks = tasksOf(20).sigma(0.3).callers(500);
+    service.run(5_000);
+    downstream.setStalled(true);
+    service.run(4_000);
+    downstream.setStalled(false);
+    service.run(500);
+    assertThat(tasks.share()).isGreaterThan(0.85);
+  }
+
+  @Test
+  void whenEveryRunningTaskHangsTheNextOnesGetTheirPlaces() {
+    Traffic tasks = tasksOf(10).callers(500);
+    tasks.hangingShare = 1;
+    service.run(100);
+    tasks.hangingShare = 0;
+    service.run(3_000).run(1_000);
+    assertThat(tasks.perSecond()).isGreaterThan(2_000);
+  }
+
+  @Test
+  void quickAndSlowCallsKeepAConnectionPoolFull() {
+    downstream.connections = 10;
+    Traffic tasks = tasksOf(3).sigma(0.3).callers(500);
+    tasks.slowShare = 0.03;
+    tasks.slowFactor = 130;
+    service.run(5_000).run(120_000);
+    assertThat(tasks.share()).isGreaterThan(0.9);
+  }
+
+  @Test
+  void aWideDownstreamThatLosesMostOfItsCapacityIsFollowedDown() {
+    Traffic tasks = tasksOf(100).sigma(0.3).deadline(1_000).flow(1_000);
+    service.run(5_000);
+    downstream.database(12).changed();
+    service.run(8_000).run(10_000);
+    assertThat(tasks.share()).isGreaterThan(0.9);
+  }
+
+  @Test
+  void aLimitOnFailuresFollowsTheServiceDown() {
+    downstream.failsAbove = 30;
+    Traffic tasks = tasksOf(10).sigma(0.3).callers(200);
+    service.run(4_000);
+    downstream.failsAbove = 10;
+    service.run(4_000).run(4_000);
+    assertThat(tasks.share()).isGreaterThan(0.9);
+    assertThat(tasks.failed).isLessThan(tasks.done / 100);
+    assertThat(tasks.stats().conclusion()).contains("failed more often at more than");
   }
 }

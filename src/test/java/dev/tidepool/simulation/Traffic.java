@@ -5,6 +5,7 @@ import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.TaskOptions;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.NoSuchElementException;
 import java.util.stream.IntStream;
 
 /**
@@ -18,8 +19,21 @@ final class Traffic {
   double cpuMs;
   double sigma = 0.3;
 
-  /** The share of tasks that never return. */
+  /** The share of tasks that take {@link #slowFactor} times as long as {@link #workMs}. */
+  double slowShare;
+
+  double slowFactor = 1;
+
+  /** How many tasks arrive together. */
+  int clump = 1;
+
+  /** The share of tasks that hang, and for how long before they fail. */
   double hangingShare;
+
+  double hangMs = Double.POSITIVE_INFINITY;
+
+  /** What a throttled task is told to wait. */
+  long pauseMs = 100;
 
   /** The share that take a hundredth of the time and never meet the downstream. */
   double quickShare;
@@ -71,10 +85,10 @@ final class Traffic {
   private void arriveLater(int flow) {
     if (perSecond > 0) {
       simulator.time.after(
-          simulator.random.nextExponential() * 1_000 / perSecond,
+          simulator.random.nextExponential() * 1_000 * clump / perSecond,
           () -> {
             if (flow == flows) {
-              send(nextNode(), false);
+              batch(clump);
               arriveLater(flow);
             }
           });
@@ -104,7 +118,7 @@ final class Traffic {
         .submit(
             this,
             failure -> {
-              if (failure == null) {
+              if (failure == null || failure instanceof NoSuchElementException) {
                 done++;
                 doneByNode[node]++;
                 latencies.add(simulator.time.now - sentAt);
@@ -126,6 +140,16 @@ final class Traffic {
     return Math.exp(spread * simulator.random.nextGaussian() - spread * spread / 2);
   }
 
+  double drawWorkMs() {
+    boolean isSlow = slowShare > 0 && simulator.random.nextDouble() < slowShare;
+    return workMs * luck() * (isSlow ? slowFactor : 1);
+  }
+
+  /** What a task asks of the downstream on average. */
+  double meanWorkMs() {
+    return workMs * (1 + slowShare * (slowFactor - 1)) * (1 - quickShare);
+  }
+
   void reset() {
     done = 0;
     failed = 0;
@@ -142,11 +166,7 @@ final class Traffic {
 
   /** Of what its downstream could do for it alone. */
   double share() {
-    return perSecond()
-        * workMs
-        * (1 - quickShare)
-        / 1_000
-        / Math.min(downstream.knee, downstream.connections);
+    return perSecond() / downstream.capacity(meanWorkMs());
   }
 
   double p99() {

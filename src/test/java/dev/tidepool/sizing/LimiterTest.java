@@ -1,0 +1,66 @@
+package dev.tidepool.sizing;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
+import java.util.List;
+import java.util.function.IntPredicate;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+/** A limiter that is fed numbers, in waves of tasks that start together. */
+class LimiterTest {
+  private static final long MS = 1_000_000;
+
+  private final Limiter limiter = new Limiter(2, true, 1, 256);
+  private long now;
+
+  /** The tasks that are chosen by their place in the wave are throttled. */
+  private void wave(int size, long runMs, IntPredicate throttled) {
+    List<Attempt> wave = Stream.generate(Attempt::new).limit(size).toList();
+    wave.forEach(attempt -> limiter.started(attempt, now));
+    for (int i = 0; i < size; i++) {
+      if (throttled.test(i)) {
+        limiter.finished(wave.get(i), now, Outcome.THROTTLED, MS);
+      }
+    }
+    now += runMs * MS;
+    for (int i = 0; i < size; i++) {
+      if (!throttled.test(i)) {
+        limiter.finished(wave.get(i), now, Outcome.SUCCEEDED, 0);
+      }
+    }
+    now += 500 * MS;
+  }
+
+  @Test
+  void itKeepsTheThroughputAndRunTimeOfEachConcurrency() {
+    for (int round = 0; round < 5; round++) {
+      wave(10, 100, i -> false);
+      wave(40, 200, i -> false);
+    }
+    assertThat(limiter.profile()).hasSize(2);
+    assertThat(limiter.profile().get(0).concurrency()).isCloseTo(10, within(0.1));
+    assertThat(limiter.profile().get(0).perSecond()).isCloseTo(100, within(1.0));
+    assertThat(limiter.profile().get(1).runMs()).isCloseTo(200, within(1.0));
+  }
+
+  @Test
+  void itClaimsNoKneeThatItHasNotTested() {
+    for (int round = 0; round < 20; round++) {
+      wave(8, 100, i -> false);
+      wave(16, 300, i -> false);
+    }
+    assertThat(limiter.decision().cause()).isEqualTo(Decision.Cause.NO_KNEE);
+  }
+
+  /** Real threads reach a downstream in another order than they start. */
+  @Test
+  void tasksThatLaterOnesOvertookAreRefusedForTheCrowdAndNotForTheirRate() {
+    for (int round = 0; round < 4; round++) {
+      wave(18, 1_000, i -> i == 9 || i > 10);
+    }
+    assertThat(limiter.limit()).isBetween(9, 11);
+    assertThat(limiter.perSecond()).isInfinite();
+  }
+}
