@@ -22,9 +22,10 @@ import dev.tidepool.api.Tasks;
 import dev.tidepool.api.TypeOptions;
 import dev.tidepool.api.TypedTask;
 import dev.tidepool.bus.TaskCodec;
+import dev.tidepool.internal.Application;
 import dev.tidepool.internal.ClusterCommands;
+import dev.tidepool.internal.Membership;
 import dev.tidepool.internal.PoolService;
-import dev.tidepool.internal.Sharing;
 import dev.tidepool.internal.Supervision;
 import dev.tidepool.internal.TaskTypes;
 import dev.tidepool.internal.TasksView;
@@ -34,7 +35,6 @@ import io.vertx.core.Vertx;
 import io.vertx.core.eventbus.DeliveryOptions;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
@@ -50,12 +50,12 @@ import org.jspecify.annotations.Nullable;
 public final class ThreadPoolManager {
   private final PoolService service;
 
-  /** Null outside a verticle. */
-  private final Sharing.@Nullable Share share;
+  /** The verticle instance that asked for the pool, if one did. */
+  private final Membership.@Nullable Instance owner;
 
-  ThreadPoolManager(PoolService service, Sharing.@Nullable Share share) {
+  ThreadPoolManager(PoolService service, Membership.@Nullable Instance owner) {
     this.service = service;
-    this.share = share;
+    this.owner = owner;
   }
 
   /**
@@ -76,8 +76,8 @@ public final class ThreadPoolManager {
    * start it.
    */
   public static ThreadPoolManager create(Vertx vertx, PoolOptions options) {
-    Map.Entry<PoolService, Optional<Sharing.Share>> obtained = Sharing.obtain(vertx, options);
-    return new ThreadPoolManager(obtained.getKey(), obtained.getValue().orElse(null));
+    Application.Obtained obtained = Application.obtain(vertx, options);
+    return new ThreadPoolManager(obtained.pool(), obtained.owner());
   }
 
   /** The running pool of that name, however it was deployed. */
@@ -95,11 +95,11 @@ public final class ThreadPoolManager {
    * the last verticle that shares it.
    */
   public Future<ThreadPoolManager> start() {
-    // What find() returns outlives this verticle, so it has no share.
-    ThreadPoolManager found = share == null ? this : new ThreadPoolManager(service, null);
+    // What find() returns outlives this verticle, so it has no owner.
+    ThreadPoolManager found = owner == null ? this : new ThreadPoolManager(service, null);
     return service
         .supervision
-        .deploy(new SupervisorVerticle(found), share != null && service.sharing.starts(share))
+        .deploy(new SupervisorVerticle(found), owner != null && service.members.starts(owner))
         .map(this);
   }
 
@@ -115,11 +115,7 @@ public final class ThreadPoolManager {
 
   /** Adds a type with a cap, a rate limit or defaults for its tasks. */
   public ThreadPoolManager register(String type, TypeOptions options, TaskHandler handler) {
-    service.types.register(
-        type,
-        new TaskTypes.Registration(
-            share, options, handler, requireNonNull(handler, "handler").getClass(), null));
-    return this;
+    return register(type, options, handler, requireNonNull(handler, "handler").getClass(), null);
   }
 
   /** Adds a type whose payloads are checked when they are submitted, and handed over as records. */
@@ -132,11 +128,26 @@ public final class ThreadPoolManager {
   public <P, R extends @Nullable Object> ThreadPoolManager register(
       TypedTask<P, R> type, TypeOptions options, TypedTask.Handler<P, R> handler) {
     TaskHandler reading = task -> handler.handle(payloadOf(type, task), task);
-    service.types.register(
-        type.name(),
-        new TaskTypes.Registration(
-            share, options, reading, requireNonNull(handler, "handler").getClass(), type));
+    return register(
+        type.name(), options, reading, requireNonNull(handler, "handler").getClass(), type);
+  }
+
+  private ThreadPoolManager register(
+      String type,
+      TypeOptions options,
+      @Nullable TaskHandler handler,
+      @Nullable Class<?> origin,
+      @Nullable TypedTask<?, ?> typed) {
+    Membership.Instance by = caller();
+    TaskTypes.Registration given = new TaskTypes.Registration(by, options, handler, origin, typed);
+    service.members.attach(by, new Object(), () -> service.types.register(type, given));
     return this;
+  }
+
+  /** The verticle instance to which what is added now belongs. */
+  private Membership.@Nullable Instance caller() {
+    Membership.Instance current = service.members.of(Vertx.currentContext());
+    return current != null ? current : owner;
   }
 
   /**
@@ -153,19 +164,18 @@ public final class ThreadPoolManager {
 
   /** Gives a type of Java tasks a cap, a rate limit or defaults. It needs no handler. */
   public ThreadPoolManager register(String type, TypeOptions options) {
-    service.types.register(type, new TaskTypes.Registration(share, options, null, null, null));
-    return this;
+    return register(type, options, null, null, null);
   }
 
   /** Adds a hook around every task, inside those that were added before. */
   public ThreadPoolManager around(TaskHook hook) {
-    service.sharing.addHook(share, requireNonNull(hook, "hook"));
+    service.members.addHook(caller(), requireNonNull(hook, "hook"));
     return this;
   }
 
   /** Adds an observer, which hears the present stats at once. */
   public ThreadPoolManager observe(PoolObserver observer) {
-    service.observe(observer);
+    service.members.attach(caller(), observer, () -> service.observe(observer));
     return this;
   }
 
@@ -362,7 +372,7 @@ public final class ThreadPoolManager {
    * last to close it does that.
    */
   public Future<Void> close() {
-    return share == null || service.sharing.leave(share)
+    return owner == null || service.members.disown(owner)
         ? service.supervision.close()
         : Future.succeededFuture();
   }

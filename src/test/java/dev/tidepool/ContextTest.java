@@ -174,4 +174,19 @@ class ContextTest extends PoolFixture {
   private static <T> T join(Future<T> future) {
     return future.toCompletionStage().toCompletableFuture().join();
   }
+
+  @Test
+  void aTaskFromAWorkerVerticleSeesThatVerticlesClassLoader() {
+    pool = ThreadPoolManager.deploy(vertx, options(1, 1).setName("loaders")).await();
+    ClassLoader own = new ClassLoader() {};
+    vertx
+        .deployVerticle(
+            context ->
+                pool.submit(() -> Thread.currentThread().getContextClassLoader())
+                    .expecting(own::equals),
+            new DeploymentOptions().setThreadingModel(ThreadingModel.WORKER).setClassLoader(own))
+        .await();
+    assertThat(pool.submit(() -> Thread.currentThread().getContextClassLoader()).await())
+        .isNotSameAs(own);
+  }
 }

@@ -3,6 +3,7 @@ package dev.tidepool;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tidepool.api.ITask;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.Progress;
 import dev.tidepool.api.TaskContext;
@@ -18,8 +19,10 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CancellationException;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -27,6 +30,7 @@ import java.util.logging.Handler;
 import java.util.logging.LogRecord;
 import java.util.logging.Logger;
 import java.util.logging.StreamHandler;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -199,5 +203,29 @@ class HooksTest extends PoolFixture {
     task.cancel();
     assertThat(task.lastProgress()).isEqualTo(new Progress(2, 3));
     assertThat(steps).containsExactly("cancelled");
+  }
+
+  @Test
+  void aMassCancelRunsItsActionsOnFewThreads() throws InterruptedException {
+    pool.resize(100, 100).await();
+    CountDownLatch registered = new CountDownLatch(100);
+    CountDownLatch ran = new CountDownLatch(100);
+    Set<Thread> threads = ConcurrentHashMap.newKeySet();
+    ITask body =
+        () -> {
+          TaskContext.current()
+              .onCancel(
+                  () -> {
+                    threads.add(Thread.currentThread());
+                    ran.countDown();
+                  });
+          registered.countDown();
+          waitForGateIgnoringInterrupts();
+        };
+    List<TaskHandle<Void>> tasks = Stream.generate(() -> pool.submit(body)).limit(100).toList();
+    registered.await();
+    tasks.forEach(TaskHandle::cancel);
+    ran.await();
+    assertThat(threads).hasSizeLessThan(50);
   }
 }

@@ -220,12 +220,13 @@ class LoaderTest extends PoolFixture {
           @Override
           public TaskOptions options(Task task) {
             return task.number == 7
-                ? new TaskOptions().setType("unknown")
+                ? new TaskOptions().setType("new")
                 : new TaskOptions().setKey("k");
           }
         };
-    assertThat(pool.load(source).await()).isEqualTo(new LoadSummary(199, 1, 0));
-    assertThat(order).isSorted();
+    assertThat(pool.load(source).await()).isEqualTo(new LoadSummary(200, 0, 0));
+    assertThat(order.stream().filter(number -> number != 7).toList()).isSorted();
+    assertThat(pool.stats().types().get("new").succeeded()).isOne();
   }
 
   @Test

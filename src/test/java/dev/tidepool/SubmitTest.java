@@ -252,8 +252,7 @@ class SubmitTest extends PoolFixture {
             pool.submit("flaky", payload, new TaskOptions().setId("a").setMaxAttempts(3)).await())
         .isEqualTo("a-false");
     assertThat(pool.status("a").orElseThrow().attempts()).isEqualTo(3);
-    assertThat(reasonOf(pool.submit(() -> 1, new TaskOptions().setType("nope"))))
-        .isEqualTo(Reason.UNKNOWN_TYPE);
+    assertThat(reasonOf(pool.submit("nope", payload))).isEqualTo(Reason.UNKNOWN_TYPE);
   }
 
   @Test

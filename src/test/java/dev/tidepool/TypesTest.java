@@ -29,9 +29,9 @@ class TypesTest extends PoolFixture {
 
   @Test
   void oneWordNamesADownstreamForTasksAndSources() {
-    assertThat(pool.submit("db", () -> 1).await()).isOne();
+    assertThat(pool.submit(() -> 1, new TaskOptions().setType("db")).await()).isOne();
     pool.submit("db", Thread::onSpinWait, new TaskOptions().setDeadlineMs(60_000)).await();
-    assertThat(pool.submit(() -> 2, new TaskOptions().setType("db")).await()).isEqualTo(2);
+    assertThat(pool.submit("db", () -> 2).await()).isEqualTo(2);
     pool.load("files", new LoaderTest.Numbers(7)).await();
     assertThat(pool.stats().types())
         .extractingByKeys("db", "files", "default")

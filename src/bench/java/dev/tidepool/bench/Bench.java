@@ -39,13 +39,14 @@ public final class Bench {
                   () -> block(60_000)));
       case "virtual" -> SizingBench.runVirtual();
       case "speed" -> org.openjdk.jmh.Main.main(rest.toArray(String[]::new));
+      case "blocking" -> BlockingCalls.run();
       case "paired" -> PairedRoundTrips.run();
       case "burst" -> BurstBench.run();
       case "soak" -> System.out.print(fork(Soak.class, "-Xmx128m"));
       case "flood" -> System.out.print(fork(Flood.class, "-Xmx128m"));
       default ->
           throw new IllegalArgumentException(
-              "-Dbench must be one of service, sizing, types, chart, lock, scaling, virtual, speed, paired, burst, store, commits, snapshot, search, chaos, soak, flood");
+              "-Dbench must be one of service, sizing, types, chart, lock, scaling, virtual, speed, blocking, paired, burst, store, commits, snapshot, search, chaos, soak, flood");
     }
   }
 

@@ -106,7 +106,7 @@ final class Admission {
   /** How many more jobs of this lane would start at once. */
   private int startable(Lane lane, long now) {
     int free = workers.free(now);
-    int places = queue.shares.isOverShare(lane, free, now) ? 0 : lane.allowance(now) - lane.ready();
+    int places = queue.shares.isOverShare(lane, now) ? 0 : lane.allowance(now) - lane.ready();
     return Math.max(0, Math.min(places, free - queue.runnable()));
   }
 

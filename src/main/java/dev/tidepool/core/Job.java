@@ -76,6 +76,9 @@ public abstract class Job extends Heap.Node {
   /** Whether the present attempt was called off. Also read by the body, without the lock. */
   volatile boolean aborted;
 
+  /** Whether it was cancelled by someone who may not interrupt its body. */
+  volatile boolean spared;
+
   /** Whether a stop waits for it. Also read by the body. */
   volatile boolean awaited;
 
@@ -199,6 +202,12 @@ public abstract class Job extends Heap.Node {
   /** Cancels it, unless it has its outcome. Returns whether that did. */
   public final boolean cancel(boolean evenIfRunning) {
     return spec.lane().scheduler.cancel(this, evenIfRunning);
+  }
+
+  /** Cancels it like {@link #cancel}, but a body that runs is not interrupted. */
+  public final void abandon() {
+    spared = true;
+    cancel(true);
   }
 
   /** Ends a resend that waits for the first task of its id. Any other job goes on. */

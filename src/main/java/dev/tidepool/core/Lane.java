@@ -55,6 +55,12 @@ public final class Lane extends Heap.Node {
   boolean held;
   boolean overShare;
 
+  // What WorkerShares knows of it.
+  int unanswered;
+  boolean hasFinished;
+  boolean finishedInScarcity;
+  boolean waitsForChildren;
+
   /** Whether an operator has stopped its jobs from starting. */
   boolean paused;
 

@@ -82,10 +82,12 @@ final class Lifecycle {
       Job job, Worker worker, @Nullable Object result, @Nullable Throwable thrown, long now) {
     job.worker = null;
     job.spec.lane().active--;
+    queue.shares.finished(job.spec.lane());
     Retry wish = !job.aborted && thrown instanceof Retry retry ? retry : null;
     Throwable failure = wish != null ? wish.getCause() : thrown;
     try {
       if (job.isSettled()) {
+        retime(job);
         return;
       }
       job.ran += worker.ran;
@@ -228,7 +230,9 @@ final class Lifecycle {
   void fireTimers(long now) {
     while (timers.firstAt() <= now) {
       Job job = timers.first();
-      if (job.deadlineAt() <= now) {
+      if (job.isSettled()) {
+        stopSparing(job, now);
+      } else if (job.deadlineAt() <= now) {
         fail(
             job,
             PoolException.Reason.DEADLINE,
@@ -247,6 +251,14 @@ final class Lifecycle {
     }
   }
 
+  /** A body that was spared an interrupt gets it after all at its deadline, or at the close. */
+  void stopSparing(Job job, long now) {
+    if (job.spared && job.worker != null) {
+      job.spared = false;
+      abort(job, job.worker, now);
+    }
+  }
+
   private static PoolException timeout(Job job, @Nullable Throwable earlier) {
     return new PoolException(
         PoolException.Reason.TIMEOUT,
@@ -259,7 +271,9 @@ final class Lifecycle {
       job.aborted = true;
       worker.abortedAt = now;
     }
-    effects.call(() -> worker.interrupt(job));
+    if (!job.spared) {
+      effects.call(() -> worker.interrupt(job));
+    }
     effects.call(job::onAborted);
   }
 
@@ -310,7 +324,7 @@ final class Lifecycle {
     } else if (job.worker != null && !job.aborted) {
       due = Math.min(due, JobSpec.after(job.worker.since, job.spec.timeoutMs()));
     }
-    if (due == Heap.NEVER || job.isSettled()) {
+    if (due == Heap.NEVER || (job.isSettled() && !(job.spared && job.worker != null))) {
       timers.remove(job);
     } else if (job.state != Job.State.RUNNING || job.spec.timeoutMs() > 0) {
       timers.set(job, due);

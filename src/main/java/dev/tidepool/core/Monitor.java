@@ -156,13 +156,15 @@ final class Monitor {
         computingSince[next++] = own.get(i).since;
       }
     }
+    int parents = count(own, Worker::seemsToWaitForChild);
+    lane.waitsForChildren = parents > 0;
     boolean waits = !workers.paused && !lane.paused;
     return new Observation(
         now,
         wallClock,
         own.size(),
         computingSince,
-        count(own, Worker::seemsToWaitForChild),
+        parents,
         waits ? lane.demand() : 0,
         lane.ready() > 0 && Deadlines.isUrgent(lane.oldest(), now),
         waits && lane.ready() > 0 && (lane.overShare || workers.free(now) == 0),

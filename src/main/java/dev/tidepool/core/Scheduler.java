@@ -29,10 +29,11 @@ import org.jspecify.annotations.Nullable;
 /**
  * A pool without threads or timers of its own, safe on any thread.
  *
- * <p>One lock owns all state. Each operation is one step under it: timers fire, the operation runs,
- * and {@link #rebalance} draws the consequences. Whatever calls out, to user code or the {@link
- * Host}, is collected in {@link Effects} and done after the lock. Two invariants hold after every
- * step:
+ * <p>One lock owns all state. Each operation is one step under it, which ends with {@link
+ * #rebalance} drawing the consequences. Whatever calls out, to user code or the {@link Host}, is
+ * collected in {@link Effects} and done after the lock. Timers fire only in a tick or a worker's
+ * step, which no listener can begin, so expiring deadlines cannot make steps nest. Two invariants
+ * hold after every step:
  *
  * <ol>
  *   <li>Workers never exceed the maximum: see {@link WorkerSet}. When it is lowered, those above it
@@ -47,7 +48,7 @@ public final class Scheduler {
       int cores, LongSupplier steadyNanos, LongSupplier epochNanos, DoubleSupplier jitter) {}
 
   final LongSupplier clock;
-  final WorkQueue queue = new WorkQueue();
+  final WorkQueue queue;
   final WorkerSet workers;
   final Lifecycle jobs;
 
@@ -80,6 +81,7 @@ public final class Scheduler {
     effects = new Effects(host, () -> run(() -> {}));
     workers = new WorkerSet(host, effects, machine.cores);
     workers.setBounds(options.getMinWorkers(), options.getMaxWorkers());
+    queue = new WorkQueue(workers);
     statistics = new Statistics(options.getName(), node, queue, workers);
     jobs = new Lifecycle(queue, statistics, host, effects, machine.jitter);
     admission = new Admission(options, clock, queue, workers, jobs);
@@ -176,6 +178,8 @@ public final class Scheduler {
   void next(Worker worker, boolean leaving) {
     enter(worker.job != null && worker.sampled < 0);
     try {
+      // So a job past its deadline does not start, even if the tick is late.
+      jobs.fireTimers(now);
       if (worker.job != null) {
         finish(worker, worker.job);
       } else if (worker.state != Worker.State.COMING && worker.state != Worker.State.AWAY) {
@@ -227,7 +231,7 @@ public final class Scheduler {
       jobs.fireTimers(now);
     }
     while (true) {
-      queue.shareWorkers(workers.free(now), now);
+      queue.shareWorkers(now);
       Job job = queue.next(now);
       if (job == null || !Deadlines.isTooLate(job, now)) {
         return job;
@@ -472,6 +476,7 @@ public final class Scheduler {
         () -> {
           tickedAt = now;
           nextTickAt = Heap.NEVER;
+          jobs.fireTimers(now);
           workers.tick(now);
           List<Worker> busy = workers.busyWorkers();
           workers.throttle.tick(busy, now);
@@ -543,7 +548,7 @@ public final class Scheduler {
   }
 
   /**
-   * Timers fire before every step, so a job past its deadline does not start if the tick is late.
+   * Takes the lock for a step.
    *
    * @param mayKeepTime whether the last step's time will do while the pool ticks every millisecond
    */
@@ -556,7 +561,6 @@ public final class Scheduler {
           || jobs.timers.firstAt() - now < WakeThrottle.ROUGH) {
         readClock();
       }
-      jobs.fireTimers(now);
       queue.openPacedLanes(now);
     } catch (Throwable error) {
       effects.unlockAndRun(lock);
@@ -589,7 +593,7 @@ public final class Scheduler {
       admission.collect(false, readClock());
     }
     shutdown.proceed(now);
-    queue.shareWorkers(workers.free(now), now);
+    queue.shareWorkers(now);
     workers.summon(
         queue.runnable(),
         shutdown.isAccepting() ? Math.max(workers.min(), monitor.standby()) : 0,

@@ -27,7 +27,7 @@ final class WorkQueue {
   /** Lanes whose ready jobs wait for their pace, by when they may go on. */
   private final Heap<Lane> pacedLanes = new Heap<>();
 
-  final WorkerShares shares = new WorkerShares();
+  final WorkerShares shares;
   private final List<Lane> pausedLanes = new ArrayList<>();
   private final JobList delayed = new JobList();
 
@@ -46,6 +46,10 @@ final class WorkQueue {
 
   /** The soonest that some lane's limiter wants a look. */
   long nextLookAt = Heap.NEVER;
+
+  WorkQueue(WorkerSet workers) {
+    shares = new WorkerShares(workers);
+  }
 
   int size() {
     return size;
@@ -217,12 +221,12 @@ final class WorkQueue {
     }
   }
 
-  /** Holds back lanes that would take the last of these free workers from the others. */
-  void shareWorkers(int free, long now) {
-    for (Lane lane; (lane = shares.release(free, now)) != null; ) {
+  /** Holds back lanes that would take the last of the free workers from the others. */
+  void shareWorkers(long now) {
+    for (Lane lane; (lane = shares.release(now)) != null; ) {
       refresh(lane, now);
     }
-    while (runnableLanes.size() > 0 && shares.holdBack(runnableLanes.get(0), free, now)) {
+    while (runnableLanes.size() > 0 && shares.holdBack(runnableLanes.get(0), now)) {
       refresh(runnableLanes.get(0), now);
     }
   }
@@ -247,6 +251,7 @@ final class WorkQueue {
   void start(Job job, Attempt attempt, long now) {
     starts = (starts + 1) % Aging.FAIR_TURN;
     remove(job);
+    shares.started(job.spec.lane());
     job.spec.lane().started(attempt, now);
     refresh(job.spec.lane(), now);
   }

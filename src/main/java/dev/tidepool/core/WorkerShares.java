@@ -7,22 +7,39 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps workers free for other types, since one that a hung task holds cannot be taken back. A type
- * leaves one worker free for every eight that it has. It may take those too if it is alone: no
- * other type has had work lately, and its own tasks finish or no other type is known.
+ * Keeps some workers free for other types, since a worker cannot be taken back from a task that
+ * hangs. Two rules do that.
+ *
+ * <p>The first guards against one type. It must leave one worker free for every eight that it
+ * holds: of 256 workers, it can have 228.
+ *
+ * <p>The second guards against many types that hang together, as when each customer's host has a
+ * type and the network fails. A start is unanswered until some task of its type finishes, and
+ * unanswered starts may take only most of the workers. The last few are kept for types that have
+ * finished a task since workers became scarce.
+ *
+ * <p>Neither rule holds for a type that is alone and whose tasks finish, nor for one whose tasks
+ * wait for queued tasks of the pool.
  */
 final class WorkerShares {
   private static final long LATELY = SECONDS.toNanos(10);
 
+  private final WorkerSet workers;
   private final List<Lane> heldBack = new ArrayList<>();
 
   /** Whether there is a type besides the default one. */
   boolean hasNamedTypes;
 
+  private int unanswered;
+
   // The lane that last had a job become ready, when that was, and when any other did.
   private @Nullable Lane latest;
   private long latestAt = -LATELY;
   private long otherAt = -LATELY;
+
+  WorkerShares(WorkerSet workers) {
+    this.workers = workers;
+  }
 
   void used(Lane lane, long now) {
     if (lane != latest) {
@@ -32,9 +49,21 @@ final class WorkerShares {
     latestAt = now;
   }
 
+  void started(Lane lane) {
+    lane.unanswered++;
+    unanswered++;
+  }
+
+  void finished(Lane lane) {
+    unanswered -= lane.unanswered;
+    lane.unanswered = 0;
+    lane.hasFinished = true;
+    lane.finishedInScarcity = leavesFewerThan(9);
+  }
+
   /** Marks the lane and returns true if it may not have another of the free workers. */
-  boolean holdBack(Lane lane, int free, long now) {
-    if (isOverShare(lane, free, now)) {
+  boolean holdBack(Lane lane, long now) {
+    if (isOverShare(lane, now)) {
       heldBack.add(lane);
       lane.overShare = true;
     }
@@ -42,9 +71,9 @@ final class WorkerShares {
   }
 
   /** Unmarks and returns a lane that may have a worker again, if there is one. */
-  @Nullable Lane release(int free, long now) {
+  @Nullable Lane release(long now) {
     for (int i = 0; i < heldBack.size(); i++) {
-      if (!isOverShare(heldBack.get(i), free, now)) {
+      if (!isOverShare(heldBack.get(i), now)) {
         heldBack.get(i).overShare = false;
         return heldBack.remove(i);
       }
@@ -52,12 +81,25 @@ final class WorkerShares {
     return null;
   }
 
-  boolean isOverShare(Lane lane, int free, long now) {
+  boolean isOverShare(Lane lane, long now) {
     // Rounded so that a pool of four keeps one free, and a smaller one none.
     int reserve = (lane.active + 5) / 8;
-    return reserve > 0
-        && free <= reserve
+    return ((reserve > 0 && workers.free(now) <= reserve) || isUnproven(lane, now))
         && hasNamedTypes
+        && !lane.waitsForChildren
         && (now - (lane == latest ? otherAt : latestAt) < LATELY || lane.limiter.isStalled(now));
+  }
+
+  /** The less that speaks for a type, the sooner it is held back. */
+  private boolean isUnproven(Lane lane, long now) {
+    if (lane.finishedInScarcity && (lane.unanswered == 0 || !lane.limiter.isStalled(now))) {
+      return false;
+    }
+    return leavesFewerThan(lane.unanswered > 0 ? 9 : lane.hasFinished ? 32 : 16);
+  }
+
+  /** Whether the unanswered starts leave at most one worker in so many. */
+  private boolean leavesFewerThan(int parts) {
+    return workers.max() >= parts && workers.max() - unanswered <= workers.max() / parts;
   }
 }

@@ -1,9 +1,12 @@
 package dev.tidepool.internal;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.internal.Log;
 import dev.tidepool.verticle.Internals;
 import dev.tidepool.verticle.OwnThreadVerticle;
+import io.vertx.core.Context;
 import io.vertx.core.Deployable;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
@@ -16,11 +19,12 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The running pools of one Vert.x, and the order in which they and its verticles go when it closes.
  */
-final class Application implements Shareable {
+public final class Application implements Shareable {
 
   private record Running(PoolService pool, Object front, String deploymentId) {}
 
@@ -44,32 +48,52 @@ final class Application implements Shareable {
         .computeIfAbsent("application", key -> new Application(vertx));
   }
 
-  /** See {@link Sharing#obtain}. */
-  synchronized Map.Entry<PoolService, Optional<Sharing.Share>> share(
-      PoolOptions options, Object instance, Object deployment) {
+  /** A pool, and the verticle instance that owns it, unless it was asked for outside any. */
+  public record Obtained(PoolService pool, Membership.@Nullable Instance owner) {}
+
+  /** A new pool or, for a verticle, the one that another has asked for with the same options. */
+  public static Obtained obtain(Vertx vertx, PoolOptions options) {
+    Context caller = Vertx.currentContext();
+    return caller != null && caller.owner().equals(vertx) && Internals.deploymentOf(caller) != null
+        ? of(vertx).share(options, caller)
+        : new Obtained(new PoolService(vertx, options), null);
+  }
+
+  private synchronized Obtained share(PoolOptions options, Context caller) {
     PoolService known = shared.get(options.toJson());
-    Optional<Sharing.Share> share =
-        known == null ? Optional.empty() : known.sharing.join(instance, deployment);
-    if (known != null && share.isPresent()) {
-      return Map.entry(known, share);
+    Membership.Instance owner = known == null ? null : known.members.of(caller);
+    if (known != null && owner != null && known.members.own(owner)) {
+      return new Obtained(known, owner);
     }
     PoolService made = new PoolService(vertx, options);
-    if (known == null || !known.isAccepting() || known.isDraining()) {
+    if (known == null || !known.isAccepting() || known.members.isEnding()) {
       shared.put(options.toJson(), made);
       made.runtime.ended().onComplete(ended -> shared.values().remove(made));
     }
-    return Map.entry(made, made.sharing.join(instance, deployment));
+    owner = requireNonNull(made.members.of(caller));
+    made.members.own(owner);
+    return new Obtained(made, owner);
   }
 
-  void add(PoolService pool, Object front, String deploymentId) {
-    if (pools.putIfAbsent(pool.name, new Running(pool, front, deploymentId)) != null) {
-      throw new IllegalStateException(
-          "a pool named "
-              + pool.name
-              + " is already running; verticles share it if they give the same options; otherwise use ThreadPoolManager.find, or give this one another name");
-    } else if (!hooked.getAndSet(true)) {
-      Internals.beforeVertxCloses(vertx, this::close);
+  /** Gives the pool its name, once a forerunner that is ending has let go of it. */
+  Future<Void> add(PoolService pool, Object front, Context home) {
+    Running holder = pools.putIfAbsent(pool.name, new Running(pool, front, home.deploymentID()));
+    if (holder == null) {
+      if (!hooked.getAndSet(true)) {
+        Internals.beforeVertxCloses(vertx, this::close);
+      }
+      return Future.succeededFuture();
+    } else if (closing || !holder.pool.members.isEnding()) {
+      return Future.failedFuture(
+          new IllegalStateException(
+              "a pool named "
+                  + pool.name
+                  + " is already running; verticles share it if they give the same options; otherwise use ThreadPoolManager.find, or give this one another name"));
     }
+    Internals.ContextFuture<Void> free = new Internals.ContextFuture<>(home);
+    holder.pool.supervision.closed().onComplete(free::settle);
+    return free.compose(
+        gone -> closing ? Future.failedFuture("Vert.x is closing") : add(pool, front, home));
   }
 
   void remove(PoolService pool) {

@@ -23,6 +23,10 @@ final class FutureJob<T extends @Nullable Object> extends Task {
       return FutureJob.this.cancel(true);
     }
 
+    void abandon() {
+      FutureJob.this.abandon();
+    }
+
     @Override
     public String id() {
       return FutureJob.this.id();

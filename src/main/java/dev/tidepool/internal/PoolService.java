@@ -32,8 +32,7 @@ import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -48,7 +47,7 @@ public final class PoolService {
   public final Home home;
   public final TaskTypes types;
   public final Supervision supervision;
-  public final Sharing sharing = new Sharing(this);
+  public final Membership members;
   public final IWorkQueue queue = new QueueView(this);
   public final ExecutorService executor;
 
@@ -58,7 +57,6 @@ public final class PoolService {
   /** Called on the thread of whoever enqueues. */
   public volatile Supplier<Map<String, String>> traceHeaders = Map::of;
 
-  private final Set<Object> bound = ConcurrentHashMap.newKeySet();
   private volatile @Nullable DurableQueue store;
 
   /** Throws for bad options, or a Java or Vert.x that cannot run the pool. */
@@ -81,6 +79,7 @@ public final class PoolService {
     home = new Home(runtime);
     scheduler = runtime.scheduler;
     types = new TaskTypes(scheduler);
+    members = new Membership(this);
     supervision = new Supervision(this);
     executor = new ExecutorView(this);
   }
@@ -93,9 +92,6 @@ public final class PoolService {
   public <T extends @Nullable Object> TaskHandle<T> submit(
       @Nullable String type, Task.Kind kind, Object body, @Nullable TaskOptions own) {
     try {
-      if (type != null) {
-        types.declare(type);
-      }
       return submit(types.spec(type, own, 0, null), kind, body);
     } catch (PoolException badType) {
       return refuse(badType);
@@ -166,13 +162,24 @@ public final class PoolService {
   }
 
   @Nullable PoolException submit(Task task, @Nullable Context submitter) {
-    runtime.dependents.add(submitter);
+    members.memberOf(submitter);
     runtime.prepare(task);
     return scheduler.submit(task);
   }
 
   private long weigh(JsonObject payload) {
     return payload.isEmpty() ? 0 : Weight.of(payload, 2 * options.getQueueBytes()).bytes();
+  }
+
+  /**
+   * Submits a task whose sender may go away. If that future fails, the task is cancelled without an
+   * interrupt.
+   */
+  public <T extends @Nullable Object> Future<T> submitWhile(
+      Future<?> wanted, Callable<T> body, TaskOptions own) {
+    TaskHandle<T> task = submit(null, Task.Kind.CALLABLE, body, own);
+    wanted.onFailure(gone -> ((FutureJob<?>.Handle) task).abandon());
+    return task;
   }
 
   /**
@@ -243,9 +250,7 @@ public final class PoolService {
   /** The type is as for {@link #submit(String, Task.Kind, Object, TaskOptions)}. */
   public <T extends ITask> Future<LoadSummary> load(@Nullable String type, TaskSource<T> source) {
     try {
-      if (type != null) {
-        types.declare(type);
-      }
+      types.spec(type, null, 0, null);
     } catch (PoolException badType) {
       return Future.failedFuture(badType);
     }
@@ -341,17 +346,15 @@ public final class PoolService {
     return scheduler.isDraining();
   }
 
-  /**
-   * Whether this is the first binding to that registry or tracer, which each instance of a verticle
-   * may ask for.
-   */
-  public boolean bindOnce(Object target) {
-    return bound.add(target);
+  /** Returns what removes the observer. */
+  public Runnable observe(PoolObserver observer) {
+    observer.stats(stats());
+    return runtime.observers.add(observer);
   }
 
-  public void observe(PoolObserver observer) {
-    observer.stats(stats());
-    runtime.observers.add(observer);
+  /** Completes when the pool begins to accept tasks, and so has its name to itself. */
+  public Future<Void> opened() {
+    return runtime.opened();
   }
 
   public void report(PoolEvent.Kind kind, String reason, Map<String, Object> details) {

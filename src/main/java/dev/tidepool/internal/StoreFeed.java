@@ -22,6 +22,9 @@ public final class StoreFeed {
   private final TaskHandler handler;
   private final Prefetch prefetch;
 
+  /** False while the verticle that registered the type is away. Its tasks then stay stored. */
+  private final BooleanSupplier isServed;
+
   /**
    * A task as its store has it. The options include the type's defaults.
    *
@@ -45,13 +48,15 @@ public final class StoreFeed {
 
   /** A claimed task inside the pool. */
   public static final class Claimed extends Task {
+    private final StoreFeed feed;
     private final Callbacks store;
     private final long ageMs;
     private long retryInMs;
     private long waitingSince;
 
-    private Claimed(JobSpec spec, Stored task, TaskHandler handler, Callbacks store) {
-      super(spec, task.attempts, Kind.HANDLER, new Call(handler, task.payload), null);
+    private Claimed(JobSpec spec, Stored task, StoreFeed feed, Callbacks store) {
+      super(spec, task.attempts, Kind.HANDLER, new Call(feed.handler, task.payload), null);
+      this.feed = feed;
       this.store = store;
       ageMs = task.ageMs;
       waitingSince = System.currentTimeMillis() - task.waitedMs;
@@ -65,7 +70,7 @@ public final class StoreFeed {
     /** Before any hook, since a task that goes back has had no attempt. */
     @Override
     protected boolean mayStart() {
-      boolean may = store.mayStart.getAsBoolean();
+      boolean may = feed.isServed.getAsBoolean() && store.mayStart.getAsBoolean();
       if (!may) {
         handBack(true);
       }
@@ -113,6 +118,7 @@ public final class StoreFeed {
     scheduler = pool.scheduler;
     lane = pool.types.lane(type);
     handler = pool.types.handler(type);
+    isServed = () -> pool.types.isServed(type);
     prefetch = new Prefetch(lane, onRoom);
   }
 
@@ -121,14 +127,14 @@ public final class StoreFeed {
    * top-ups are put off.
    */
   public int room(int depth) {
-    return scheduler.room(prefetch, depth, depth / 2);
+    return isServed.getAsBoolean() ? scheduler.room(prefetch, depth, depth / 2) : 0;
   }
 
   /** Returns null if the pool is full or stopping. */
   public @Nullable Claimed offer(Stored task, Callbacks callbacks) {
     JobSpec spec =
         JobSpec.of(lane, task.options, Weight.of(task.payload, Long.MAX_VALUE).bytes(), prefetch);
-    Claimed claimed = new Claimed(spec, task, handler, callbacks);
+    Claimed claimed = new Claimed(spec, task, this, callbacks);
     return scheduler.submit(claimed) == null ? claimed : null;
   }
 }

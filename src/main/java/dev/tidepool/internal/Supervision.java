@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>The supervisor has no parent, since Vert.x would stop a child before its parent's {@code
  * stop()}, which may still need the pool. The verticles that made the pool own it instead: see
- * {@link Sharing}.
+ * {@link Membership}.
  */
 public final class Supervision {
   private final PoolService pool;
@@ -69,7 +69,7 @@ public final class Supervision {
       if (owner == null) {
         return pool.vertx.deployVerticle(supervisor).onComplete(deployed);
       }
-      pool.sharing.addOwner(owner);
+      makeOwner(caller);
       Internals.within(
               Internals.withoutDeployment(caller), () -> pool.vertx.deployVerticle(supervisor))
           .onComplete(deployed);
@@ -97,10 +97,10 @@ public final class Supervision {
       deployed.complete(home.deploymentID());
     }
     Promise<Void> ready = Promise.promise();
-    Future.succeededFuture()
+    Application.of(pool.vertx)
+        .add(pool, front, home)
         .compose(
-            begin -> {
-              Application.of(pool.vertx).add(pool, front, home.deploymentID());
+            named -> {
               runtime.setHome(home);
               return preparation.get().map(true);
             })
@@ -126,9 +126,13 @@ public final class Supervision {
         () -> {
           finish.run();
           if (Internals.disown(parent, home)) {
-            pool.sharing.addOwner(parent);
+            makeOwner(creator);
           }
         });
+  }
+
+  private void makeOwner(@Nullable Context context) {
+    Optional.ofNullable(pool.members.of(context)).ifPresent(pool.members::own);
   }
 
   /** The supervisor's {@code stop()}, which closes the pool unless that has asked for it. */

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.tidepool.api.PoolException;
+import dev.tidepool.api.TaskContext;
 import dev.tidepool.api.TaskHandler;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TypeOptions;
@@ -38,15 +39,23 @@ public final class TaskTypes {
   /**
    * What a caller gave for a type.
    *
-   * @param share null outside a verticle
+   * @param by null outside a verticle
    * @param origin the class of the user's handler, by which another instance's is known as the same
    */
   public record Registration(
-      Sharing.@Nullable Share share,
+      Membership.@Nullable Instance by,
       TypeOptions options,
       @Nullable TaskHandler handler,
       @Nullable Class<?> origin,
       @Nullable TypedTask<?, ?> typed) {
+    long leftAs() {
+      return by == null ? Membership.STAYING : by.leftAs();
+    }
+
+    boolean stays() {
+      return leftAs() == Membership.STAYING;
+    }
+
     boolean repeats(Registration other) {
       return Objects.equals(origin, other.origin)
           && Objects.equals(typed, other.typed)
@@ -60,9 +69,10 @@ public final class TaskTypes {
     final Lane lane;
     final TaskOptions defaults;
 
-    /** One for each instance of a verticle that registered it. The first one's handler runs. */
+    /** One for each verticle instance that has registered it and has not yet stopped. */
     final List<Registration> registrations;
 
+    final boolean wasRegistered;
     final @Nullable TaskHandler handler;
     final @Nullable TypedTask<?, ?> typed;
 
@@ -71,30 +81,33 @@ public final class TaskTypes {
 
     final AtomicReference<Recent> recent;
 
-    Type(Lane lane, Registration first) {
-      this(lane, new CopyOnWriteArrayList<>(List.of(first)));
-    }
-
-    Type(Lane lane, List<Registration> registrations) {
+    Type(Lane lane, List<Registration> registrations, @Nullable Registration given) {
       this.lane = lane;
       this.registrations = registrations;
-      Registration first = registrations.isEmpty() ? null : registrations.get(0);
-
-      defaults = first == null ? NO_OPTIONS : first.options.getDefaults().withDefaults(NO_OPTIONS);
-      typed = first == null ? null : first.typed;
-      handler =
-          first == null || first.handler == null
-              ? null
-              : task -> requireNonNull(registrations.get(0).handler).handle(task);
-
+      wasRegistered = given != null;
+      defaults = given == null ? NO_OPTIONS : given.options.getDefaults().withDefaults(NO_OPTIONS);
+      typed = given == null ? null : given.typed;
+      handler = given == null || given.handler == null ? null : this::handle;
       plain = JobSpec.of(lane, defaults, 0, null);
       recent = new AtomicReference<>(new Recent(NO_OPTIONS, plain));
     }
 
-    /** Its verticle has left, and its handler stands in only until another is registered. */
-    boolean isAbandoned() {
-      Sharing.Share share = registrations.isEmpty() ? null : registrations.get(0).share;
-      return share != null && share.hasLeft();
+    /** The first verticle that stays handles the task, or else the last one to leave. */
+    private @Nullable Object handle(TaskContext task) throws Throwable {
+      TaskHandler chosen = null;
+      long latest = 0;
+      for (Registration registration : registrations) {
+        if (registration.handler != null && registration.leftAs() > latest) {
+          chosen = registration.handler;
+          latest = registration.leftAs();
+        }
+      }
+      if (chosen == null) {
+        throw new PoolException(
+            PoolException.Reason.UNKNOWN_TYPE,
+            "type " + task.type() + " has no handler, since its verticle was undeployed");
+      }
+      return chosen.handle(task);
     }
 
     JobSpec spec(TaskOptions own, long bytes, @Nullable Prefetch prefetch) {
@@ -114,57 +127,42 @@ public final class TaskTypes {
 
   TaskTypes(Scheduler scheduler) {
     this.scheduler = scheduler;
-    untyped =
-        new Type(
-            scheduler.defaultLane(), new Registration(null, new TypeOptions(), null, null, null));
+    Registration builtIn = new Registration(null, new TypeOptions(), null, null, null);
+    untyped = new Type(scheduler.defaultLane(), List.of(builtIn), builtIn);
     types.put(Lane.DEFAULT, untyped);
   }
 
-  /** A type that was only named so far keeps what it has learnt. */
-  public synchronized void register(String name, Registration given) {
+  /** Returns what withdraws the registration. The type keeps what it has learnt throughout. */
+  public synchronized Runnable register(String name, Registration given) {
     Type named = types.get(Check.name("type", name));
-    if (named != null && named.isAbandoned()) {
-      if (given.handler != null) {
-        // For the tasks that wait, which look here for their handler when they run.
-        named.registrations.set(0, given);
-      }
-      scheduler.configure(named.lane, given.options);
-      types.put(
-          name,
-          given.handler != null
-              ? new Type(named.lane, named.registrations)
-              : new Type(named.lane, given));
-      return;
-    } else if (named != null && !named.registrations.isEmpty()) {
-      if (given.share == null
-          || named.registrations.stream()
-              .anyMatch(known -> known.share == null || given.share.equals(known.share))) {
-        throw new IllegalArgumentException("type " + name + " is already registered");
-      } else if (!given.repeats(named.registrations.get(0))) {
-        throw new IllegalArgumentException(
-            "type "
-                + name
-                + " is already registered, by a verticle that gave it another handler or other options");
-      }
-      named.registrations.add(given);
-      return;
+    // Tasks that already wait look for their handler in this same list.
+    List<Registration> registrations =
+        named != null ? named.registrations : new CopyOnWriteArrayList<>();
+    List<Registration> staying = registrations.stream().filter(Registration::stays).toList();
+    if (staying.stream()
+        .anyMatch(known -> known.by == null || given.by == null || given.by.equals(known.by))) {
+      throw new IllegalArgumentException("type " + name + " is already registered");
+    } else if (!staying.isEmpty() && !given.repeats(staying.get(0))) {
+      throw new IllegalArgumentException(
+          "type "
+              + name
+              + " is already registered, by a verticle that gave it another handler or other options");
     }
-    Lane lane = named != null ? named.lane : addLane(name);
-    unregistered -= named != null ? 1 : 0;
-    scheduler.configure(lane, given.options);
-    types.put(name, new Type(lane, given));
+    registrations.add(given);
+    if (staying.isEmpty()) {
+      Lane lane = named != null ? named.lane : addLane(name);
+      unregistered -= named != null && !named.wasRegistered ? 1 : 0;
+      scheduler.configure(lane, given.options);
+      types.put(name, new Type(lane, registrations, given));
+    }
+    return () -> registrations.remove(given);
   }
 
-  /**
-   * A handler may use what its verticle is about to close, so another instance's takes over if
-   * there is one.
-   */
-  synchronized void withdraw(Sharing.Share share) {
-    for (Type type : types.values()) {
-      if (type.registrations.size() > 1) {
-        type.registrations.removeIf(registration -> share.equals(registration.share));
-      }
-    }
+  /** Whether the type has a handler whose verticle is not leaving. */
+  public boolean isServed(String name) {
+    Type type = types.get(name);
+    return type != null
+        && type.registrations.stream().anyMatch(known -> known.handler != null && known.stays());
   }
 
   /** Throws an {@link IllegalArgumentException} for a payload that a typed type would not read. */
@@ -180,19 +178,11 @@ public final class TaskTypes {
     return type == null || typed.equals(type.typed);
   }
 
-  /**
-   * Makes the type known if it is not. Throws a {@link PoolException} for a bad name or one too
-   * many.
-   */
-  void declare(String name) {
-    if (!types.containsKey(requireNonNull(name, "type"))) {
-      add(name);
-    }
-  }
-
-  private synchronized void add(String name) {
-    if (types.containsKey(name)) {
-      return;
+  /** Throws a {@link PoolException} for a bad name or one too many. */
+  private synchronized Type add(String name) {
+    Type known = types.get(name);
+    if (known != null) {
+      return known;
     }
     try {
       Check.name("type", name);
@@ -208,8 +198,10 @@ public final class TaskTypes {
               + MOST_UNREGISTERED
               + " are in use without being registered; a type names a downstream, not a task");
     }
-    types.put(name, new Type(addLane(name), List.of()));
+    Type added = new Type(addLane(name), new CopyOnWriteArrayList<>(), null);
+    types.put(name, added);
     unregistered++;
+    return added;
   }
 
   private Lane addLane(String name) {
@@ -248,7 +240,7 @@ public final class TaskTypes {
   }
 
   /**
-   * Throws a {@link PoolException} for an unknown type.
+   * A new name becomes a type. Throws a {@link PoolException} for a bad one, or one too many.
    *
    * @param name null for the one in the options, or else the default one
    */
@@ -260,8 +252,9 @@ public final class TaskTypes {
     String chosen = name != null || options == null ? name : options.getType();
     Type type = chosen == null ? untyped : types.get(chosen);
     if (type == null) {
-      throw unknown(chosen);
-    } else if (options == null && bytes == 0 && prefetch == null) {
+      type = add(requireNonNull(chosen));
+    }
+    if (options == null && bytes == 0 && prefetch == null) {
       return type.plain;
     }
     if (options == null
@@ -312,12 +305,8 @@ public final class TaskTypes {
     return requireNonNull(types.get(name)).lane;
   }
 
-  /** The names of those that have a handler. */
+  /** The names of those that are {@linkplain #isServed served}. */
   public List<String> handled() {
-    return types.entrySet().stream()
-        .filter(entry -> entry.getValue().handler != null)
-        .map(Map.Entry::getKey)
-        .sorted()
-        .toList();
+    return types.keySet().stream().filter(this::isServed).sorted().toList();
   }
 }

@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.PoolObserver;
 import dev.tidepool.api.PoolStats;
+import dev.tidepool.internal.Membership;
 import dev.tidepool.internal.PoolService;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.FunctionCounter;
@@ -14,6 +15,7 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.Timer;
 import io.micrometer.core.instrument.config.MeterFilter;
+import io.vertx.core.Vertx;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -89,42 +91,55 @@ public final class PoolMetrics {
     loads = Map.of("loaded", loadCounter("succeeded"), "load failed", loadCounter("failed"));
   }
 
-  /** Registers the pool's meters until it closes. */
+  /**
+   * Registers the pool's meters from its start until it closes, or until the verticles that bound
+   * them have been undeployed.
+   */
   public static void bind(ThreadPoolManager pool, MeterRegistry registry) {
     prepare(registry);
-    if (!pool.service().bindOnce(registry)) {
-      return;
-    }
-    PoolMetrics metrics = new PoolMetrics(pool.service(), registry);
-    pool.observe(
-        new PoolObserver() {
-          @Override
-          public void attempted(String type, long waitNanos, long runNanos) {
-            Timers ofType = metrics.timersOf(type);
-            if (ofType != null) {
-              ofType.waits.record(waitNanos, NANOSECONDS);
-              ofType.runs.record(runNanos, NANOSECONDS);
-            }
-          }
+    PoolService service = pool.service();
+    Membership.Instance by = service.members.of(Vertx.currentContext());
+    // Until then, a forerunner of the same name may have meters with the same ids.
+    service
+        .opened()
+        .onSuccess(
+            opened -> service.members.attach(by, registry, () -> register(service, registry)));
+  }
 
-          @Override
-          public void stats(PoolStats stats) {
-            stats.types().keySet().forEach(metrics::timersOf);
-            if (stats.stored() != null) {
-              stats.types().keySet().forEach(metrics::addStoredType);
-              stats.stored().types().keySet().forEach(metrics::addStoredType);
-            }
-            if (stats.state() == PoolStats.State.CLOSED) {
-              metrics.close();
-            }
-          }
+  /** Returns what removes the meters. */
+  private static Runnable register(PoolService pool, MeterRegistry registry) {
+    PoolMetrics metrics = new PoolMetrics(pool, registry);
+    Runnable stopObserving =
+        pool.observe(
+            new PoolObserver() {
+              @Override
+              public void attempted(String type, long waitNanos, long runNanos) {
+                Timers ofType = metrics.timersOf(type);
+                if (ofType != null) {
+                  ofType.waits.record(waitNanos, NANOSECONDS);
+                  ofType.runs.record(runNanos, NANOSECONDS);
+                }
+              }
 
-          @Override
-          public void event(String name, long count) {
-            Optional.ofNullable(metrics.loads.get(name))
-                .ifPresent(counter -> counter.increment((double) count));
-          }
-        });
+              @Override
+              public void stats(PoolStats stats) {
+                stats.types().keySet().forEach(metrics::timersOf);
+                if (stats.stored() != null) {
+                  stats.types().keySet().forEach(metrics::addStoredType);
+                  stats.stored().types().keySet().forEach(metrics::addStoredType);
+                }
+              }
+
+              @Override
+              public void event(String name, long count) {
+                Optional.ofNullable(metrics.loads.get(name))
+                    .ifPresent(counter -> counter.increment((double) count));
+              }
+            });
+    return () -> {
+      stopObserving.run();
+      metrics.close();
+    };
   }
 
   /**

@@ -7,6 +7,7 @@ import dev.tidepool.api.ITask;
 import dev.tidepool.api.Retry;
 import dev.tidepool.api.TaskContext;
 import dev.tidepool.api.internal.Failures;
+import dev.tidepool.internal.PoolService;
 import dev.tidepool.internal.StoreFeed;
 import io.opentelemetry.api.OpenTelemetry;
 import io.opentelemetry.api.trace.Span;
@@ -18,6 +19,7 @@ import io.opentelemetry.context.Context;
 import io.opentelemetry.context.Scope;
 import io.opentelemetry.context.propagation.TextMapGetter;
 import io.opentelemetry.context.propagation.TextMapPropagator;
+import io.vertx.core.Vertx;
 import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -52,11 +54,20 @@ public final class PoolTracing {
 
   /** Call it on every node that enqueues or runs the pool's tasks, before the pool starts. */
   public static void bind(ThreadPoolManager pool, OpenTelemetry telemetry) {
-    if (pool.service().bindOnce(PoolTracing.class)) {
-      PoolTracing tracing = new PoolTracing(pool.name(), telemetry);
-      pool.service().traceHeaders = tracing::headers;
-      pool.service().sharing.addHook(null, tracing::around);
-    }
+    PoolService service = pool.service();
+    service.members.attach(
+        service.members.of(Vertx.currentContext()),
+        PoolTracing.class,
+        () -> new PoolTracing(pool.name(), telemetry).install(service));
+  }
+
+  private Runnable install(PoolService service) {
+    service.traceHeaders = this::headers;
+    Runnable removeHook = service.members.install(this::around);
+    return () -> {
+      service.traceHeaders = Map::of;
+      removeHook.run();
+    };
   }
 
   private Map<String, String> headers() {

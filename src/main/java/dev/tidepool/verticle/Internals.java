@@ -171,6 +171,11 @@ public final class Internals {
     return ((ContextInternal) context).nettyEventLoop();
   }
 
+  /** The loader that {@code executeBlocking} would give a task from that context, if any. */
+  static @Nullable ClassLoader classLoader(@Nullable Context context) {
+    return context == null ? null : ((ContextInternal) context).classLoader();
+  }
+
   /** Makes the context this thread's current one, and returns what to pass to {@link #leave}. */
   static @Nullable Context enter(Context context) {
     return ((ContextInternal) context).beginDispatch();
@@ -280,7 +285,7 @@ public final class Internals {
    * Makes undeploying wait for the action before any {@code stop()} runs, as it does for a child.
    * Returns what undoes that, or null if undeploying has already begun.
    */
-  static @Nullable Runnable beforeStop(Object deployment, Supplier<Future<Void>> action) {
+  public static @Nullable Runnable beforeStop(Object deployment, Supplier<Future<Void>> action) {
     DeploymentContext parent = (DeploymentContext) deployment;
     DeploymentContext child = new PseudoChild(parent, action);
     return parent.addChild(child) ? () -> parent.removeChild(child) : null;
@@ -330,7 +335,7 @@ public final class Internals {
   /**
    * Runs the action once the {@code stop()} of every instance is over. Undeploying waits for it.
    */
-  static void afterStop(Object deployment, Supplier<Future<Void>> action) {
+  public static void afterStop(Object deployment, Supplier<Future<Void>> action) {
     Set<Context> instances = ((DeploymentContext) deployment).deployment().contexts();
     AtomicInteger running = new AtomicInteger(instances.size());
     for (Context instance : instances) {

@@ -11,8 +11,10 @@ public final class Observers implements PoolObserver {
 
   private final CopyOnWriteArrayList<PoolObserver> observers = new CopyOnWriteArrayList<>();
 
-  public void add(PoolObserver observer) {
+  /** Returns what removes it. */
+  public Runnable add(PoolObserver observer) {
     observers.add(observer);
+    return () -> observers.remove(observer);
   }
 
   @Override

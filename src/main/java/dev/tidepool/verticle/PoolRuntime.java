@@ -48,7 +48,6 @@ public final class PoolRuntime implements Host {
   public final String node;
   public final Scheduler scheduler;
   public final Observers observers = new Observers();
-  public final Dependents dependents = new Dependents(this);
   public final EventFeed events = new EventFeed(this);
   public volatile @Nullable TaskHook hook;
 
@@ -60,6 +59,7 @@ public final class PoolRuntime implements Host {
 
   private final Loaders loaders = new Loaders(this);
   private final Runnable tick;
+  private final Promise<Void> opened = Promise.promise();
   private final Promise<Void> draining = Promise.promise();
   private final Promise<Void> ended = Promise.promise();
   private final Promise<Void> terminated = Promise.promise();
@@ -95,8 +95,11 @@ public final class PoolRuntime implements Host {
 
   public void setHome(Context supervisor) {
     deployer = Internals.withoutDeployment(supervisor);
-    dependents.ignore(supervisor);
     home = supervisor;
+  }
+
+  public boolean isSupervisor(Object deployment) {
+    return deployment.equals(Internals.deploymentOf(home));
   }
 
   /** Opens the pool, at home. Completes when the minimum of workers is up. */
@@ -110,6 +113,7 @@ public final class PoolRuntime implements Host {
             workers.headroom::release);
     ended().onComplete(done -> timers.forEach(Runnable::run));
     scheduler.open();
+    opened.tryComplete();
     // The first one loads the JSON classes, which takes long enough to delay the first burst.
     publishStats();
     return workers.settled();
@@ -146,13 +150,8 @@ public final class PoolRuntime implements Host {
     return await(job -> true);
   }
 
-  /** Completes once the jobs that have started so far are over. */
-  public Future<Void> awaitRunning() {
-    return await(job -> job.attempt() > 0);
-  }
-
   /** Completes once the chosen ones of the present jobs are over and their futures have heard. */
-  Future<Void> await(Predicate<Job> chosen) {
+  public Future<Void> await(Predicate<Job> chosen) {
     Promise<Void> over = Promise.promise();
     scheduler.await(
         chosen,
@@ -176,7 +175,12 @@ public final class PoolRuntime implements Host {
     }
   }
 
-  /** Completes, on no context as the next two do, when the pool begins to stop or to close. */
+  /** Completes, on no context as the next three do, when the pool begins to accept tasks. */
+  public Future<Void> opened() {
+    return opened.future();
+  }
+
+  /** When it begins to stop or to close. */
   public Future<Void> draining() {
     return draining.future();
   }
@@ -247,7 +251,6 @@ public final class PoolRuntime implements Host {
       cancelTick.run();
 
       workers.all().forEach(WorkerVerticle::abandon);
-      dependents.clear();
       events.flush();
       publishStats();
       String reason =

@@ -30,7 +30,7 @@ public abstract class Task extends Job implements TaskContext {
   /** The body of the kind HANDLER. */
   public record Call(TaskHandler handler, JsonObject payload) {}
 
-  final @Nullable Context submitter;
+  public final @Nullable Context submitter;
   private final Kind kind;
   private final Object body;
 
@@ -57,6 +57,10 @@ public abstract class Task extends Job implements TaskContext {
     return body;
   }
 
+  public final boolean hasHandler() {
+    return kind == Kind.HANDLER;
+  }
+
   @Override
   public final JsonObject payload() {
     return kind == Kind.HANDLER ? ((Call) body).payload : new JsonObject();
@@ -70,14 +74,11 @@ public abstract class Task extends Job implements TaskContext {
     return actions.add(action);
   }
 
-  /** On a thread of its own, since an action may block and the canceller may be an event loop. */
   @Override
   protected final void onAborted() {
     CancelActions actions = cancelActions;
     if (actions != null && !actions.isEmpty() && isCancelled()) {
-      Thread thread = new Thread(actions::runAll, "tidepool-cancel");
-      thread.setDaemon(true);
-      thread.start();
+      actions.runAllElsewhere();
     }
   }
 

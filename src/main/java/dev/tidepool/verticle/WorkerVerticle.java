@@ -100,6 +100,10 @@ final class WorkerVerticle extends OwnThreadVerticle {
     Context bodyContext = Internals.bodyContext(job.submitter, pool.home());
     Context previous = Internals.enter(bodyContext);
     try {
+      ClassLoader loader = Internals.classLoader(job.submitter);
+      if (loader != null && !bodyContext.equals(job.submitter)) {
+        Thread.currentThread().setContextClassLoader(loader);
+      }
       TaskHook hook = job.hook != null ? job.hook : pool.hook;
       return !job.mayStart() ? null : hook == null ? job.run() : new HookedBody(job).runUnder(hook);
     } finally {

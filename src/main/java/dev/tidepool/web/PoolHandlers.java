@@ -3,30 +3,20 @@ package dev.tidepool.web;
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskContext;
-import dev.tidepool.api.TaskHandle;
 import dev.tidepool.api.TaskOptions;
-import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Handler;
 import io.vertx.ext.web.RoutingContext;
 import io.vertx.ext.web.handler.HttpException;
-import java.lang.reflect.InvocationTargetException;
-import java.lang.reflect.Proxy;
-import java.util.Objects;
-import java.util.Set;
-import java.util.concurrent.Callable;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Routes whose blocking code runs on a pool, under a type and a deadline. The task is cancelled
- * when its client leaves, and a refusal is 429 with {@code Retry-After}, 503 or 504.
+ * Routes whose blocking code runs on a pool, under a type and a deadline. A refusal is 429 with
+ * {@code Retry-After}, 503 or 504. When a client leaves, its task is cancelled but not interrupted,
+ * since an interrupt closes a channel for all who share it.
  */
 public final class PoolHandlers {
-  /** These run the router's next handlers, which belong on the event loop. */
-  private static final Set<String> ROUTING = Set.of("next", "fail", "reroute");
-
   private PoolHandlers() {}
 
   /**
@@ -78,19 +68,20 @@ public final class PoolHandlers {
       ThreadPoolManager pool, String type, long deadlineMs, Responder<T> responder) {
     TaskOptions options = new TaskOptions().setType(type).setDeadlineMs(deadlineMs);
     return context -> {
-      Context loop = context.vertx().getOrCreateContext();
-      Future<Void> answered = answered(context);
-      TaskHandle<T> task =
-          pool.submit(
-              type,
-              () -> responder.respond(offLoop(context, loop, TaskContext.current())),
-              options);
-      answered.onFailure(clientLeft -> task.cancel());
-
-      return task.recover(
-          failure ->
-              Future.failedFuture(
-                  failure instanceof PoolException refusal ? toHttp(context, refusal) : failure));
+      GuardedResponse response = new GuardedResponse(context);
+      return pool.service()
+          .submitWhile(
+              answered(context),
+              () -> responder.respond(response.lendTo(TaskContext.current())),
+              options)
+          .recover(
+              failure -> {
+                if (failure instanceof PoolException refusal) {
+                  response.takeBack(statusOf(refusal));
+                  return Future.failedFuture(toHttp(context, refusal));
+                }
+                return Future.failedFuture(failure);
+              });
     };
   }
 
@@ -123,64 +114,19 @@ public final class PoolHandlers {
   }
 
   /** An unknown type or a bad payload is the service's mistake, not its client's. */
+  private static int statusOf(PoolException refusal) {
+    return switch (refusal.reason()) {
+      case QUEUE_FULL, CLOSED, STORE_UNAVAILABLE, TIMEOUT, DEADLINE -> refusal.reason().code();
+      case CANCELLED -> 503;
+      case INVALID, UNKNOWN_TYPE, UNKNOWN_ID, RESULT_GONE, CRASHED -> 500;
+    };
+  }
+
   private static HttpException toHttp(RoutingContext context, PoolException refusal) {
-    int code =
-        switch (refusal.reason()) {
-          case QUEUE_FULL, CLOSED, STORE_UNAVAILABLE, TIMEOUT, DEADLINE -> refusal.reason().code();
-          case CANCELLED -> 503;
-          case INVALID, UNKNOWN_TYPE, UNKNOWN_ID, RESULT_GONE, CRASHED -> 500;
-        };
+    int code = statusOf(refusal);
     if (code == 429 && !context.response().headWritten()) {
       context.response().putHeader("Retry-After", "1");
     }
     return new HttpException(code, refusal);
-  }
-
-  /** As {@code blockingHandler} does. A task that was called off no longer steers its request. */
-  private static RoutingContext offLoop(RoutingContext context, Context loop, TaskContext task) {
-
-    return (RoutingContext)
-        Proxy.newProxyInstance(
-            RoutingContext.class.getClassLoader(),
-            interfacesOf(context.getClass()),
-            (proxy, method, arguments) -> {
-              Callable<@Nullable Object> call = () -> method.invoke(context, arguments);
-              if (!ROUTING.contains(method.getName())) {
-                Object result = unwrapping(call);
-                // Or a chain of calls would end on the real one.
-                return context.equals(result) ? proxy : result;
-              }
-              if (!task.isCancelled()) {
-                loop.runOnContext(ignored -> route(context, call));
-              }
-
-              return null;
-            });
-  }
-
-  private static void route(RoutingContext context, Callable<@Nullable Object> call) {
-    try {
-      if (!context.response().ended()) {
-        unwrapping(call);
-      }
-    } catch (Throwable failure) {
-      context.fail(failure);
-    }
-  }
-
-  private static @Nullable Object unwrapping(Callable<@Nullable Object> call) throws Throwable {
-    try {
-      return call.call();
-    } catch (InvocationTargetException thrown) {
-      throw Objects.requireNonNull(thrown.getCause());
-    }
-  }
-
-  /** Vert.x's own handlers cast a context to an interface of theirs. */
-  private static Class<?>[] interfacesOf(Class<?> type) {
-    return Stream.<Class<?>>iterate(type, Objects::nonNull, Class::getSuperclass)
-        .flatMap(each -> Stream.of(each.getInterfaces()))
-        .distinct()
-        .toArray(Class<?>[]::new);
   }
 }

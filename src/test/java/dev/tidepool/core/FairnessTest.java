@@ -10,8 +10,11 @@ import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TypeOptions;
 import dev.tidepool.core.FakePool.Task;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** One type or key cannot take the workers or the queue from the others. */
 class FairnessTest {
@@ -134,5 +137,32 @@ class FairnessTest {
     assertThat(pool.scheduler.queue.usedLanes).isEmpty();
     assertThat(stats.types()).hasSize(10_001);
     assertThat(stats.types().get("t9999").succeeded()).isOne();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"40, 8, false", "200, 2, false", "1000, 1, false", "40, 8, true", "1000, 3, true"})
+  void howeverManyTypesHangOneWhoseTasksFinishGetsWorkers(
+      int types, int each, boolean workedBefore) {
+    FakePool pool = new FakePool(new PoolOptions());
+    Lane healthy = pool.addLane("healthy", new TypeOptions());
+    List<Lane> hosts =
+        IntStream.range(0, types)
+            .mapToObj(i -> pool.addLane("host" + i, new TypeOptions()))
+            .toList();
+    pool.submit(NONE, healthy);
+    hosts.stream()
+        .filter(host -> workedBefore)
+        .forEach(host -> pool.succeed(pool.submit(NONE, host)));
+    pool.finishAll();
+    for (Lane host : hosts) {
+      submit(pool, each, NONE, host);
+      if (workedBefore) {
+        // Among so many with a good record, only steady use tells the healthy one apart.
+        pool.succeed(pool.submit(NONE, healthy));
+      }
+    }
+    pool.advance(60_000);
+    pool.succeed(pool.submit(NONE, healthy));
+    assertThat(submit(pool, 4, NONE, healthy)).allMatch(Task::isRunning);
   }
 }

@@ -40,6 +40,7 @@ final class FakePool implements Host {
     FakeWorker runner;
     boolean givenBack;
     boolean hasCallback;
+    Runnable listener = () -> {};
 
     Task(JobSpec spec) {
       super(spec, 0);
@@ -57,6 +58,7 @@ final class FakePool implements Host {
           failure instanceof PoolException pool
               ? pool.reason()
               : failure != null ? failure : result);
+      listener.run();
     }
 
     @Override

@@ -13,6 +13,7 @@ import dev.tidepool.api.internal.PoolEvent;
 import dev.tidepool.core.FakePool.Task;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -200,5 +201,40 @@ class TimeLimitsTest {
         .satisfies(event -> assertThat(event.reason()).contains("starvation"));
     pool.advance(1_000);
     assertThat(child.outcomes).containsExactly(Reason.DEADLINE);
+  }
+
+  @Test
+  void listenersThatSubmitWhileDeadlinesExpireDoNotNest() {
+    FakePool paused = new FakePool(FakePool.demand(1, 1).setQueueCapacity(50_000));
+    paused.scheduler.setPaused(true);
+    List<FakePool.Task> tasks = new ArrayList<>();
+    for (int ms = 1; ms <= 20_000; ms++) {
+      FakePool.Task task = paused.submit(new TaskOptions().setDeadlineMs(ms));
+      task.listener =
+          () -> {
+            paused.nowMs++;
+            paused.scheduler.submit(paused.task());
+          };
+      tasks.add(task);
+    }
+    paused.advance(60_000);
+    assertThat(tasks).allMatch(task -> task.outcomes.size() == 1);
+    assertThat(paused.scheduler.queued()).isEqualTo(tasks.size());
+  }
+
+  @Test
+  void anAbandonedTaskIsSparedItsInterruptOnlyUntilItsDeadline() {
+    FakePool wide = new FakePool(FakePool.demand(2, 2));
+    Task hanging = wide.submit(new TaskOptions().setDeadlineMs(100));
+    Task returning = wide.submit(new TaskOptions().setDeadlineMs(5_000));
+    hanging.abandon();
+    returning.abandon();
+    wide.succeed(returning);
+    wide.advance(99);
+    assertThat(hanging.spared).isTrue();
+    wide.advance(1);
+    assertThat(hanging.spared).isFalse();
+    assertThat(hanging.outcomes).containsExactly(Reason.CANCELLED);
+    assertThat(wide.retained()).isZero();
   }
 }

@@ -156,4 +156,17 @@ class PoolMetricsTest extends PoolFixture {
         .filter(id -> !id.contains("vertx.eventbus"))
         .toList();
   }
+
+  @Test
+  void aPoolThatFailedToStartLeavesItsMetersToTheNext() {
+    ThreadPoolManager failed = ThreadPoolManager.create(vertx, options(1, 7));
+    PoolMetrics.bind(failed, registry);
+    assertThat(failureOf(failed.start())).hasMessageContaining("already running");
+    assertThat(registry.get("tidepool.max.workers").gauge().value()).isEqualTo(2);
+    pool.close().await();
+    pool = ThreadPoolManager.create(vertx, options(1, 9));
+    PoolMetrics.bind(pool, registry);
+    pool.start().await();
+    assertThat(registry.get("tidepool.max.workers").gauge().value()).isEqualTo(9);
+  }
 }

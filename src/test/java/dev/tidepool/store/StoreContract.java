@@ -12,6 +12,7 @@ import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.TaskStatus.State;
 import dev.tidepool.api.TypeOptions;
 import dev.tidepool.store.db.Schema;
+import io.vertx.core.Deployable;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
@@ -493,5 +494,24 @@ abstract class StoreContract extends StoreFixture {
     assertThat(logged.take()).contains("did not renew its leases");
     pool.resume();
     assertThat(ran.take()).isEqualTo("orphan");
+  }
+
+  @Test
+  void noTaskIsClaimedWhileTheVerticleOfItsTypeIsAway() throws InterruptedException {
+    start();
+    String first = vertx.deployVerticle(mailer("old")).await();
+    store.enqueue(task("mail", "a")).await();
+    await("a", State.SUCCEEDED);
+    vertx.undeploy(first).await();
+    store.enqueue(List.of(task("mail", "b"), task("note", "c"))).await();
+    await("c", State.SUCCEEDED);
+    vertx.deployVerticle(mailer("new")).await();
+    assertThat(await("b", State.SUCCEEDED).attempts()).isOne();
+    assertThat(take(3)).containsExactly("old a", "c", "new b");
+  }
+
+  private Deployable mailer(String name) {
+    return context ->
+        Future.succeededFuture(pool.register("mail", task -> ran.add(name + " " + task.id())));
   }
 }

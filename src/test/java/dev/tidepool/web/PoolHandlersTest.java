@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tidepool.api.TaskContext;
 import io.vertx.core.Context;
+import io.vertx.core.MultiMap;
+import io.vertx.core.http.Cookie;
 import io.vertx.core.json.JsonObject;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
@@ -12,6 +14,7 @@ import java.io.IOException;
 import java.net.Socket;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.LinkedBlockingQueue;
 import org.junit.jupiter.api.BeforeEach;
@@ -62,10 +65,11 @@ class PoolHandlersTest extends WebFixture {
     listen(0);
   }
 
-  private void waitToBeCancelled(RoutingContext request) {
+  private void waitToBeCancelled(RoutingContext request) throws InterruptedException {
     TaskContext.current().onCancel(() -> steps.add("cancelled"));
     steps.add("running");
-    waitForGateIgnoringInterrupts();
+    gate.await();
+    steps.add("not interrupted");
     request.next();
   }
 
@@ -106,13 +110,49 @@ class PoolHandlersTest extends WebFixture {
   }
 
   @Test
-  void aClientThatLeavesCancelsItsTask() throws Exception {
+  void aClientThatLeavesCancelsItsTaskWithoutAnInterrupt() throws Exception {
     Socket client = open("GET /wait", "");
     assertThat(steps.take()).isEqualTo("running");
     client.close();
     assertThat(steps.take()).isEqualTo("cancelled");
     gate.countDown();
+    assertThat(steps.take()).isEqualTo("not interrupted");
     assertThat(get("/write").body()).isEqualTo("db");
     assertThat(steps).isEmpty();
+  }
+
+  @Test
+  void aRefusalCarriesNothingOfTheHandlersWhoseLaterWritesFail() throws Exception {
+    root.get("/ops/half")
+        .handler(
+            request -> {
+              request.response().putHeader("X-Request", "7");
+              request.next();
+            })
+        .handler(PoolHandlers.blocking(pool, "db", 60_000, this::answerHalfAndBeCancelled));
+    Answer answer = get("/half");
+    assertThat(answer.code()).isEqualTo(503);
+    assertThat(answer.body()).isEqualTo("Service Unavailable");
+    assertThat(answer.head()).contains("X-Request: 7").doesNotContain("mine", "999");
+    gate.countDown();
+    assertThat(steps.take()).isEqualTo("write refused");
+  }
+
+  private void answerHalfAndBeCancelled(RoutingContext request) {
+    MultiMap headers = request.request().response().headers().add("Cache-Control", "mine");
+    request
+        .response()
+        .setStatusMessage("mine")
+        .putHeader("Content-Length", "999")
+        .addCookie(Cookie.cookie("a", "mine"));
+    request.etag("mine").addHeadersEndHandler(end -> headers.add("X-Late", "mine"));
+    assertThat(request.response()).isEqualTo(request.request().response());
+    pool.cancel(TaskContext.current().id());
+    waitForGateIgnoringInterrupts();
+    try {
+      request.response().end("mine");
+    } catch (CancellationException answered) {
+      steps.add("write refused");
+    }
   }
 }

@@ -6,11 +6,30 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
 
 /** What one attempt has asked to be done if it is called off. Safe on any thread. */
 public final class CancelActions {
+  /** Shared by all pools, so that a mass cancel cannot use up the process's threads. */
+  private static final int MOST_THREADS = 32;
+
+  private static final ThreadPoolExecutor THREADS =
+      new ThreadPoolExecutor(
+          MOST_THREADS,
+          MOST_THREADS,
+          200,
+          TimeUnit.MILLISECONDS,
+          new LinkedBlockingQueue<>(),
+          CancelActions::newThread);
+
+  static {
+    THREADS.allowCoreThreadTimeOut(true);
+  }
+
   private final Set<Action> open = ConcurrentHashMap.newKeySet();
   private final BooleanSupplier isCancelled;
 
@@ -73,6 +92,17 @@ public final class CancelActions {
 
   public boolean isEmpty() {
     return open.isEmpty();
+  }
+
+  /** An action may block, and whoever cancels may be an event loop. */
+  public void runAllElsewhere() {
+    THREADS.execute(this::runAll);
+  }
+
+  private static Thread newThread(Runnable work) {
+    Thread thread = new Thread(work, "tidepool-cancel");
+    thread.setDaemon(true);
+    return thread;
   }
 
   /** Blocks for as long as they take. */
