@@ -48,7 +48,9 @@ final class Reach {
    * a knee, and its tasks are about to miss their deadlines.
    */
   void admitQueue(boolean wasHeld, boolean seemsOpen) {
-    boolean admits = wasHeld && (fits ? seemsOpen || isUrgent : seemsOpen && isUrgent);
+    // A cold backlog has only been measured in a crowd, perhaps while connections were opening.
+    boolean isSafe = seemsOpen && room > 0;
+    boolean admits = wasHeld && (fits ? isSafe || isUrgent : seemsOpen && isUrgent);
     wholeQueue = admits ? Math.min(32 * served, 1.5 * demand) : 0;
   }
 

@@ -93,7 +93,7 @@ final class Sampler {
     busyTime += (double) working * (now - countedAt);
     countedAt = now;
     if (joining != null && joining.size >= 6 + 7 * variance) {
-      double shortest = Math.max(20, heldAt >= joining.openedAt ? 0 : 4 * busyTypes) * MS;
+      double shortest = Math.max(20, heldAt >= joining.openedAt ? 0 : 15 * (busyTypes - 1)) * MS;
       joining = now - joining.openedAt > Math.max(shortest, 0.8 * runs.mean()) ? null : joining;
     }
   }
