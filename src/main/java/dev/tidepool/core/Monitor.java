@@ -164,6 +164,7 @@ final class Monitor {
         wallClock,
         own.size(),
         computingSince,
+        count(own, worker -> worker.activity == Worker.Activity.PARKED) == own.size(),
         parents,
         waits ? lane.demand() : 0,
         lane.ready() > 0 && Deadlines.isUrgent(lane.oldest(), now),

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * hangs. Two rules do that.
  *
  * <p>The first guards against one type. It must leave one worker free for every eight that it
- * holds: of 256 workers, it can have 228.
+ * holds: of 256 workers, it can have 227.
  *
  * <p>The second guards against many types that hang together, as when each customer's host has a
  * type and the network fails. A start is unanswered until some task of its type finishes, and

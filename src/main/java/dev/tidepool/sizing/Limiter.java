@@ -165,12 +165,16 @@ public final class Limiter {
    * tasks that are still queued. So one more is let in, or one for each task that is known to wait.
    */
   private void breakStall(Observation seen) {
-    double patience = seen.parents() > 0 ? PATIENCE_WITH_PARENTS : PATIENCE + 2 * runs.mean();
+    // Tasks that meet at a barrier look like a knee, and must not wait for a limit below the first.
+    int first = (int) Math.min(Reach.FIRST_WAVE, pushback.cap());
+    boolean mayMeet = seen.allParked() && running < first;
+    double patience =
+        seen.parents() > 0 ? PATIENCE_WITH_PARENTS : PATIENCE + (mayMeet ? 0.5 : 2) * runs.mean();
     if (seen.waiting() > 0
         && running >= limit
         && seen.now() - Math.max(movedAt, stalledAt) >= patience) {
       stalledAt = seen.now();
-      stallPlaces = running + Math.max(1, seen.parents());
+      stallPlaces = Math.max(mayMeet ? first : 0, running + Math.max(1, seen.parents()));
     }
   }
 

@@ -7,6 +7,7 @@ package dev.tidepool.sizing;
  * @param wallClock the same moment since the epoch, which other nodes see too
  * @param running how many of its tasks run
  * @param computingSince when each of those started that is on a processor or ready for one
+ * @param allParked whether all of them wait for other threads, and none for I/O or time
  * @param parents those that are waiting while a task that they gave to this pool is unfinished
  * @param waiting tasks that lack only a place under the limit, or a worker
  * @param urgent whether the oldest of those has used much of the time until its deadline
@@ -21,6 +22,7 @@ public record Observation(
     long wallClock,
     int running,
     long[] computingSince,
+    boolean allParked,
     int parents,
     int waiting,
     boolean urgent,

@@ -14,9 +14,13 @@ final class Reach {
   /** There is room for so many nanoseconds of the usual traffic, in case calls get longer. */
   private static final double ROOM = 200e6;
 
+  /** Calls that take longer than so many nanoseconds get longer steps. */
   private static final double SLOW = 2e9;
 
+  /** The highest concurrency at which tasks have lately been seen to finish. */
   double served;
+
+  /** Whether a waiting task has used much of the time until its deadline. */
   boolean isUrgent;
 
   private final RunTimes runs;
@@ -40,7 +44,7 @@ final class Reach {
   /** Tasks have finished that ran at this concurrency. */
   void served(double concurrency, boolean wasHeld) {
     served = Math.max(FADE * served, concurrency);
-    room = Math.max(FADE * room, wasHeld ? 0 : ROOM * concurrency / runs.mean());
+    room = Math.max(FADE * room, wasHeld ? 0 : ROOM * concurrency / Math.max(1, runs.mean()));
   }
 
   /**

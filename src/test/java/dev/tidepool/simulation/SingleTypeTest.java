@@ -278,4 +278,18 @@ class SingleTypeTest {
     assertThat(tasks.failed).isLessThan(tasks.done / 100);
     assertThat(tasks.stats().conclusion()).contains("failed more often at more than");
   }
+
+  @Test
+  void tasksThatMeetAtABarrierAreNotKeptApartByALimitBelowTheFirst() {
+    downstream.database(4);
+    Traffic tasks = tasksOf(10).batch(1_000);
+    service.run(10_000);
+    assertThat(tasks.stats().limit()).isLessThan(16);
+    tasks.barrier = 16;
+    for (int round = 0; round < 20; round++) {
+      tasks.batch(16);
+      service.run(2_500);
+      assertThat(tasks.done).isEqualTo(16);
+    }
+  }
 }
