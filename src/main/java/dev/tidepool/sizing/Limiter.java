@@ -33,8 +33,9 @@ public final class Limiter {
   /** When a task last finished, or the first of the present ones started. */
   private long movedAt;
 
-  /** Places for the tasks that ran at the last stall and still do, and for some behind them. */
-  private int stallPlaces;
+  // The tasks that ran at the last stall and still do, and the places that were added behind them.
+  private int stalledTasks;
+  private int addedPlaces;
 
   private long stalledAt = -1;
   private long lookedAt;
@@ -108,7 +109,12 @@ public final class Limiter {
   /** The pause is what a throttled task was told to wait. */
   public void finished(Attempt attempt, long now, Outcome outcome, long pause) {
     running--;
-    stallPlaces -= attempt.startedAt < stalledAt && stallPlaces > 0 ? 1 : 0;
+    if (attempt.startedAt < stalledAt) {
+      stalledTasks--;
+    } else if (addedPlaces > 1) {
+      // Each is used once, but for the last, which keeps the type going beside tasks that hang.
+      addedPlaces--;
+    }
     double run = (double) (now - attempt.startedAt);
     // A call that is turned away at once says nothing of how long the work takes.
     boolean worked =
@@ -174,7 +180,8 @@ public final class Limiter {
         && running >= limit
         && seen.now() - Math.max(movedAt, stalledAt) >= patience) {
       stalledAt = seen.now();
-      stallPlaces = Math.max(mayMeet ? first : 0, running + Math.max(1, seen.parents()));
+      stalledTasks = running;
+      addedPlaces = Math.max(mayMeet ? first - running : 1, seen.parents());
     }
   }
 
@@ -186,7 +193,8 @@ public final class Limiter {
   private int bound(double knee) {
     double allowed = pushback.cap() + (learner == null ? 0 : learner.sampler.hung);
     double learnt = Math.min(allowed, Math.max(min, Math.min(knee, cpu.ceiling())));
-    return (int) Math.min(max, Math.max(learnt, Math.min(stallPlaces, cpu.ceiling())));
+    return (int)
+        Math.min(max, Math.max(learnt, Math.min(stalledTasks + addedPlaces, cpu.ceiling())));
   }
 
   /** What was seen at each concurrency, lowest first. */

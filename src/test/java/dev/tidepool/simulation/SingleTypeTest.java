@@ -291,5 +291,9 @@ class SingleTypeTest {
       service.run(2_500);
       assertThat(tasks.done).isEqualTo(16);
     }
+    tasks.barrier = 0;
+    tasks.callers(500);
+    service.run(10_000).run(5_000);
+    assertThat(tasks.share()).as("the added places are gone again").isGreaterThan(0.9);
   }
 }
