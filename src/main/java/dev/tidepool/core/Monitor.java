@@ -13,6 +13,7 @@ import dev.tidepool.sizing.Decision;
 import dev.tidepool.sizing.Observation;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -165,6 +166,7 @@ final class Monitor {
         own.size(),
         computingSince,
         count(own, worker -> worker.activity == Worker.Activity.PARKED) == own.size(),
+        longestLine(own),
         parents,
         waits ? lane.demand() : 0,
         lane.ready() > 0 && Deadlines.isUrgent(lane.oldest(), now),
@@ -172,6 +174,17 @@ final class Monitor {
         processors,
         turnLengths,
         queue.usedLanes.size());
+  }
+
+  private static int longestLine(List<Worker> own) {
+    Map<Integer, Integer> lines = new HashMap<>();
+    int longest = 0;
+    for (Worker worker : own) {
+      if (worker.activity == Worker.Activity.PARKED && worker.line != 0) {
+        longest = Math.max(longest, lines.merge(worker.line, 1, Integer::sum));
+      }
+    }
+    return longest;
   }
 
   private static int count(List<Worker> own, Predicate<Worker> chosen) {

@@ -52,6 +52,9 @@ public abstract class Worker {
   /** As the host last saw it. Written without the lock, since a stale value does no harm. */
   Activity activity = Activity.BLOCKED;
 
+  /** Stands for the lock, semaphore or queue at which it was last seen parked; 0 for none. */
+  int line;
+
   // Written only on this worker's thread, in its own steps or between them.
   long waited;
   long ran;
@@ -204,6 +207,11 @@ public abstract class Worker {
   }
 
   public final void setActivity(Activity seen) {
+    setActivity(seen, 0);
+  }
+
+  public final void setActivity(Activity seen, int parkedAt) {
+    line = parkedAt;
     activity = seen;
   }
 

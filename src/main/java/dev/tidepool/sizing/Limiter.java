@@ -12,15 +12,11 @@ import org.jspecify.annotations.Nullable;
 public final class Limiter {
   private static final long MS = 1_000_000;
 
-  // How long nothing may finish before more tasks are let in: if some wait for this pool's tasks,
-  // and otherwise.
-  private static final long PATIENCE_WITH_PARENTS = 50 * MS;
-  private static final long PATIENCE = 1_000 * MS;
-
   private final int cores;
   private final RunTimes runs = new RunTimes();
   private final CpuCeiling cpu = new CpuCeiling();
   private final Pushback pushback = new Pushback();
+  private final Stall stall = new Stall();
 
   /** Null under demand sizing. */
   private final @Nullable Learner learner;
@@ -30,14 +26,6 @@ public final class Limiter {
   private int limit;
   private int running;
 
-  /** When a task last finished, or the first of the present ones started. */
-  private long movedAt;
-
-  // The tasks that ran at the last stall and still do, and the places that were added behind them.
-  private int stalledTasks;
-  private int addedPlaces;
-
-  private long stalledAt = -1;
   private long lookedAt;
   private int runningAtLook;
   private int demandAtLook;
@@ -80,7 +68,7 @@ public final class Limiter {
 
   /** Whether tasks run, and none has finished for a while. */
   public boolean isStalled(long now) {
-    return now - movedAt > 250 * MS + 4 * runs.mean();
+    return now - stall.movedAt > 250 * MS + 4 * runs.mean();
   }
 
   /** How many threads to have ready for a likely rise, since starting them takes time too. */
@@ -98,7 +86,7 @@ public final class Limiter {
   public void started(Attempt attempt, long now) {
     attempt.startedAt = now;
     attempt.level = ++running;
-    movedAt = running == 1 ? now : movedAt;
+    stall.movedAt = running == 1 ? now : stall.movedAt;
     if (learner != null) {
       learner.sampler.heldAt = running >= limit ? now : learner.sampler.heldAt;
       learner.sampler.started(attempt);
@@ -109,12 +97,6 @@ public final class Limiter {
   /** The pause is what a throttled task was told to wait. */
   public void finished(Attempt attempt, long now, Outcome outcome, long pause) {
     running--;
-    if (attempt.startedAt < stalledAt) {
-      stalledTasks--;
-    } else if (addedPlaces > 1) {
-      // Each is used once, but for the last, which keeps the type going beside tasks that hang.
-      addedPlaces--;
-    }
     double run = (double) (now - attempt.startedAt);
     // A call that is turned away at once says nothing of how long the work takes.
     boolean worked =
@@ -132,9 +114,9 @@ public final class Limiter {
         learner.reach.finished(attempt.level, (long) run);
       }
       learner.sampler.finished(
-          attempt, now, outcome, worked, isStalled(now) && now - movedAt > 0.8 * run);
+          attempt, now, outcome, worked, isStalled(now) && now - stall.movedAt > 0.8 * run);
     }
-    movedAt = now;
+    stall.finished(attempt, now);
     combine();
   }
 
@@ -162,27 +144,10 @@ public final class Limiter {
     learner.sampler.heldAt = seen.outOfWorkers() ? lookedAt : learner.sampler.heldAt;
     learner.look(seen, max);
     cpu.look(seen, (int) learner.reach(), runs.typical());
-    breakStall(seen);
-    combine();
-  }
-
-  /**
-   * When nothing finishes, the running tasks may hang while the downstream is well, or wait for
-   * tasks that are still queued. So one more is let in, or one for each task that is known to wait.
-   */
-  private void breakStall(Observation seen) {
-    // Tasks that meet at a barrier look like a knee, and must not wait for a limit below the first.
-    int first = (int) Math.min(Reach.FIRST_WAVE, pushback.cap());
-    boolean mayMeet = seen.allParked() && running < first;
-    double patience =
-        seen.parents() > 0 ? PATIENCE_WITH_PARENTS : PATIENCE + (mayMeet ? 0.5 : 2) * runs.mean();
-    if (seen.waiting() > 0
-        && running >= limit
-        && seen.now() - Math.max(movedAt, stalledAt) >= patience) {
-      stalledAt = seen.now();
-      stalledTasks = running;
-      addedPlaces = Math.max(mayMeet ? first - running : 1, seen.parents());
+    if (seen.waiting() > 0 && running >= limit) {
+      stall.look(seen, (int) Math.min(Reach.FIRST_WAVE, pushback.cap()), runs.mean());
     }
+    combine();
   }
 
   private void combine() {
@@ -193,8 +158,7 @@ public final class Limiter {
   private int bound(double knee) {
     double allowed = pushback.cap() + (learner == null ? 0 : learner.sampler.hung);
     double learnt = Math.min(allowed, Math.max(min, Math.min(knee, cpu.ceiling())));
-    return (int)
-        Math.min(max, Math.max(learnt, Math.min(stalledTasks + addedPlaces, cpu.ceiling())));
+    return (int) Math.min(max, Math.max(learnt, Math.min(stall.places(), cpu.ceiling())));
   }
 
   /** What was seen at each concurrency, lowest first. */
@@ -218,7 +182,7 @@ public final class Limiter {
       cause = steady == pushback.throttling.limit ? Decision.Cause.REFUSED : Decision.Cause.FAILED;
     } else if (steady < knee) {
       cause = Decision.Cause.PROCESSORS;
-    } else if (stalledAt > movedAt) {
+    } else if (stall.lasts()) {
       return new Decision(Decision.Cause.STALLED, running, 1, 1, perSecond());
     } else if (learner != null && hasKnee && knee < max) {
       return new Decision(

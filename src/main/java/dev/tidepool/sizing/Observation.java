@@ -8,6 +8,7 @@ package dev.tidepool.sizing;
  * @param running how many of its tasks run
  * @param computingSince when each of those started that is on a processor or ready for one
  * @param allParked whether all of them wait for other threads, and none for I/O or time
+ * @param inLine the most that wait for one and the same lock, semaphore or connection pool
  * @param parents those that are waiting while a task that they gave to this pool is unfinished
  * @param waiting tasks that lack only a place under the limit, or a worker
  * @param urgent whether the oldest of those has used much of the time until its deadline
@@ -23,6 +24,7 @@ public record Observation(
     int running,
     long[] computingSince,
     boolean allParked,
+    int inLine,
     int parents,
     int waiting,
     boolean urgent,

@@ -3,6 +3,7 @@ package dev.tidepool.sizing;
 /**
  * How far a limit may go into the unknown. That is twice the concurrency that has been served, and
  * further while nothing suggests a knee. Only tasks that finish move it, so a stall never does.
+ * Tasks that stand in line for a connection are not being served, however soon they finish.
  */
 final class Reach {
   /** What is let in on no evidence: as many as Vert.x's own pool would run. */
@@ -28,6 +29,10 @@ final class Reach {
   private int stride;
   private double room;
   private double wholeQueue;
+
+  /** How many tasks are past a line at which others wait inside this JVM; infinite without one. */
+  private double pastLine = KneeEstimate.NONE;
+
   private int demand;
   private boolean fits;
 
@@ -39,6 +44,9 @@ final class Reach {
     demand = seen.running() + seen.waiting();
     fits = demand <= max;
     isUrgent = seen.urgent();
+    // If only one is past it, that one may be working for all the others, as in a group commit.
+    int past = seen.running() - seen.inLine();
+    pastLine = seen.inLine() > 1 && past > 1 ? past : KneeEstimate.NONE;
   }
 
   /** Tasks have finished that ran at this concurrency. */
@@ -73,7 +81,7 @@ final class Reach {
 
   double limit(boolean seemsOpen) {
     double further = Math.max(wholeQueue, seemsOpen ? Math.max(room, stride) : 0);
-    return Math.max(further, steady());
+    return Math.min(Math.max(further, steady()), Math.max(FIRST_WAVE, 2 * pastLine));
   }
 
   double steady() {

@@ -8,8 +8,10 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 
 /** Finds out from the JVM what the threads of running tasks are doing. Safe on any thread. */
 final class Census {
@@ -28,6 +30,13 @@ final class Census {
     threads.getThreadInfo(new long[] {Thread.currentThread().getId()}, 0);
   }
 
+  /** All who wait for a latch go on together, so that is no line. */
+  static int lineOf(@Nullable Object blocker) {
+    return blocker == null || blocker.getClass().getEnclosingClass() == CountDownLatch.class
+        ? 0
+        : System.identityHashCode(blocker);
+  }
+
   void take(Collection<WorkerVerticle> verticles) {
     List<WorkerVerticle> runnable = new ArrayList<>();
     for (WorkerVerticle verticle : verticles) {
@@ -39,11 +48,11 @@ final class Census {
         // A virtual thread parks for I/O too, so it is runnable only while it wants a carrier.
         verticle.worker.setActivity(Worker.Activity.COMPUTING);
       } else {
+        Object blocker = state == null ? null : LockSupport.getBlocker(thread);
         boolean parked =
-            state != null
-                && (LockSupport.getBlocker(thread) != null
-                    || (!virtual && state != Thread.State.TIMED_WAITING));
-        verticle.worker.setActivity(parked ? Worker.Activity.PARKED : Worker.Activity.BLOCKED);
+            blocker != null || (state != null && !virtual && state != Thread.State.TIMED_WAITING);
+        verticle.worker.setActivity(
+            parked ? Worker.Activity.PARKED : Worker.Activity.BLOCKED, lineOf(blocker));
       }
     }
     if (runnable.size() > MOST_ASKED) {

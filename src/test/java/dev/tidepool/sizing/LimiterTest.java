@@ -54,6 +54,22 @@ class LimiterTest {
     assertThat(limiter.decision().cause()).isEqualTo(Decision.Cause.NO_KNEE);
   }
 
+  @Test
+  void tasksThatStandInLineForAConnectionRaiseNoLimit() {
+    for (int round = 0; round < 5; round++) {
+      wave(40, 100, i -> false);
+    }
+    assertThat(limitWithInLine(30)).isEqualTo(20);
+    assertThat(limitWithInLine(0)).isGreaterThan(70);
+    assertThat(limitWithInLine(39)).as("one works for all the others").isGreaterThan(70);
+  }
+
+  private int limitWithInLine(int inLine) {
+    limiter.look(
+        new Observation(now, now, 40, new long[0], false, inLine, 0, 500, false, false, 2, 0, 1));
+    return limiter.limit();
+  }
+
   /** Real threads reach a downstream in another order than they start. */
   @Test
   void tasksThatLaterOnesOvertookAreRefusedForTheCrowdAndNotForTheirRate() {
