@@ -14,9 +14,10 @@
     <maven.compiler.release>17</maven.compiler.release>
     <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
-    <vertx.version>5.2.3</vertx.version>
     <!-- CI runs the compiled tests on older releases by setting this. -->
-    <vertx.core.version>${vertx.version}</vertx.core.version>
+    <vertx.version>5.2.3</vertx.version>
+    <!-- The profile proofs runs these too. -->
+    <excludedGroups>proof</excludedGroups>
     <!-- A task's Future is often watched through pool.stats or a callback instead. -->
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/jmh_generated/.* -Xep:FutureReturnValueIgnored:OFF</errorprone>
   </properties>
@@ -36,16 +37,6 @@
         <version>${vertx.version}</version>
         <type>pom</type>
         <scope>import</scope>
-      </dependency>
-      <dependency>
-        <groupId>io.vertx</groupId>
-        <artifactId>vertx-core</artifactId>
-        <version>${vertx.core.version}</version>
-      </dependency>
-      <dependency>
-        <groupId>io.vertx</groupId>
-        <artifactId>vertx-core-logging</artifactId>
-        <version>${vertx.core.version}</version>
       </dependency>
     </dependencies>
   </dependencyManagement>
@@ -90,9 +81,9 @@
       <optional>true</optional>
     </dependency>
     <dependency>
-      <groupId>org.yaml</groupId>
-      <artifactId>snakeyaml</artifactId>
-      <version>2.7</version>
+      <groupId>org.snakeyaml</groupId>
+      <artifactId>snakeyaml-engine</artifactId>
+      <version>3.2</version>
       <optional>true</optional>
     </dependency>
     <dependency>
@@ -126,21 +117,6 @@
     <dependency>
       <groupId>io.vertx</groupId>
       <artifactId>vertx-hazelcast</artifactId>
-      <optional>true</optional>
-    </dependency>
-    <dependency>
-      <groupId>com.cronutils</groupId>
-      <artifactId>cron-utils</artifactId>
-      <version>9.2.1</version>
-      <optional>true</optional>
-    </dependency>
-    <dependency>
-      <!-- cron-utils brings SLF4J, which Vert.x then logs to. -->
-      <groupId>org.slf4j</groupId>
-      <artifactId>slf4j-jdk14</artifactId>
-      <version>2.0.17</version>
-      <scope>runtime</scope>
-
       <optional>true</optional>
     </dependency>
     <dependency>
@@ -186,6 +162,19 @@
       <groupId>org.flywaydb</groupId>
       <artifactId>flyway-database-postgresql</artifactId>
       <version>11.14.1</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <!-- Some of the tests' libraries bring SLF4J, which Vert.x then logs to. -->
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-jdk14</artifactId>
+      <version>2.0.17</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.reactivex.rxjava3</groupId>
+      <artifactId>rxjava</artifactId>
+      <version>3.1.12</version>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -242,6 +231,18 @@
                   </fileMappers>
                 </artifactItem>
               </artifactItems>
+            </configuration>
+          </execution>
+          <execution>
+            <id>vertx-4-for-its-error-message</id>
+            <phase>generate-test-resources</phase>
+            <goals>
+              <goal>copy</goal>
+            </goals>
+            <configuration>
+              <artifact>io.vertx:vertx-core:4.5.21</artifact>
+              <stripVersion>true</stripVersion>
+              <outputDirectory>${project.build.directory}/vertx-4</outputDirectory>
             </configuration>
           </execution>
         </executions>
@@ -372,7 +373,7 @@
               <doclint>all,-missing</doclint>
               <legacyMode>true</legacyMode>
               <javadocExecutable>${java.home}/bin/javadoc</javadocExecutable>
-              <excludePackageNames>*.internal,*.app,*.bus,*.core,*.db,*.examples,*.sizing,*.verticle</excludePackageNames>
+              <excludePackageNames>*.app,*.bus,*.catalog,*.core,*.db,*.pool,*.util,*.examples,*.sizing,*.verticle</excludePackageNames>
             </configuration>
           </execution>
         </executions>
@@ -416,6 +417,13 @@
   </build>
 
   <profiles>
+    <!-- The tests that take long: model checking, real processes that fail, migrations and rollouts. -->
+    <profile>
+      <id>proofs</id>
+      <properties>
+        <excludedGroups />
+      </properties>
+    </profile>
     <!-- Benchmarks and long proofs: see docs/benchmarks.md. -->
     <profile>
       <id>bench</id>

@@ -52,3 +52,16 @@ groups:
         for: 5m
         annotations:
           summary: 'No running node of {{ $labels.pool }} has registered {{ $labels.type }}, whose tasks are due'
+      - alert: TidepoolTasksUnfit
+        expr: max by (pool, type) (tidepool_type_unfit) > 0
+        for: 5m
+        annotations:
+          summary: 'No node of {{ $labels.pool }} can read or hold {{ $value }} {{ $labels.type }} tasks; their pages say why'
+      - alert: TidepoolScheduleSkips
+        expr: sum by (pool) (increase(tidepool_firings_skipped_total[15m])) > 0
+        annotations:
+          summary: 'A schedule of {{ $labels.pool }} has skipped a firing; its status says why'
+      - alert: TidepoolDeletesDeadTasks
+        expr: sum by (pool) (increase(tidepool_dead_warnings_total[1h])) > 0
+        annotations:
+          summary: 'Dead tasks of {{ $labels.pool }} are nearing deadRetentionMs; the log says when they go'

@@ -11,6 +11,8 @@ store:                      # or `store: none`, which is the default in a cluste
   # password: ${PGPASSWORD}
   leaseMs: 20000            # a silent node's tasks run elsewhere after this long
   retentionMs: 86400000     # how long a finished task can be looked up
+  deadRetentionMs: 7776000000   # how long a dead task is kept: 90 days
+  unfitMs: 3600000          # how long a task that no node can read waits for one that can
 
 # cluster:                  # its ports have no authentication: use a private network
 #   host: 10.0.0.1          # this node's address
@@ -23,7 +25,7 @@ pools:
   - name: pool              # the prefix of bus addresses and thread names
     minWorkers: 1           # workers that stay when idle, and the lowest a limit goes; may be 0
     maxWorkers: 256         # the most workers there ever are
-    sizing: adaptive        # adaptive learns a limit for each type; demand grows to maxWorkers whenever tasks wait
+    sizing: adaptive        # adaptive learns a limit for each type; demand grows whenever tasks wait; observe also measures
     idleTimeoutMs: 10000    # a worker asleep this long retires
     queueCapacity: 10000    # tasks that may wait; the next one is refused
     # queueBytes: 100000000 # the same for their payloads; an eighth of the heap by default
@@ -33,6 +35,10 @@ pools:
     drainTimeoutMs: 30000   # how long closing lets accepted work finish
     stuckAfterMs: 60000     # an attempt that runs this long is reported with its stack
     virtualThreads: false   # true runs the workers on virtual threads; needs Java 21
+
+# A floor and a cap for the limit of a type, in place of those in its code.
+types: {}
+#  report: { minConcurrency: 4, maxConcurrency: 12 }
 
 # Recurring tasks, which need a store: see docs/schedules.md. Each has everyMs, or cron and zone.
 schedules: []

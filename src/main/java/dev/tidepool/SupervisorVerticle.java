@@ -1,13 +1,14 @@
 package dev.tidepool;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.bus.BusEndpoint;
-import dev.tidepool.internal.PoolService;
+import dev.tidepool.pool.Pool;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.VerticleBase;
 import io.vertx.core.Vertx;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,19 +17,22 @@ import org.jspecify.annotations.Nullable;
  * ThreadPoolManager#find}. Undeploying it closes the pool.
  */
 public final class SupervisorVerticle extends VerticleBase {
-  private final @Nullable ThreadPoolManager prepared;
   private final @Nullable Context creator;
-  private Supplier<Future<?>> stop = Future::succeededFuture;
+  private @Nullable ThreadPoolManager manager;
 
   /** A supervisor that makes its pool from the deployment's config. */
   public SupervisorVerticle() {
-    prepared = null;
     creator = Vertx.currentContext();
   }
 
-  SupervisorVerticle(ThreadPoolManager prepared) {
-    this.prepared = prepared;
+  private SupervisorVerticle(ThreadPoolManager prepared) {
+    manager = prepared;
     creator = null;
+  }
+
+  /** Here, so that the manager names no class of Vert.x 5 and can say that it needs one. */
+  static Future<?> deploy(ThreadPoolManager prepared, boolean joins) {
+    return prepared.pool.supervision.deploy(new SupervisorVerticle(prepared), joins);
   }
 
   @Override
@@ -37,18 +41,16 @@ public final class SupervisorVerticle extends VerticleBase {
       throw new IllegalArgumentException(
           "threadingModel must be EVENT_LOOP: the supervisor deploys its own workers");
     }
-    ThreadPoolManager pool =
-        prepared != null
-            ? prepared
-            : new ThreadPoolManager(new PoolService(vertx, new PoolOptions(config())), null);
-    PoolService service = pool.service();
-    stop = service.supervision::stop;
-    return service.supervision.start(
-        context, pool, creator, draining -> BusEndpoint.listen(service, draining));
+    manager =
+        manager != null
+            ? manager
+            : new ThreadPoolManager(new Pool(vertx, new PoolOptions(config())), null);
+    Pool pool = manager.pool;
+    return pool.supervision.start(context, manager, creator, () -> BusEndpoint.listen(pool));
   }
 
   @Override
   public Future<?> stop() {
-    return stop.get();
+    return requireNonNull(manager).pool.supervision.stop();
   }
 }

@@ -2,6 +2,7 @@ package dev.tidepool;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tidepool.api.Evidence;
 import dev.tidepool.api.ITask;
 import dev.tidepool.api.IWorkQueue;
 import dev.tidepool.api.LoadSummary;
@@ -22,13 +23,15 @@ import dev.tidepool.api.Tasks;
 import dev.tidepool.api.TypeOptions;
 import dev.tidepool.api.TypedTask;
 import dev.tidepool.bus.TaskCodec;
-import dev.tidepool.internal.Application;
-import dev.tidepool.internal.ClusterCommands;
-import dev.tidepool.internal.Membership;
-import dev.tidepool.internal.PoolService;
-import dev.tidepool.internal.Supervision;
-import dev.tidepool.internal.TaskTypes;
-import dev.tidepool.internal.TasksView;
+import dev.tidepool.core.Lane;
+import dev.tidepool.core.Overrides;
+import dev.tidepool.pool.Application;
+import dev.tidepool.pool.ExecutorView;
+import dev.tidepool.pool.Membership;
+import dev.tidepool.pool.Pool;
+import dev.tidepool.pool.QueueView;
+import dev.tidepool.pool.TaskTypes;
+import dev.tidepool.util.Versions;
 import dev.tidepool.verticle.Task;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
@@ -48,14 +51,20 @@ import org.jspecify.annotations.Nullable;
  * thread completes them.
  */
 public final class ThreadPoolManager {
-  private final PoolService service;
+  static {
+    Pool.behind = manager -> ((ThreadPoolManager) manager).pool;
+  }
+
+  final Pool pool;
+  private final ExecutorService executor;
 
   /** The verticle instance that asked for the pool, if one did. */
   private final Membership.@Nullable Instance owner;
 
-  ThreadPoolManager(PoolService service, Membership.@Nullable Instance owner) {
-    this.service = service;
+  ThreadPoolManager(Pool pool, Membership.@Nullable Instance owner) {
+    this.pool = pool;
     this.owner = owner;
+    executor = new ExecutorView(pool, null);
   }
 
   /**
@@ -76,13 +85,14 @@ public final class ThreadPoolManager {
    * start it.
    */
   public static ThreadPoolManager create(Vertx vertx, PoolOptions options) {
+    Versions.requireVertx5();
     Application.Obtained obtained = Application.obtain(vertx, options);
     return new ThreadPoolManager(obtained.pool(), obtained.owner());
   }
 
   /** The running pool of that name, however it was deployed. */
   public static Optional<ThreadPoolManager> find(Vertx vertx, String name) {
-    return Supervision.find(vertx, name).map(ThreadPoolManager.class::cast);
+    return Application.of(vertx).find(name).map(ThreadPoolManager.class::cast);
   }
 
   /** The options with which to send an {@link ITask} object to {@code pool.submit}. */
@@ -96,16 +106,13 @@ public final class ThreadPoolManager {
    */
   public Future<ThreadPoolManager> start() {
     // What find() returns outlives this verticle, so it has no owner.
-    ThreadPoolManager found = owner == null ? this : new ThreadPoolManager(service, null);
-    return service
-        .supervision
-        .deploy(new SupervisorVerticle(found), owner != null && service.members.starts(owner))
-        .map(this);
+    ThreadPoolManager found = owner == null ? this : new ThreadPoolManager(pool, null);
+    return SupervisorVerticle.deploy(found, owner != null && pool.members.starts(owner)).map(this);
   }
 
   /** The prefix of this pool's bus addresses and thread names. */
   public String name() {
-    return service.name;
+    return pool.name;
   }
 
   /** Adds a type that senders on the bus, and {@link #submit(String, JsonObject)}, can name. */
@@ -140,13 +147,13 @@ public final class ThreadPoolManager {
       @Nullable TypedTask<?, ?> typed) {
     Membership.Instance by = caller();
     TaskTypes.Registration given = new TaskTypes.Registration(by, options, handler, origin, typed);
-    service.members.attach(by, new Object(), () -> service.types.register(type, given));
+    pool.members.attach(by, new Object(), () -> pool.types.register(type, given));
     return this;
   }
 
   /** The verticle instance to which what is added now belongs. */
   private Membership.@Nullable Instance caller() {
-    Membership.Instance current = service.members.of(Vertx.currentContext());
+    Membership.Instance current = pool.members.of(Vertx.currentContext());
     return current != null ? current : owner;
   }
 
@@ -169,34 +176,34 @@ public final class ThreadPoolManager {
 
   /** Adds a hook around every task, inside those that were added before. */
   public ThreadPoolManager around(TaskHook hook) {
-    service.members.addHook(caller(), requireNonNull(hook, "hook"));
+    pool.members.addHook(caller(), requireNonNull(hook, "hook"));
     return this;
   }
 
   /** Adds an observer, which hears the present stats at once. */
   public ThreadPoolManager observe(PoolObserver observer) {
-    service.members.attach(caller(), observer, () -> service.observe(observer));
+    pool.members.attach(caller(), observer, () -> pool.observe(observer));
     return this;
   }
 
   /** Runs a task without a result. */
   public TaskHandle<Void> submit(ITask task) {
-    return service.submit(null, Task.Kind.ITASK, task, null);
+    return pool.submit(null, Task.Kind.ITASK, task, null);
   }
 
   /** Runs a task without a result, under these options. */
   public TaskHandle<Void> submit(ITask task, TaskOptions options) {
-    return service.submit(null, Task.Kind.ITASK, task, requireNonNull(options, "options"));
+    return pool.submit(null, Task.Kind.ITASK, task, requireNonNull(options, "options"));
   }
 
   /** Runs a task with a result. */
   public <T extends @Nullable Object> TaskHandle<T> submit(Callable<T> task) {
-    return service.submit(null, Task.Kind.CALLABLE, task, null);
+    return pool.submit(null, Task.Kind.CALLABLE, task, null);
   }
 
   /** Runs a task with a result, under these options. */
   public <T extends @Nullable Object> TaskHandle<T> submit(Callable<T> task, TaskOptions options) {
-    return service.submit(null, Task.Kind.CALLABLE, task, requireNonNull(options, "options"));
+    return pool.submit(null, Task.Kind.CALLABLE, task, requireNonNull(options, "options"));
   }
 
   /**
@@ -204,47 +211,48 @@ public final class ThreadPoolManager {
    * needs no registration, up to 1,000 of them.
    */
   public <T extends @Nullable Object> TaskHandle<T> submit(String type, Callable<T> task) {
-    return service.submit(requireNonNull(type, "type"), Task.Kind.CALLABLE, task, null);
+    return pool.submit(requireNonNull(type, "type"), Task.Kind.CALLABLE, task, null);
   }
 
   /** The same, under these options. */
   public <T extends @Nullable Object> TaskHandle<T> submit(
       String type, Callable<T> task, TaskOptions options) {
-    return service.submit(
+    return pool.submit(
         requireNonNull(type, "type"), Task.Kind.CALLABLE, task, requireNonNull(options, "options"));
   }
 
   /** Like {@link #submit(String, Callable)}, for a task without a result. */
   public TaskHandle<Void> submit(String type, ITask task) {
-    return service.submit(requireNonNull(type, "type"), Task.Kind.ITASK, task, null);
+    return pool.submit(requireNonNull(type, "type"), Task.Kind.ITASK, task, null);
   }
 
   /** The same, under these options. */
   public TaskHandle<Void> submit(String type, ITask task, TaskOptions options) {
-    return service.submit(
+    return pool.submit(
         requireNonNull(type, "type"), Task.Kind.ITASK, task, requireNonNull(options, "options"));
   }
 
   /** Runs a registered type's handler on a copy of the payload. */
   public TaskHandle<@Nullable Object> submit(String type, JsonObject payload) {
-    return service.submit(type, payload, null);
+    return pool.submitToHandler(type, payload::copy, null);
   }
 
   /** Runs a registered type's handler on a copy of the payload, under these options. */
   public TaskHandle<@Nullable Object> submit(String type, JsonObject payload, TaskOptions options) {
-    return service.submit(type, payload, requireNonNull(options, "options"));
+    return pool.submitToHandler(type, payload::copy, requireNonNull(options, "options"));
   }
 
   /** Runs a typed type's handler. */
   public <P, R extends @Nullable Object> TaskHandle<R> submit(TypedTask<P, R> type, P payload) {
-    return service.submit(type, requireNonNull(payload, "payload"), null);
+    return submit(type, payload, new TaskOptions());
   }
 
   /** Runs a typed type's handler, under these options. */
   public <P, R extends @Nullable Object> TaskHandle<R> submit(
       TypedTask<P, R> type, P payload, TaskOptions options) {
-    return service.submit(
-        type, requireNonNull(payload, "payload"), requireNonNull(options, "options"));
+    requireNonNull(payload, "payload");
+    return pool.submitToHandler(
+        type.name(), () -> pool.types.toJson(type, payload), requireNonNull(options, "options"));
   }
 
   /**
@@ -252,72 +260,95 @@ public final class ThreadPoolManager {
    * source is exhausted and has heard every outcome, and fails if the pool closes before that.
    */
   public <T extends ITask> Future<LoadSummary> load(TaskSource<T> source) {
-    return service.load(null, requireNonNull(source, "source"));
+    return load(Lane.DEFAULT, source);
   }
 
   /** The same, with this type for every task that its options give none. */
   public <T extends ITask> Future<LoadSummary> load(String type, TaskSource<T> source) {
-    return service.load(requireNonNull(type, "type"), requireNonNull(source, "source"));
+    requireNonNull(type, "type");
+    requireNonNull(source, "source");
+    return pool.home.ask(
+        () -> {
+          pool.types.spec(type, null, 0, null);
+          return pool.runtime.loaders.add(
+              source,
+              (own, prefetch) ->
+                  pool.types.spec(
+                      own != null && own.getType() != null ? null : type, own, 0, prefetch));
+        });
   }
 
   /** Cancels like {@link TaskHandle#cancel()}. Returns false if no such task lacks an outcome. */
   public boolean cancel(String id) {
-    return service.cancelInMemory(id);
+    return pool.scheduler.cancel(id);
   }
 
   /** Looks up a task, until five minutes after its outcome at most. */
   public Optional<TaskStatus> status(String id) {
-    return service.statusInMemory(id);
+    return pool.scheduler.status(id);
   }
 
   /** Finds, explains and repairs tasks, stored ones and those of other nodes included. */
   public Tasks tasks() {
-    return new TasksView(new ClusterCommands(service));
+    return pool.catalog;
   }
 
   /** The tasks that are on workers now, the stuck ones with their stacks. */
   public List<RunningTask> running() {
-    return service.running();
+    return pool.scheduler.running();
   }
 
   /** The waiting tasks, to count, remove or refill. */
   public IWorkQueue queue() {
-    return service.queue;
+    return new QueueView(pool);
   }
 
   /** This pool under the JDK's contract: a refusal throws, and shutting down closes the pool. */
   public ExecutorService executor() {
-    return service.executor;
+    return executor;
+  }
+
+  /**
+   * A new executor whose tasks have this type, for a library that takes one. Shutting it down ends
+   * only its own tasks, and leaves the pool open. Throws a {@link PoolException} for a bad type.
+   */
+  public ExecutorService executor(String type) {
+    return new ExecutorView(pool, requireNonNull(type, "type"));
+  }
+
+  /** What this node has measured of a type. Throws a {@link PoolException} for an unknown one. */
+  public Evidence evidence(String type) {
+    return pool.scheduler.evidence(pool.types.lane(type));
   }
 
   /** One consistent snapshot, taken now. */
   public PoolStats stats() {
-    return service.stats();
+    return pool.scheduler.stats(true);
   }
 
   /** The present minimum, which {@link #resize} changes. */
   public int getMinWorkers() {
-    return service.totals().minWorkers();
+    return pool.scheduler.stats(false).minWorkers();
   }
 
   /** The present maximum, which {@link #resize} changes. */
   public int getMaxWorkers() {
-    return service.totals().maxWorkers();
+    return pool.scheduler.stats(false).maxWorkers();
   }
 
   /** Workers that run a task or are on their way to one. */
   public int getActiveWorkers() {
-    return service.totals().active();
+    return pool.scheduler.stats(false).active();
   }
 
   /** Workers without a task. */
   public int getSleepingWorkers() {
-    return service.totals().sleeping();
+    return pool.scheduler.stats(false).sleeping();
   }
 
   /** Active and sleeping workers. For counts that add up, read them from one {@link #stats()}. */
   public int getTotalWorkers() {
-    return service.totals().workers();
+    return pool.scheduler.stats(false).workers();
   }
 
   /**
@@ -325,17 +356,22 @@ public final class ThreadPoolManager {
    * once the minimum is up. Busy workers above the maximum leave when their tasks finish.
    */
   public Future<Void> resize(int minWorkers, int maxWorkers) {
-    return service.resize(minWorkers, maxWorkers);
+    try {
+      pool.scheduler.resize(minWorkers, maxWorkers);
+    } catch (IllegalArgumentException badPair) {
+      return Future.failedFuture(badPair);
+    }
+    return pool.home.ask(pool.runtime.workers::settled).otherwiseEmpty();
   }
 
   /** Lets running tasks finish and starts no more. Tasks are still accepted. */
   public void pause() {
-    service.setPaused(true);
+    pool.scheduler.setPaused(true);
   }
 
   /** Ends a {@link #pause()}. */
   public void resume() {
-    service.setPaused(false);
+    pool.scheduler.setPaused(false);
   }
 
   /**
@@ -343,19 +379,32 @@ public final class ThreadPoolManager {
    * are still accepted.
    */
   public Future<Void> pause(String type) {
-    return controlType("pause", type);
+    return override(type, Overrides.Action.PAUSE, null, null);
   }
 
   /** Ends a {@link #pause(String)}. */
   public Future<Void> resume(String type) {
-    return controlType("resume", type);
+    return override(type, Overrides.Action.RESUME, null, null);
   }
 
-  private Future<Void> controlType(String action, String type) {
-    return Future.succeededFuture(
-            JsonObject.of("action", action, "type", requireNonNull(type, "type")))
-        .compose(new ClusterCommands(service)::control)
-        .mapEmpty();
+  /**
+   * Holds the type's limit between these bounds, on every node and in place of those in its
+   * options. Null leaves that side to the pool, and two nulls set the limit free. With a store, the
+   * bounds hold across restarts.
+   */
+  public Future<Void> limit(String type, @Nullable Integer min, @Nullable Integer max) {
+    return override(type, Overrides.Action.LIMIT, min, max);
+  }
+
+  /** Makes the type forget its learnt limit and pace on every node, and ends a throttling pause. */
+  public Future<Void> relearn(String type) {
+    return override(type, Overrides.Action.RELEARN, null, null);
+  }
+
+  private Future<Void> override(
+      String type, Overrides.Action action, @Nullable Integer min, @Nullable Integer max) {
+    return Future.succeededFuture()
+        .compose(begin -> pool.override(Overrides.Change.of(type, action, min, max)));
   }
 
   /**
@@ -363,7 +412,7 @@ public final class ThreadPoolManager {
    * place to stop.
    */
   public boolean isDraining() {
-    return service.isDraining();
+    return pool.scheduler.isDraining();
   }
 
   /**
@@ -372,18 +421,8 @@ public final class ThreadPoolManager {
    * last to close it does that.
    */
   public Future<Void> close() {
-    return owner == null || service.members.disown(owner)
-        ? service.supervision.close()
+    return owner == null || pool.members.disown(owner)
+        ? pool.supervision.close()
         : Future.succeededFuture();
-  }
-
-  /**
-   * For Tidepool's own adapters. It may change in any release.
-   *
-   * @hidden
-   */
-  @SuppressWarnings("InvalidBlockTag") // Javadoc allows it on methods.
-  public PoolService service() {
-    return service;
   }
 }

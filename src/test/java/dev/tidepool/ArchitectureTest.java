@@ -5,64 +5,55 @@ import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPac
 import static com.tngtech.archunit.core.domain.properties.HasName.Predicates.nameMatching;
 import static com.tngtech.archunit.core.domain.properties.HasOwner.Predicates.With.owner;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
-import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
   private static final JavaClasses CLASSES = new ClassFileImporter().importPath("target/classes");
 
+  /** A package may use those of earlier layers only. The empty name is the root. */
+  private static final List<Set<String>> LAYERS =
+      List.of(
+          Set.of("util", "sizing"),
+          Set.of("api"),
+          Set.of("core"),
+          Set.of("verticle"),
+          Set.of("catalog"),
+          Set.of("pool"),
+          Set.of("bus"),
+          Set.of(""),
+          Set.of("adopt", "metrics", "store", "tracing", "web"),
+          Set.of("examples"),
+          Set.of("app"));
+
   @Test
   void packagesImportOnlyAlongTheArrows() {
-    layeredArchitecture()
-        .consideringOnlyDependenciesInLayers()
-        .layer("api")
-        .definedBy("dev.tidepool.api..")
-        .layer("sizing")
-        .definedBy("dev.tidepool.sizing")
-        .layer("core")
-        .definedBy("dev.tidepool.core")
-        .layer("verticle")
-        .definedBy("dev.tidepool.verticle")
-        .layer("internal")
-        .definedBy("dev.tidepool.internal")
-        .layer("bus")
-        .definedBy("dev.tidepool.bus")
-        .layer("root")
-        .definedBy("dev.tidepool")
-        .layer("web")
-        .definedBy("dev.tidepool.web")
-        .layer("metrics")
-        .definedBy("dev.tidepool.metrics", "dev.tidepool.tracing")
-        .layer("store")
-        .definedBy("dev.tidepool.store..")
-        .layer("app")
-        .definedBy("dev.tidepool.app", "dev.tidepool.examples")
-        .whereLayer("api")
-        .mayNotAccessAnyLayer()
-        .whereLayer("sizing")
-        .mayNotAccessAnyLayer()
-        .whereLayer("core")
-        .mayOnlyAccessLayers("api", "sizing")
-        .whereLayer("verticle")
-        .mayOnlyAccessLayers("api", "core")
-        .whereLayer("internal")
-        .mayOnlyAccessLayers("api", "core", "verticle")
-        .whereLayer("bus")
-        .mayOnlyAccessLayers("api", "internal")
-        .whereLayer("root")
-        .mayOnlyAccessLayers("api", "verticle", "internal", "bus")
-        .whereLayer("web")
-        .mayOnlyAccessLayers("api", "internal", "root")
-        .whereLayer("metrics")
-        .mayOnlyAccessLayers("api", "internal", "root")
-        .whereLayer("store")
-        .mayOnlyAccessLayers("api", "internal", "root")
-        .ensureAllClassesAreContainedInArchitecture()
-        .check(CLASSES);
+    for (JavaClass type : CLASSES) {
+      assertThat(type.getDirectDependenciesFromSelf())
+          .filteredOn(use -> use.getTargetClass().getPackageName().startsWith("dev.tidepool"))
+          .allMatch(
+              use ->
+                  layerOf(use.getTargetClass()).equals(layerOf(type))
+                      || rankOf(use.getTargetClass()) < rankOf(type));
+    }
+  }
+
+  private static String layerOf(JavaClass type) {
+    return type.getPackageName().replaceFirst("dev\\.tidepool\\.?(\\w*).*", "$1");
+  }
+
+  private static int rankOf(JavaClass type) {
+    return IntStream.range(0, LAYERS.size())
+        .filter(rank -> LAYERS.get(rank).contains(layerOf(type)))
+        .findAny()
+        .orElseThrow();
   }
 
   @Test
@@ -82,7 +73,7 @@ class ArchitectureTest {
   void thePoolUsesNoTimerThatAFullHeapCouldTurnAgainstItsEventLoop() {
     noClasses()
         .that()
-        .resideInAnyPackage("..tidepool.verticle", "..tidepool.internal", "..tidepool.store..")
+        .resideInAnyPackage("..tidepool.verticle", "..tidepool.pool", "..tidepool.store..")
         .should()
         .callMethodWhere(
             target(nameMatching("setTimer|setPeriodic|timer|timeout"))
@@ -100,10 +91,10 @@ class ArchitectureTest {
   }
 
   @Test
-  void vertxInternalsAreUsedInOneFileAndItsLoggerInAnother() {
+  void vertxInternalsAreUsedInFewFiles() {
     noClasses()
         .that()
-        .haveNameNotMatching(".*\\.(Internals.*|Log)")
+        .haveNameNotMatching(".*\\.(Internals.*|Log|Adoption|VertxTasks|ChannelBindingGuard)")
         .should()
         .dependOnClassesThat()
         .resideInAnyPackage("io.vertx..internal..", "io.vertx..impl..")

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.Retry;
 import dev.tidepool.api.RunningTask;
+import dev.tidepool.api.TaskContext;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Collections;
@@ -210,6 +211,46 @@ class ExecutorViewTest extends PoolFixture {
           throw new IllegalStateException("nobody listens");
         });
     assertThat(logged.take()).contains("nobody listens");
+  }
+
+  @Test
+  void aDroppedSupplierStillCompletesItsFuture() throws Exception {
+    pool.pause();
+    var interrupted = CompletableFuture.supplyAsync(Thread::interrupted, executor);
+    assertThat(pool.queue().clearAllTask()).isOne();
+    assertThat(interrupted.get()).isTrue();
+  }
+
+  @Test
+  void anRxJavaSchedulerRunsOnATypesExecutor() {
+    assertThat(
+            io.reactivex.rxjava3.core.Single.fromCallable(() -> TaskContext.current().type())
+                .subscribeOn(io.reactivex.rxjava3.schedulers.Schedulers.from(pool.executor("db")))
+                .blockingGet())
+        .isEqualTo("db");
+  }
+
+  @Test
+  void aTypesExecutorEndsItsOwnTasksAndLeavesThePoolOpen() throws Exception {
+    ExecutorService db = pool.executor("db");
+    assertThat(CompletableFuture.supplyAsync(() -> TaskContext.current().type(), db).get())
+        .isEqualTo("db");
+    var last = db.submit(() -> gate.await(1, TimeUnit.HOURS));
+    db.shutdown();
+    assertThatThrownBy(() -> db.execute(() -> {})).isInstanceOf(RejectedExecutionException.class);
+    assertThat(db.isTerminated()).isFalse();
+    gate.countDown();
+    assertThat(db.awaitTermination(1, MINUTES) && last.get()).isTrue();
+
+    ExecutorService again = pool.executor("db");
+    pool.pause();
+    Runnable own = () -> {};
+    again.execute(own);
+    var others = executor.submit(() -> 1);
+    assertThat(again.shutdownNow()).containsExactly(own);
+    assertThat(again.isTerminated()).isTrue();
+    pool.resume();
+    assertThat(others.get()).isOne();
   }
 
   @Test

@@ -40,23 +40,25 @@ public final class Bench {
       case "virtual" -> SizingBench.runVirtual();
       case "speed" -> org.openjdk.jmh.Main.main(rest.toArray(String[]::new));
       case "blocking" -> BlockingCalls.run();
+      case "ways" -> WaysBench.run(rest);
+      case "adopt" -> UnchangedApplication.compare();
       case "paired" -> PairedRoundTrips.run();
       case "burst" -> BurstBench.run();
       case "soak" -> System.out.print(fork(Soak.class, "-Xmx128m"));
       case "flood" -> System.out.print(fork(Flood.class, "-Xmx128m"));
       default ->
           throw new IllegalArgumentException(
-              "-Dbench must be one of service, sizing, types, chart, lock, scaling, virtual, speed, blocking, paired, burst, store, commits, snapshot, search, chaos, soak, flood");
+              "-Dbench must be one of service, sizing, types, chart, lock, scaling, virtual, speed, blocking, ways, adopt, paired, burst, store, commits, snapshot, search, chaos, soak, flood");
     }
   }
 
   /** Runs a class in a fresh JVM, and returns what it printed. */
-  static String fork(Class<?> main, String heap, String... args) throws IOException {
+  static String fork(Class<?> main, String option, String... args) throws IOException {
     List<String> command =
         new ArrayList<>(
             List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                heap,
+                option,
                 "-XX:+ExitOnOutOfMemoryError",
                 "-cp",
                 System.getProperty("java.class.path"),

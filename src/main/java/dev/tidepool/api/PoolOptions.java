@@ -2,7 +2,7 @@ package dev.tidepool.api;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.tidepool.api.internal.Check;
+import dev.tidepool.util.Check;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Locale;

@@ -1,7 +1,8 @@
 package dev.tidepool.api;
 
+import dev.tidepool.util.RecordJson;
 import io.vertx.core.json.JsonObject;
-import java.util.Locale;
+import java.time.Instant;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -86,29 +87,7 @@ public record PoolStats(
       long oldestWaitMs,
       Map<String, Backlog> types,
       long countedAt,
-      @Nullable String failure) {
-    JsonObject toJson() {
-      JsonObject byType = new JsonObject();
-      types.forEach((name, type) -> byType.put(name, type.toJson()));
-      return JsonObject.of(
-          "waiting",
-          waiting,
-          "claimed",
-          claimed,
-          "dead",
-          dead,
-          "due",
-          due,
-          "oldestWaitMs",
-          oldestWaitMs,
-          "types",
-          byType,
-          "countedAt",
-          countedAt,
-          "failure",
-          failure);
-    }
-  }
+      @Nullable String failure) {}
 
   /**
    * One type's tasks in the store.
@@ -117,6 +96,7 @@ public record PoolStats(
    * @param notDue tasks that wait for a delay, a backoff or their key
    * @param claimed tasks that a node has
    * @param dead tasks that have failed for good
+   * @param unfit waiting tasks that the nodes which claimed them could not read or hold
    * @param oldestWaitMs how long the oldest due task had waited
    * @param registered whether some running node has this type
    * @param paused whether it is paused on all nodes
@@ -126,29 +106,12 @@ public record PoolStats(
       long notDue,
       long claimed,
       long dead,
+      long unfit,
       long oldestWaitMs,
       boolean registered,
       boolean paused) {
     /** Of a type that has no task in the store. */
-    public static final Backlog NONE = new Backlog(0, 0, 0, 0, 0, true, false);
-
-    JsonObject toJson() {
-      return JsonObject.of(
-          "due",
-          due,
-          "notDue",
-          notDue,
-          "claimed",
-          claimed,
-          "dead",
-          dead,
-          "oldestWaitMs",
-          oldestWaitMs,
-          "registered",
-          registered,
-          "paused",
-          paused);
-    }
+    public static final Backlog NONE = new Backlog(0, 0, 0, 0, 0, 0, true, false);
   }
 
   /** Where the pool is in its life. */
@@ -174,11 +137,14 @@ public record PoolStats(
   }
 
   /** Milliseconds; the percentiles are within 7%. */
-  public record Times(double mean, double p50, double p99, double max) {
-    JsonObject toJson() {
-      return new JsonObject().put("mean", mean).put("p50", p50).put("p99", p99).put("max", max);
-    }
-  }
+  public record Times(double mean, double p50, double p99, double max) {}
+
+  /**
+   * Tasks a second over the last five to ten seconds, or over the last one or two stats intervals
+   * if those are longer.
+   */
+  public record Recent(
+      double succeeded, double failed, double rejected, double shed, double throttled) {}
 
   /**
    * One task type.
@@ -191,9 +157,16 @@ public record PoolStats(
    * @param rejected see above
    * @param shed those of the rejected and the failed that would have missed their deadlines
    * @param throttled attempts that the downstream pushed back
+   * @param recent how fast some of those totals have grown of late
    * @param limit how many may run at once now, trials included
+   * @param concludedLimit what the limit was, leaving out trials, when the conclusion was drawn
+   * @param min the lowest limit, if an operator has set one
+   * @param max the highest limit, if an operator has set one
    * @param pace the most starts a second, as set or learnt; infinite for any
+   * @param throttledUntil the end of a pause that the downstream has asked for; null without one
+   * @param rate attempts finished a second
    * @param waitMs from when a task could run to its start
+   * @param runMs the length of an attempt
    * @param oldestWaitMs how long the oldest task that could run has waited, stored ones included
    * @param conclusion what sets the limit, in plain words; it changes only when that does
    * @param paused whether this type alone is paused
@@ -207,62 +180,24 @@ public record PoolStats(
       long rejected,
       long shed,
       long throttled,
+      Recent recent,
       int limit,
+      int concludedLimit,
+      @Nullable Integer min,
+      @Nullable Integer max,
       double pace,
+      @Nullable Instant throttledUntil,
+      double rate,
       Times waitMs,
+      Times runMs,
       double oldestWaitMs,
       String conclusion,
-      boolean paused) {
-    JsonObject toJson() {
-      return new JsonObject()
-          .put("queued", queued)
-          .put("active", active)
-          .put("succeeded", succeeded)
-          .put("failed", failed)
-          .put("cancelled", cancelled)
-          .put("rejected", rejected)
-          .put("shed", shed)
-          .put("throttled", throttled)
-          .put("limit", limit)
-          .put("pace", Double.isInfinite(pace) ? null : pace)
-          .put("waitMs", waitMs.toJson())
-          .put("oldestWaitMs", oldestWaitMs)
-          .put("conclusion", conclusion)
-          .put("paused", paused);
-    }
-  }
+      boolean paused) {}
 
   /** The body of {@code pool.stats}. */
   public JsonObject toJson() {
-    JsonObject byType = new JsonObject();
-    types.forEach((name, type) -> byType.put(name, type.toJson()));
-    JsonObject json =
-        new JsonObject()
-            .put("pool", pool)
-            .put("node", node)
-            .put("state", state.name().toLowerCase(Locale.ROOT))
-            .put("workers", workers)
-            .put("active", active)
-            .put("sleeping", sleeping)
-            .put("stuck", stuck)
-            .put("minWorkers", minWorkers)
-            .put("maxWorkers", maxWorkers)
-            .put("limit", limit)
-            .put("limitReason", limitReason)
-            .put("queued", queued)
-            .put("running", running)
-            .put("accepted", accepted)
-            .put("succeeded", succeeded)
-            .put("failed", failed)
-            .put("cancelled", cancelled)
-            .put("rejected", rejected)
-            .put("retried", retried)
-            .put("released", released)
-            .put("rate", rate)
-            .put("waitMs", waitMs.toJson())
-            .put("runMs", runMs.toJson())
-            .put("oldestWaitMs", oldestWaitMs)
-            .put("types", byType);
-    return stored == null ? json : json.put("stored", stored.toJson());
+    JsonObject json = RecordJson.write(this);
+    json.getMap().remove("stored", null);
+    return json;
   }
 }

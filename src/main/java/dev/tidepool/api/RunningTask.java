@@ -1,6 +1,6 @@
 package dev.tidepool.api;
 
-import io.vertx.core.json.JsonArray;
+import dev.tidepool.util.RecordJson;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -23,14 +23,6 @@ public record RunningTask(
 
   /** As the HTTP API and the {@code stuck} event give it. */
   public JsonObject toJson() {
-    return new JsonObject()
-        .put("id", id)
-        .put("type", type)
-        .put("attempt", attempt)
-        .put("runMs", runMs)
-        .put("thread", thread)
-        .put("stuck", stuck)
-        .put("progress", progress == null ? null : progress.toJson())
-        .put("stack", new JsonArray(List.copyOf(stack)));
+    return RecordJson.write(this);
   }
 }

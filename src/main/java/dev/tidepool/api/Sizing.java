@@ -5,5 +5,7 @@ public enum Sizing {
   /** Learns the limit that gives the most throughput. */
   ADAPTIVE,
   /** Grows to the maximum whenever tasks wait. */
-  DEMAND
+  DEMAND,
+  /** Runs as {@link #DEMAND} does and sheds nothing early, but reports what it measures. */
+  OBSERVE
 }

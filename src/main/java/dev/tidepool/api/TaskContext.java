@@ -1,11 +1,10 @@
 package dev.tidepool.api;
 
-import dev.tidepool.api.internal.CurrentTask;
+import dev.tidepool.util.CurrentTask;
 import io.vertx.core.json.JsonObject;
 import java.util.Map;
 import java.util.concurrent.CancellationException;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 
 /** What a running task can know about itself. */
 public interface TaskContext {
@@ -21,9 +20,8 @@ public interface TaskContext {
    * task.
    */
   static TaskContext current() {
-    Supplier<@Nullable TaskContext> source = CurrentTask.OF_THREAD.get();
-    TaskContext task = source == null ? null : source.get();
-    if (task == null) {
+    Supplier<?> source = CurrentTask.OF_THREAD.get();
+    if (source == null || !(source.get() instanceof TaskContext task)) {
       throw new IllegalStateException(
           "this thread runs no task of a pool; in a unit test, use TestTask.call");
     }

@@ -15,10 +15,13 @@ import org.jspecify.annotations.Nullable;
  * @param key null if it has none
  * @param node the one that has it or last ran it; null if none has
  * @param attempts how many have started
+ * @param crashes how often a node has died while it had this task
  * @param createdAt when it was accepted, or last retried by hand
  * @param endedAt null until it has its outcome
+ * @param stillRunning whether it timed out or was cancelled, and its body has not yet returned
  * @param waitMs from acceptance to the first start
  * @param runMs the time on a worker, over all attempts
+ * @param code as in a reply, if it has failed or was cancelled
  * @param error the text of the last failure, if any
  * @param waiting null unless it is queued
  * @param progress null unless it has reported any
@@ -35,10 +38,13 @@ public record TaskDetails(
     @Nullable String key,
     @Nullable String node,
     int attempts,
+    int crashes,
     Instant createdAt,
     @Nullable Instant endedAt,
+    boolean stillRunning,
     long waitMs,
     long runMs,
+    @Nullable Integer code,
     @Nullable String error,
     @Nullable Wait waiting,
     @Nullable Progress progress,
@@ -60,7 +66,9 @@ public record TaskDetails(
     /** The end of a pause, of its type or of the pool. */
     PAUSED,
     /** A running node that has registered its type. */
-    UNREGISTERED
+    UNREGISTERED,
+    /** A node that can read its payload and has room for it. */
+    UNFIT
   }
 
   /**

@@ -1,6 +1,6 @@
 package dev.tidepool.api;
 
-import dev.tidepool.api.internal.Check;
+import dev.tidepool.util.Check;
 import io.vertx.core.json.JsonObject;
 import java.time.Instant;
 import java.time.OffsetDateTime;
@@ -13,7 +13,7 @@ import java.util.List;
  */
 public final class TaskFilter {
   private static final List<String> KEYS =
-      List.of("id", "state", "type", "key", "error", "since", "until", "durable");
+      List.of("id", "state", "type", "key", "error", "group", "since", "until", "durable");
 
   private final JsonObject json = new JsonObject();
 
@@ -40,6 +40,7 @@ public final class TaskFilter {
           case "since", "until" -> time(key, value);
           case "durable" ->
               Boolean.valueOf(Check.oneOf(key, String.valueOf(value), List.of("true", "false")));
+          case "group" -> Check.text(key, value, 1_000);
           default -> Check.text(key, value);
         });
     return this;
@@ -85,6 +86,11 @@ public final class TaskFilter {
   /** Tasks whose last error contains this, in either case. A {@code *} stands for any text. */
   public TaskFilter setError(String text) {
     return set("error", text);
+  }
+
+  /** The dead tasks of one {@link Tasks.ErrorGroup}, by its id. */
+  public TaskFilter setGroup(String id) {
+    return set("group", id);
   }
 
   /** Tasks that were accepted, or last retried by hand, at this time or later. */

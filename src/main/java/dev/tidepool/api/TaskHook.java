@@ -1,6 +1,5 @@
 package dev.tidepool.api;
 
-import dev.tidepool.api.internal.CarryingHook;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -26,6 +25,25 @@ public interface TaskHook {
    * after. For SLF4J: {@code TaskHook.carrying(MDC::getCopyOfContextMap, MDC::setContextMap)}.
    */
   static <T extends @Nullable Object> TaskHook carrying(Supplier<T> get, Consumer<T> set) {
-    return new CarryingHook<>(get, set);
+    return new TaskHook() {
+      @Override
+      public void around(TaskContext task, ITask body) throws Throwable {
+        body.executeTask();
+      }
+
+      @Override
+      public TaskHook forSubmission() {
+        T carried = get.get();
+        return (task, body) -> {
+          T own = get.get();
+          set.accept(carried);
+          try {
+            body.executeTask();
+          } finally {
+            set.accept(own);
+          }
+        };
+      }
+    };
   }
 }

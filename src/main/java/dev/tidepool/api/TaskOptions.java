@@ -1,11 +1,12 @@
 package dev.tidepool.api;
 
-import dev.tidepool.api.internal.Check;
-import dev.tidepool.api.internal.Keys;
+import dev.tidepool.util.Check;
+import dev.tidepool.util.Keys;
 import io.vertx.core.json.JsonObject;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -101,20 +102,28 @@ public final class TaskOptions {
         && headers.equals(other.headers);
   }
 
+  /** What was set, in the form that the constructor reads. */
+  public JsonObject toJson() {
+    JsonObject json =
+        new JsonObject()
+            .put("type", type)
+            .put("id", id)
+            .put("key", key)
+            .put("priority", priority)
+            .put("delayMs", delayMs)
+            .put("timeoutMs", timeoutMs)
+            .put("deadlineMs", deadlineMs)
+            .put("maxAttempts", maxAttempts)
+            .put("backoffMs", backoffMs)
+            .put("maxBackoffMs", maxBackoffMs)
+            .put("headers", headers.isEmpty() ? null : new JsonObject(new TreeMap<>(headers)));
+    json.getMap().values().removeIf(Objects::isNull);
+    return json;
+  }
+
   @Override
   public int hashCode() {
-    return Objects.hash(
-        type,
-        id,
-        key,
-        priority,
-        delayMs,
-        timeoutMs,
-        deadlineMs,
-        maxAttempts,
-        backoffMs,
-        maxBackoffMs,
-        headers);
+    return toJson().hashCode();
   }
 
   /** See {@link #setType}. */

@@ -36,6 +36,11 @@ public record TaskStatus(
     this(id, type, state, attempts, waitMs, runMs, result, failure, reason, null);
   }
 
+  /** Whether it has its outcome. */
+  public boolean hasEnded() {
+    return state != State.QUEUED && state != State.RUNNING;
+  }
+
   /** The first two may alternate while a task retries; the others are final. */
   public enum State {
 

@@ -22,13 +22,14 @@ public interface Tasks {
   record Page(List<TaskDetails> tasks, @Nullable String next, List<String> problems) {}
 
   /**
-   * Dead tasks of one type whose errors differ only in their numbers.
+   * Dead tasks of one type whose errors differ only in their ids and numbers.
    *
+   * @param id for {@link TaskFilter#setGroup}, which selects exactly these
    * @param type their type
-   * @param error with {@code *} for each number, as {@link TaskFilter#setError} takes it
+   * @param error with {@code *} for each id or number, other than a status code
    * @param count how many they are
    */
-  record ErrorGroup(String type, String error, long count) {}
+  record ErrorGroup(String id, String type, String error, long count) {}
 
   /**
    * An action that has been counted and not yet done.
@@ -49,7 +50,12 @@ public interface Tasks {
   Future<Map<TaskStatus.State, Long>> count(TaskFilter filter);
 
   /** The 100 largest groups of the dead tasks that match, largest first. */
-  Future<List<ErrorGroup>> errors(TaskFilter filter);
+  default Future<List<ErrorGroup>> errors(TaskFilter filter) {
+    return errors(filter, 0);
+  }
+
+  /** The next 100, after so many. */
+  Future<List<ErrorGroup>> errors(TaskFilter filter, int skipped);
 
   /** Does it to one task. Gives false if there is no such task in a state that allows it. */
   Future<Boolean> apply(TaskAction action, String id);

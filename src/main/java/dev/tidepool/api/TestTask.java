@@ -1,8 +1,8 @@
 package dev.tidepool.api;
 
-import dev.tidepool.api.internal.CancelActions;
-import dev.tidepool.api.internal.Check;
-import dev.tidepool.api.internal.CurrentTask;
+import dev.tidepool.util.CancelActions;
+import dev.tidepool.util.Check;
+import dev.tidepool.util.CurrentTask;
 import io.vertx.core.json.JsonObject;
 import java.util.Map;
 import java.util.Objects;
@@ -59,7 +59,7 @@ public final class TestTask implements TaskContext {
 
   /** Calls code that uses {@link TaskContext#current()}, with this as the current task. */
   public <T extends @Nullable Object> T call(Callable<T> body) throws Exception {
-    Supplier<@Nullable TaskContext> outer = CurrentTask.OF_THREAD.get();
+    Supplier<?> outer = CurrentTask.OF_THREAD.get();
     CurrentTask.OF_THREAD.set(() -> this);
     try {
       return body.call();
@@ -90,7 +90,7 @@ public final class TestTask implements TaskContext {
 
   @Override
   public Registration onCancel(ITask action) {
-    return cancelActions.add(action);
+    return cancelActions.add(action::executeTask)::run;
   }
 
   @Override

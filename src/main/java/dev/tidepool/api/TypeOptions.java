@@ -1,18 +1,32 @@
 package dev.tidepool.api;
 
-import dev.tidepool.api.internal.Check;
+import dev.tidepool.util.Check;
 
 /**
  * Limits on all tasks of one type together, and the defaults of each. Waiting on them holds no
  * thread.
  */
 public final class TypeOptions {
+  private int minConcurrency = 1;
   private int maxConcurrency = Integer.MAX_VALUE;
   private double ratePerSecond = Double.POSITIVE_INFINITY;
   private TaskOptions defaults = new TaskOptions();
 
   /** No cap, no rate limit and no defaults. */
   public TypeOptions() {}
+
+  /** See {@link #setMinConcurrency}. */
+  public int getMinConcurrency() {
+    return minConcurrency;
+  }
+
+  /**
+   * The lowest that its learnt limit goes, unless its downstream refuses more. It keeps no thread.
+   */
+  public TypeOptions setMinConcurrency(int minConcurrency) {
+    this.minConcurrency = Check.count("minConcurrency", minConcurrency, 1, maxConcurrency);
+    return this;
+  }
 
   /** See {@link #setMaxConcurrency}; {@link Integer#MAX_VALUE} for no cap. */
   public int getMaxConcurrency() {
@@ -21,7 +35,8 @@ public final class TypeOptions {
 
   /** The most tasks of this type on workers at once. No cap by default. */
   public TypeOptions setMaxConcurrency(int maxConcurrency) {
-    this.maxConcurrency = Check.count("maxConcurrency", maxConcurrency, 1, Integer.MAX_VALUE);
+    this.maxConcurrency =
+        Check.count("maxConcurrency", maxConcurrency, minConcurrency, Integer.MAX_VALUE);
     return this;
   }
 

@@ -1,7 +1,7 @@
 package dev.tidepool.api;
 
-import dev.tidepool.api.internal.Check;
-import dev.tidepool.api.internal.RecordCodec;
+import dev.tidepool.util.Check;
+import dev.tidepool.util.RecordCodec;
 import io.vertx.core.json.Json;
 import io.vertx.core.json.JsonObject;
 import org.jspecify.annotations.Nullable;

@@ -2,7 +2,7 @@ package dev.tidepool.app;
 
 import com.hazelcast.config.Config;
 import com.hazelcast.config.JoinConfig;
-import dev.tidepool.api.internal.Check;
+import dev.tidepool.util.Check;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.core.VertxBuilder;

@@ -6,7 +6,7 @@ import com.fasterxml.jackson.core.json.JsonReadFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.PoolOptions;
-import dev.tidepool.api.internal.Log;
+import dev.tidepool.util.Log;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.io.InputStream;
@@ -18,11 +18,12 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import org.yaml.snakeyaml.LoaderOptions;
-import org.yaml.snakeyaml.Yaml;
-import org.yaml.snakeyaml.constructor.DuplicateKeyException;
-import org.yaml.snakeyaml.constructor.SafeConstructor;
-import org.yaml.snakeyaml.error.MarkedYAMLException;
+import org.snakeyaml.engine.v2.api.Load;
+import org.snakeyaml.engine.v2.api.LoadSettings;
+import org.snakeyaml.engine.v2.exceptions.DuplicateKeyException;
+import org.snakeyaml.engine.v2.exceptions.Mark;
+import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
+import org.snakeyaml.engine.v2.schema.CoreSchema;
 
 /** Reads the configuration of {@code serve}, and resizes the pools when it is edited. */
 final class ConfigFile {
@@ -108,6 +109,7 @@ final class ConfigFile {
         running.cluster(),
         applied,
         running.schedules(),
+        running.types(),
         running.fixed());
   }
 
@@ -124,12 +126,11 @@ final class ConfigFile {
 
   private Object content() {
     try (InputStream in = Files.newInputStream(path)) {
-      LoaderOptions strict = new LoaderOptions();
-      strict.setAllowDuplicateKeys(false);
       Object value =
           path.toString().toLowerCase(Locale.ROOT).endsWith(".json")
               ? JSON.readValue(in, Object.class)
-              : new Yaml(new SafeConstructor(strict)).load(in);
+              : new Load(LoadSettings.builder().setSchema(new CoreSchema()).build())
+                  .loadFromInputStream(in);
       if (value != null && !(value instanceof Map)) {
         return NOT_A_MAP;
       }
@@ -144,13 +145,14 @@ final class ConfigFile {
   /** Parsers quote the line at fault, which may hold a secret, so only its place is passed on. */
   private static String describe(Throwable failure) {
     for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
-      if (cause instanceof DuplicateKeyException twice) {
-        return "the key at line " + (twice.getProblemMark().getLine() + 1) + " is there twice";
-      } else if (cause instanceof MarkedYAMLException yaml) {
-        return "it is not valid YAML at line "
-            + (yaml.getProblemMark().getLine() + 1)
-            + ", column "
-            + (yaml.getProblemMark().getColumn() + 1);
+      if (cause instanceof MarkedYamlEngineException yaml && yaml.getProblemMark().isPresent()) {
+        Mark place = yaml.getProblemMark().orElseThrow();
+        return cause instanceof DuplicateKeyException
+            ? "the key at line " + (place.getLine() + 1) + " is there twice"
+            : "it is not valid YAML at line "
+                + (place.getLine() + 1)
+                + ", column "
+                + (place.getColumn() + 1);
       } else if (cause instanceof JsonProcessingException json && json.getLocation() != null) {
         return (String.valueOf(json.getOriginalMessage()).startsWith("Duplicate field")
                 ? "a key is there twice, at line "

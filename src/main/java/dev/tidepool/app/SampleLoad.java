@@ -6,7 +6,7 @@ import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.ITask;
 import dev.tidepool.api.TaskContext;
 import dev.tidepool.api.TaskSource;
-import dev.tidepool.api.internal.Check;
+import dev.tidepool.util.Check;
 import dev.tidepool.web.PoolRouter;
 import java.security.MessageDigest;
 import java.util.Collections;

@@ -1,10 +1,10 @@
 package dev.tidepool.app;
 
-import dev.tidepool.api.internal.Check;
-import dev.tidepool.api.internal.Keys;
-import dev.tidepool.internal.Submission;
+import dev.tidepool.pool.Submission;
 import dev.tidepool.store.NewTask;
 import dev.tidepool.store.Schedule;
+import dev.tidepool.util.Check;
+import dev.tidepool.util.Keys;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.stream.Stream;

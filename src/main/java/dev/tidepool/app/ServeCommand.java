@@ -5,10 +5,13 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.TaskType;
-import dev.tidepool.internal.TaskTypes;
+import dev.tidepool.api.TypeOptions;
 import dev.tidepool.metrics.PoolMetrics;
+import dev.tidepool.pool.Pool;
+import dev.tidepool.pool.TaskTypes;
 import dev.tidepool.store.StoreOptions;
 import dev.tidepool.store.TaskStore;
+import dev.tidepool.util.Check;
 import dev.tidepool.web.PoolRouter;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
@@ -68,13 +71,19 @@ final class ServeCommand implements Callable<Integer> {
       PoolMetrics.prepare(new PrometheusMeterRegistry(PrometheusConfig.DEFAULT));
 
   @Override
-  public Integer call() throws IOException, InterruptedException {
+  public Integer call() throws IOException, InterruptedException, ReflectiveOperationException {
     ConfigFile file = conf == null ? null : new ConfigFile(conf);
     ServeConfig config = file == null ? ServeConfig.parse(new JsonObject(), Map.of()) : file.read();
     List<TaskType> types = findTypes();
     Vertx vertx = startVertx(config.cluster());
     List<ThreadPoolManager> pools =
-        config.pools().stream().map(options -> createPool(vertx, options, types)).toList();
+        config.pools().stream().map(options -> createPool(vertx, options, types, config)).toList();
+    for (String type : config.types().fieldNames()) {
+      if (pools.stream().noneMatch(pool -> Pool.of(pool).types.has(type))) {
+        throw new IllegalArgumentException(
+            "in types, " + Check.show(type) + " is no type of any pool");
+      }
+    }
     PoolRouter router =
         new PoolRouter(config.access(), pools.toArray(ThreadPoolManager[]::new))
             .metrics(registry::scrape);
@@ -85,11 +94,11 @@ final class ServeCommand implements Callable<Integer> {
     HttpServer server = listen(vertx, config, router);
     pools.forEach(pool -> start(pool, config));
 
-    Runtime.getRuntime().addShutdownHook(new Thread(() -> drain(vertx, pools, server)));
+    Signals.onStop(() -> drain(vertx, pools, server));
     if (config.cluster() != null) {
       System.out.printf(
           "Node %s joined %d others%n",
-          pools.get(0).service().node, pools.get(0).service().otherNodes().size());
+          Pool.of(pools.get(0)).node, Pool.of(pools.get(0)).runtime.peers.others().size());
     }
     System.out.printf(
         "Serving on http://%s:%d/%n",
@@ -153,20 +162,25 @@ final class ServeCommand implements Callable<Integer> {
     }
   }
 
-  private ThreadPoolManager createPool(Vertx vertx, PoolOptions options, List<TaskType> types) {
+  private ThreadPoolManager createPool(
+      Vertx vertx, PoolOptions options, List<TaskType> types, ServeConfig config) {
     ThreadPoolManager pool = ThreadPoolManager.create(vertx, options);
     types.stream()
         .filter(type -> type.runsIn(pool.name()))
         .forEach(
             type ->
-                pool.service()
+                Pool.of(pool)
                     .types
                     .register(
                         type.name(),
                         new TaskTypes.Registration(
-                            null, type.options(), type, type.getClass(), type.typed())));
+                            null,
+                            config.optionsOf(type.name(), type.options()),
+                            type,
+                            type.getClass(),
+                            type.typed())));
     if (demo) {
-      pool.register("sleep", SampleLoad::sleep);
+      pool.register("sleep", config.optionsOf("sleep", new TypeOptions()), SampleLoad::sleep);
     }
     PoolMetrics.bind(pool, registry);
     return pool;
@@ -192,6 +206,6 @@ final class ServeCommand implements Callable<Integer> {
     System.out.println("Draining");
     drained.eventually(() -> server.shutdown(500, MILLISECONDS)).eventually(vertx::close).await();
     // A drain that was asked for is a success, not the signal's exit code.
-    Runtime.getRuntime().halt(0);
+    System.exit(0);
   }
 }

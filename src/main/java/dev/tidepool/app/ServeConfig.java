@@ -1,10 +1,11 @@
 package dev.tidepool.app;
 
 import dev.tidepool.api.PoolOptions;
-import dev.tidepool.api.internal.Addresses;
-import dev.tidepool.api.internal.Check;
-import dev.tidepool.api.internal.Keys;
+import dev.tidepool.api.TypeOptions;
 import dev.tidepool.store.StoreOptions;
+import dev.tidepool.util.Addresses;
+import dev.tidepool.util.Check;
+import dev.tidepool.util.Keys;
 import dev.tidepool.web.Access;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
@@ -30,6 +31,7 @@ record ServeConfig(
     @Nullable Cluster cluster,
     List<PoolOptions> pools,
     List<ScheduleConfig> schedules,
+    JsonObject types,
     JsonObject fixed) {
   private static final Pattern VARIABLE = Pattern.compile("\\$\\{(\\w+)}");
 
@@ -38,7 +40,7 @@ record ServeConfig(
         section(
             "the file",
             expand(file, environment),
-            List.of("http", "store", "cluster", "pools", "schedules"));
+            List.of("http", "store", "cluster", "pools", "types", "schedules"));
     JsonObject http =
         section("http", json.getValue("http", new JsonObject()), List.of("host", "port", "token"));
     String host = Check.text("http.host", http.getValue("host", "127.0.0.1"));
@@ -78,7 +80,48 @@ record ServeConfig(
                     pools.stream()
                         .map(pool -> pool.toJson().putNull("minWorkers").putNull("maxWorkers"))
                         .toList()));
-    return new ServeConfig(host, port, access(host, http), store, cluster, pools, schedules, fixed);
+    JsonObject types = Check.object("types", json.getValue("types"));
+    ServeConfig config =
+        new ServeConfig(
+            host,
+            port,
+            access(host, http),
+            store,
+            cluster,
+            pools,
+            schedules,
+            types,
+            fixed.put("types", types));
+    types.fieldNames().forEach(type -> config.optionsOf(type, new TypeOptions()));
+    return config;
+  }
+
+  /** The type's own options, with the floor and cap that the file gives it. */
+  TypeOptions optionsOf(String type, TypeOptions own) {
+    String name = "types." + type;
+    JsonObject given =
+        section(
+            name,
+            types.getValue(type, new JsonObject()),
+            List.of("minConcurrency", "maxConcurrency"));
+    return within(
+        name,
+        () ->
+            new TypeOptions()
+                .setRatePerSecond(own.getRatePerSecond())
+                .setDefaults(own.getDefaults())
+                .setMaxConcurrency(
+                    Check.count(
+                        "maxConcurrency",
+                        given.getValue("maxConcurrency", own.getMaxConcurrency()),
+                        1,
+                        Integer.MAX_VALUE))
+                .setMinConcurrency(
+                    Check.count(
+                        "minConcurrency",
+                        given.getValue("minConcurrency", own.getMinConcurrency()),
+                        1,
+                        Integer.MAX_VALUE)));
   }
 
   /**

@@ -2,18 +2,19 @@ package dev.tidepool.bus;
 
 import dev.tidepool.api.ITask;
 import dev.tidepool.api.TaskStatus;
-import dev.tidepool.api.internal.Check;
-import dev.tidepool.internal.ClusterCommands;
-import dev.tidepool.internal.Commands;
-import dev.tidepool.internal.PoolService;
-import dev.tidepool.internal.Receipt;
-import dev.tidepool.internal.Replies;
-import dev.tidepool.internal.Submission;
+import dev.tidepool.core.Outcomes;
+import dev.tidepool.pool.Pool;
+import dev.tidepool.pool.Receipt;
+import dev.tidepool.pool.Submission;
+import dev.tidepool.util.Check;
+import dev.tidepool.util.Failures;
+import dev.tidepool.util.PoolEvent;
 import io.vertx.core.Future;
 import io.vertx.core.eventbus.EventBus;
 import io.vertx.core.eventbus.Message;
 import io.vertx.core.eventbus.MessageConsumer;
 import io.vertx.core.json.JsonObject;
+import java.util.Map;
 import java.util.function.Function;
 
 /**
@@ -21,51 +22,56 @@ import java.util.function.Function;
  * message is accepted or refused with a code at once.
  */
 public final class BusEndpoint {
-  private final PoolService pool;
+  private final Pool pool;
+  private final Messages messages;
 
-  private BusEndpoint(PoolService pool) {
+  private BusEndpoint(Pool pool) {
     this.pool = pool;
+    messages = new Messages(pool);
   }
 
   /** The consumers end with the calling verticle. */
-  public static Future<?> listen(PoolService pool, Future<Void> draining) {
+  public static Future<?> listen(Pool pool) {
     EventBus bus = pool.vertx.eventBus();
     String name = pool.name;
     TaskCodec.register(bus);
     BusEndpoint endpoint = new BusEndpoint(pool);
-    Commands local = new Commands(pool);
-    ClusterCommands commands = new ClusterCommands(pool);
+    Commands commands = new Commands(pool);
     MessageConsumer<Object> submissions = bus.consumer(name + ".submit", endpoint::submit);
     if (pool.vertx.isClustered()) {
       // Other nodes take over at once. If there is none, this node's own senders still get an
       // answer.
-      draining.onComplete(
-          begun ->
-              pool.home.run(
-                  () -> {
-                    bus.localConsumer(name + ".submit", endpoint::submit);
-                    submissions.unregister();
-                  }));
+      pool.runtime
+          .draining
+          .future()
+          .onComplete(
+              begun ->
+                  pool.home.run(
+                      () -> {
+                        bus.localConsumer(name + ".submit", endpoint::submit);
+                        submissions.unregister();
+                      }));
     }
     return Future.all(
         submissions.completion(),
-        bus.consumer(
-                ClusterCommands.address(name, pool.node),
-                message -> endpoint.answer(message, local::forwarded))
-            .completion(),
-        bus.consumer(name + ".cancel", message -> endpoint.answer(message, commands::cancel))
-            .completion(),
-        bus.consumer(name + ".status", message -> endpoint.answer(message, commands::status))
-            .completion(),
-        bus.consumer(name + ".control", message -> endpoint.answer(message, commands::control))
-            .completion());
+        endpoint.serve(pool.runtime.peers.address(pool.node), commands::forwarded),
+        endpoint.serve(name + ".cancel", commands::cancel),
+        endpoint.serve(name + ".status", commands::status),
+        endpoint.serve(name + ".control", commands::control));
+  }
+
+  private Future<Void> serve(String address, Function<JsonObject, Future<JsonObject>> command) {
+    return pool.vertx
+        .eventBus()
+        .consumer(address, message -> answer(message, command))
+        .completion();
   }
 
   private void submit(Message<Object> message) {
     try {
       admit(message).onFailure(refusal -> refuse(message, refusal));
     } catch (IllegalArgumentException malformed) {
-      pool.reject(malformed);
+      pool.scheduler.reject(malformed);
       refuse(message, malformed);
     }
   }
@@ -73,21 +79,22 @@ public final class BusEndpoint {
   private Future<Receipt> admit(Message<Object> message) {
     boolean canReply = message.replyAddress() != null;
     if (message.body() instanceof TaskCodec.Original original) {
-      return pool.submit(original.task(), canReply, status -> reply(message, status));
+      return messages.submit(original.task(), canReply, status -> reply(message, status));
     } else if (message.body() instanceof ITask) {
       // Without the codec, Vert.x silently delivers a copy of a Serializable task.
       throw new IllegalArgumentException("send an ITask with ThreadPoolManager.taskDelivery()");
     }
     Submission task = Submission.parse(json(message), canReply);
     return task.awaitsResult()
-        ? pool.submit(task, status -> reply(message, status))
-        : pool.submit(task, status -> {})
+        ? messages.submit(task, status -> reply(message, status))
+        : messages
+            .submit(task, status -> {})
             .onSuccess(receipt -> message.reply(Replies.accepted(receipt)));
   }
 
   private static void reply(Message<Object> message, TaskStatus status) {
     if (status.failure() != null) {
-      message.fail(Replies.code(status), Replies.error(status));
+      message.fail(Outcomes.code(status), Outcomes.error(status));
     } else {
       reply(message, Replies.status(status));
     }
@@ -97,7 +104,7 @@ public final class BusEndpoint {
     try {
       replyAsJson(message, body);
     } catch (RuntimeException | StackOverflowError notJson) {
-      message.fail(500, Replies.notJson(notJson));
+      message.fail(500, Failures.notJson(notJson));
     }
   }
 
@@ -119,7 +126,9 @@ public final class BusEndpoint {
 
   private void refuse(Message<Object> message, Throwable refusal) {
     if (message.replyAddress() == null) {
-      pool.logUnheard(message.address() + ": " + refusal.getMessage());
+      pool.runtime.events.log(
+          new PoolEvent(
+              PoolEvent.Kind.REJECTED, message.address() + ": " + refusal.getMessage(), Map.of()));
     } else {
       message.fail(Replies.code(refusal), refusal.getMessage());
     }

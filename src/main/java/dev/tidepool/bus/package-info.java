@@ -1,4 +1,4 @@
-/** A pool's addresses on the event bus. Not for users. */
+/** A pool's messages, on the event bus and over HTTP. Not for users. */
 @NullMarked
 package dev.tidepool.bus;
 

@@ -2,10 +2,8 @@ package dev.tidepool.core;
 
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolOptions;
-import dev.tidepool.api.TaskStatus;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.function.LongSupplier;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import org.jspecify.annotations.Nullable;
 
 /** Whether a job is accepted, and how many a source or a store should bring. */
@@ -15,29 +13,20 @@ final class Admission {
    */
   private static final int OVERFLOW = 4;
 
-  final Inbox inbox;
   private final String pool;
   private final int capacity;
   private final long maxBytes;
-  private final long bytesPerPlace;
   private final WorkQueue queue;
   private final WorkerSet workers;
   private final Lifecycle jobs;
-  private final List<Prefetch> armed = new ArrayList<>();
 
-  /** How many places the inbox may fill before its next collection; 0 while it is shut. */
-  private int promised;
+  /** The prefetches that wait for room, in the order in which they are next asked about. */
+  private final Deque<Prefetch> armed = new ArrayDeque<>();
 
-  /** Out of the inbox and not yet in the queue. Kept here in case an Error interrupts that. */
-  private @Nullable Job collected;
-
-  Admission(
-      PoolOptions options, LongSupplier clock, WorkQueue queue, WorkerSet workers, Lifecycle jobs) {
+  Admission(PoolOptions options, WorkQueue queue, WorkerSet workers, Lifecycle jobs) {
     pool = options.getName();
     capacity = options.getQueueCapacity();
     maxBytes = options.getQueueBytes();
-    bytesPerPlace = Math.max(1, maxBytes / Math.max(1, capacity));
-    inbox = new Inbox(clock, bytesPerPlace);
     this.queue = queue;
     this.workers = workers;
     this.jobs = jobs;
@@ -45,15 +34,15 @@ final class Admission {
 
   /** Accepts the job, or returns why not. */
   @Nullable PoolException admit(Job job, long now) {
-    TaskStatus known =
+    Job known =
         job.spec.givenId() == null || job.spec.isStored()
             ? null
-            : jobs.index.status(job.spec.givenId(), now);
+            : jobs.index.find(job.spec.givenId());
     if (known != null) {
-      return jobs.index.join(job, known);
+      return jobs.index.join(job, known.status(now));
     }
     Lane lane = job.spec.lane();
-    JobList line = queue.lineBehind(job.spec.key());
+    JobList line = queue.lineBehind(job.key);
     // What it is measured by: its type's jobs, but of those behind keys only its own key's.
     int ownJobs = lane.queued - lane.blocked + (line == null ? 0 : line.size());
     long ownBytes = lane.bytes - lane.blockedBytes + (line == null ? 0 : line.bytes());
@@ -64,7 +53,8 @@ final class Admission {
         && !fits(jobs.bytes() + bytes, ownBytes + bytes, maxBytes)) {
       return full("queueBytes is " + maxBytes + ", and this payload takes " + bytes);
     }
-    boolean isReady = line == null && job.spec.delayMs() == 0 && !workers.paused && !lane.paused;
+    boolean isReady =
+        !queue.isHeld(job.key) && job.spec.delayMs() == 0 && !workers.paused && !lane.paused;
     if (queue.size() >= capacity
         && !fits(queued(now) + 1L, ownJobs + 1L, capacity)
         && !(isReady && startable(lane, now) > 0)) {
@@ -80,7 +70,6 @@ final class Admission {
               + job.spec.deadlineMs()
               + ")");
     }
-    job.acceptedAt = now;
     jobs.accept(job, now);
     return null;
   }
@@ -108,28 +97,6 @@ final class Admission {
     int free = workers.free(now);
     int places = queue.shares.isOverShare(lane, now) ? 0 : lane.allowance(now) - lane.ready();
     return Math.max(0, Math.min(places, free - queue.runnable()));
-  }
-
-  boolean isInboxOpen() {
-    return promised > 0;
-  }
-
-  /** Moves the inbox's jobs to the queue, and leaves it open only if asked to and there is room. */
-  void collect(boolean reopen, long now) {
-    if (collected == null && (reopen || promised > 0)) {
-      long free = Math.min(capacity - queue.size(), (maxBytes - jobs.bytes()) / bytesPerPlace);
-      // All that was promised may have been used; half the rest leaves as much for the next time.
-      int room = reopen ? (int) Math.max(0, (free - promised) / 2) : 0;
-      collected = inbox.collect(room);
-      promised = room;
-    }
-    while (collected != null) {
-      Job job = collected;
-      collected = job.next;
-      job.next = null;
-      job.acceptedAt = Math.min(job.acceptedAt, now);
-      jobs.accept(job, now);
-    }
   }
 
   /** See {@link Scheduler#room}. */
@@ -165,13 +132,17 @@ final class Admission {
     }
   }
 
-  /** Calls the prefetches that wait and now have room; all of them once loading has stopped. */
-  void callPrefetches(boolean loading, Effects effects, long now) {
-    for (int i = armed.size() - 1; i >= 0; i--) {
-      Prefetch prefetch = armed.get(i);
+  /**
+   * Of the next so many prefetches, calls those that have room, or all once loading has stopped.
+   */
+  void callPrefetches(int most, boolean loading, Effects effects, long now) {
+    for (int i = Math.min(most, armed.size()); i > 0; i--) {
+      Prefetch prefetch = armed.element();
       if (!loading || room(prefetch, now) > 0) {
         effects.call(prefetch.onRoom);
-        armed.remove(i).armed = false;
+        armed.remove().armed = false;
+      } else {
+        armed.add(armed.remove());
       }
     }
   }

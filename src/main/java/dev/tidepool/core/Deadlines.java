@@ -15,10 +15,13 @@ final class Deadlines {
    */
   static boolean wouldWaitTooLong(JobSpec spec, long now) {
     Lane lane = spec.lane();
-    if (spec.deadlineMs() == 0 || spec.isStored() || lane.allowance(now) > lane.ready()) {
+    if (spec.deadlineMs() == 0
+        || spec.isStored()
+        || lane.onlyObserves()
+        || lane.allowance(now) > lane.ready()) {
       return false;
     }
-    int places = lane.overShare ? lane.active : lane.limiter.limitAtBest();
+    int places = lane.overShare ? Math.max(1, lane.active) : lane.limiter.limitAtBest();
     double betweenStarts = Math.max(lane.limiter.meanRun() / places, 1e9 / lane.pace());
     double wait = Math.max(0, lane.opensAt() - now) + lane.ahead(spec.priority()) * betweenStarts;
     double deadline = spec.deadlineMs() * 1e6;
@@ -31,6 +34,7 @@ final class Deadlines {
   static boolean isTooLate(Job job, long now) {
     long left = job.deadlineAt() - now;
     return left < job.spec.deadlineMs() * 1_000_000 / 2
+        && !job.spec.lane().onlyObserves()
         && left < timeNeeded(job.spec, job.spec.lane().ready() > 1 ? 1 : -1);
   }
 

@@ -1,7 +1,7 @@
 package dev.tidepool.core;
 
-import dev.tidepool.api.internal.Guard;
-import dev.tidepool.api.internal.PoolEvent;
+import dev.tidepool.util.Guard;
+import dev.tidepool.util.PoolEvent;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -17,6 +17,10 @@ final class Effects {
 
   private final Host host;
   private final Runnable afterTelling;
+
+  /** Most steps have at most one call, which then needs no list. */
+  private @Nullable Runnable firstCall;
+
   private @Nullable List<Runnable> calls;
 
   // Linked through the jobs, so that an outcome needs no memory even when the heap is full.
@@ -37,7 +41,11 @@ final class Effects {
   }
 
   void call(Runnable call) {
-    calls = append(calls, call);
+    if (firstCall == null) {
+      firstCall = call;
+    } else {
+      calls = append(calls, call);
+    }
   }
 
   /** For a call that must follow this step's outcomes. */
@@ -71,9 +79,11 @@ final class Effects {
   }
 
   void unlockAndRun(ReentrantLock lock) {
-    List<Runnable> first = calls;
+    Runnable first = firstCall;
+    List<Runnable> further = calls;
     List<Runnable> last = lastCalls;
     Job toTell = firstToTell;
+    firstCall = null;
     calls = null;
     lastCalls = null;
     firstToTell = null;
@@ -84,7 +94,10 @@ final class Effects {
       tellers.incrementAndGet();
     }
     lock.unlock();
-    runAll(first);
+    if (first != null) {
+      Guard.run(first);
+      runAll(further);
+    }
     while (toTell != null) {
       Job job = toTell;
       toTell = job.next;

@@ -7,12 +7,17 @@ import java.util.Arrays;
 final class Histogram {
   static final PoolStats.Times NONE = new PoolStats.Times(0, 0, 0, 0);
 
-  private final long[] buckets = new long[64 * 8];
+  private static final int[] EMPTY = {};
+
+  /** Empty after an interval without a duration, since it is large and most types are idle. */
+  private int[] buckets = EMPTY;
+
   private long count;
   private long sum;
   private long max;
 
   void add(long nanos) {
+    buckets = buckets == EMPTY ? new int[64 * 8] : buckets;
     int shift = 60 - Long.numberOfLeadingZeros(nanos | 8);
     buckets[shift * 8 + (int) (nanos >>> shift)]++;
     count++;
@@ -26,9 +31,12 @@ final class Histogram {
 
   /** Sums up, and starts again. */
   PoolStats.Times drain() {
+    if (count == 0) {
+      buckets = EMPTY;
+      return NONE;
+    }
     PoolStats.Times times =
-        new PoolStats.Times(
-            millis(sum / Math.max(1, count)), percentile(0.5), percentile(0.99), millis(max));
+        new PoolStats.Times(millis(sum / count), percentile(0.5), percentile(0.99), millis(max));
     Arrays.fill(buckets, 0);
     count = 0;
     sum = 0;

@@ -1,7 +1,7 @@
 package dev.tidepool.core;
 
 import dev.tidepool.api.RunningTask;
-import dev.tidepool.api.internal.PoolEvent;
+import dev.tidepool.util.PoolEvent;
 import java.util.List;
 
 /** What the scheduler needs from whatever runs it. Called on any thread, never under the lock. */

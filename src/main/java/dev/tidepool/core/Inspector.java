@@ -1,192 +1,264 @@
 package dev.tidepool.core;
 
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.Objects.requireNonNull;
 
+import dev.tidepool.api.TaskAction;
 import dev.tidepool.api.TaskDetails;
 import dev.tidepool.api.TaskStatus;
-import dev.tidepool.api.internal.Failures;
+import dev.tidepool.util.Failures;
+import dev.tidepool.util.Weight;
+import io.vertx.core.json.Json;
 import io.vertx.core.json.JsonObject;
+import java.time.Instant;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
-import java.util.Set;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Shows an operator the jobs in memory, and the outcomes that are remembered. It holds the lock
- * only to copy references, and to describe one page.
+ * Answers an operator's questions about the jobs in memory, and the outcomes that are remembered.
+ * Safe on any thread: it holds the lock only to copy references, and for one job at a time.
  */
 public final class Inspector {
+  private static final Comparator<Job> NEWEST_FIRST = Comparator.comparingLong(job -> -job.number);
+
+  private record Standing(
+      TaskStatus status, TaskDetails.@Nullable Wait waiting, boolean onWorker) {}
+
   private final Scheduler scheduler;
 
   public Inspector(Scheduler scheduler) {
     this.scheduler = scheduler;
   }
 
-  /** A job or an outcome, with what is cheap to know of it. Times are on the scheduler's clock. */
-  public static final class Seen {
-    public final TaskStatus.State state;
-    public final JobSpec spec;
-    public final long acceptedAt;
-
-    private final @Nullable Job job;
-    private final OutcomeCache.@Nullable Entry outcome;
-
-    private Seen(Job job, TaskStatus.State state) {
-      this.state = state;
-      this.job = job;
-      spec = job.spec;
-      acceptedAt = job.acceptedAt;
-      outcome = null;
-    }
-
-    private Seen(OutcomeCache.Entry outcome) {
-      this.outcome = outcome;
-      state = outcome.status().state();
-      spec = outcome.spec;
-      acceptedAt = outcome.acceptedAt;
-      job = null;
-    }
-
-    public String type() {
-      return spec.lane().type;
-    }
-
-    /** Gives the job an id if it has none. */
-    public String id() {
-      return job != null ? job.id() : ended().status().id();
-    }
-
-    public boolean hasId(String id) {
-      return id.equals(job != null ? job.id : id());
-    }
-
-    public @Nullable Long endedAt() {
-      return outcome == null ? null : outcome.endedAt;
-    }
-
-    /** Null if it is no longer kept. */
-    public @Nullable JsonObject payload() {
-      return job != null ? job.payload() : ended().evidence().payload();
-    }
-
-    /** Of the attempts that were retried. */
-    public List<JsonObject> earlierErrors() {
-      return job != null ? job.earlierErrors() : ended().evidence().earlierErrors();
-    }
-
-    /** The text of its last failure, unless it has succeeded since. */
-    public @Nullable String error() {
-      if (job != null) {
-        List<JsonObject> errors = job.earlierErrors();
-        return errors.isEmpty() ? null : errors.get(errors.size() - 1).getString("error");
-      }
-      TaskStatus status = ended().status();
-      return status.failure() == null ? null : Failures.text(status.failure(), status.reason());
-    }
-
-    public boolean cancel(boolean evenIfRunning) {
-      return job != null && job.cancel(evenIfRunning);
-    }
-
-    private OutcomeCache.Entry ended() {
-      return Objects.requireNonNull(outcome);
-    }
+  public Query.Answer answer(Query query) {
+    List<Job> matching =
+        scheduler.step(() -> candidates(query.filter().id())).stream()
+            .filter(job -> matches(job, query))
+            .toList();
+    return switch (query.kind()) {
+      case LIST, SHOW ->
+          Query.Answer.listed(
+              matching.stream()
+                  .sorted(NEWEST_FIRST)
+                  .limit(query.most())
+                  .map(
+                      job ->
+                          new Query.Numbered(
+                              job.number, describe(job, query.kind() == Query.Kind.SHOW)))
+                  .toList());
+      case COUNT ->
+          Query.Answer.counted(
+              matching.stream()
+                  .collect(Collectors.groupingBy(Job::shownState, Collectors.counting())),
+              matching.stream().mapToLong(job -> job.number).max().orElse(-1));
+      case GROUP -> Query.Answer.NOTHING;
+      case APPLY -> apply(query, matching);
+    };
   }
 
-  /**
-   * Where a job stands.
-   *
-   * @param cause null unless it waits
-   * @param holder the job that holds its key, if it waits for that
-   */
-  public record Standing(
-      TaskStatus status, TaskDetails.@Nullable Cause cause, long dueInMs, @Nullable Seen holder) {}
-
-  public long now() {
-    return scheduler.clock.getAsLong();
-  }
-
-  /** Stored jobs are left to their store. */
-  public List<Seen> all() {
-    List<Job> running = new ArrayList<>();
-    List<Job> waiting =
-        scheduler.step(
-            () -> {
-              runningJobs().filter(job -> !job.isSettled()).forEach(running::add);
-              return scheduler.queue.allJobs();
-            });
-    List<Seen> all = new ArrayList<>();
-    waiting.forEach(job -> all.add(new Seen(job, TaskStatus.State.QUEUED)));
-    running.forEach(job -> all.add(new Seen(job, TaskStatus.State.RUNNING)));
-    all.removeIf(seen -> seen.spec.isStored());
-    // One that has ended since the step is listed as it was then.
-    Set<String> open =
-        all.stream().map(seen -> Objects.requireNonNull(seen.job).id).collect(Collectors.toSet());
-    scheduler.jobs.index.outcomes().stream()
-        .map(Seen::new)
-        .filter(seen -> !open.contains(seen.id()))
-        .forEach(all::add);
+  private List<Job> candidates(@Nullable String id) {
+    if (id != null) {
+      return Stream.ofNullable(scheduler.jobs.index.find(id)).toList();
+    }
+    List<Job> all = scheduler.queue.allJobs();
+    scheduler.workers.busyJobs().filter(job -> !job.isSettled()).forEach(all::add);
+    scheduler.jobs.index.copyOutcomesTo(all);
     return all;
   }
 
-  /** Those whose delay or backoff has not ended. */
-  public boolean isDelayed(Seen seen) {
-    return seen.job != null && seen.state == TaskStatus.State.QUEUED && seen.job.readyAt > now();
+  /** Stored jobs are left to their store. */
+  private boolean matches(Job job, Query query) {
+    Query.Filter filter = query.filter();
+    long acceptedAt = scheduler.toInstant(job.acceptedAt).toEpochMilli();
+    return !job.spec.isStored()
+        && job.number <= query.upTo()
+        && (query.action() == null || allows(query.action(), job))
+        && (filter.state() == null || filter.state() == job.shownState())
+        && (filter.type() == null || filter.type().equals(job.type()))
+        && (filter.key() == null || filter.key().equals(job.key))
+        && (filter.since() == null || acceptedAt >= filter.since())
+        && (filter.until() == null || acceptedAt < filter.until())
+        && (filter.error() == null || contains(lastError(job), filter.error()));
   }
 
-  public boolean runNow(Seen seen) {
-    Job job = seen.job;
-    return job != null && scheduler.step(() -> scheduler.jobs.runNow(job, scheduler.now()));
+  /** A job in memory has one outcome, so one that has failed is neither retried nor discarded. */
+  private boolean allows(TaskAction action, Job job) {
+    return !job.isSettled()
+        && (action == TaskAction.CANCEL
+            || (action == TaskAction.RUN_NOW && job.readyAt > scheduler.clock.getAsLong()));
   }
 
-  public List<Standing> describe(List<Seen> page) {
-    page.forEach(Seen::id);
-    return scheduler.step(
-        () -> {
-          Map<String, Job> holders = new HashMap<>();
-          if (page.stream()
-              .anyMatch(seen -> seen.job != null && seen.job.state == Job.State.BLOCKED)) {
-            Stream.concat(runningJobs(), scheduler.queue.allJobs().stream())
-                .filter(job -> job.spec.key() != null && job.state != Job.State.BLOCKED)
-                .forEach(job -> holders.put(job.spec.key(), job));
-          }
-          return page.stream()
-              .map(
-                  seen ->
-                      seen.job == null
-                          ? new Standing(seen.ended().status(), null, 0, null)
-                          : standing(seen.job, holders))
-              .toList();
-        });
+  /** A {@code *} in the pattern stands for any text. */
+  private static boolean contains(@Nullable String error, String pattern) {
+    String text = error == null ? "" : Failures.shorten(error, 4_000).toLowerCase(Locale.ROOT);
+    int from = 0;
+    for (String part : pattern.toLowerCase(Locale.ROOT).split("\\*", -1)) {
+      int found = text.indexOf(part, from);
+      if (found < 0) {
+        return false;
+      }
+      from = found + part.length();
+    }
+    return error != null;
   }
 
-  private Standing standing(Job job, Map<String, Job> holders) {
-    TaskDetails.Cause cause =
-        switch (job.state) {
-          case BLOCKED -> TaskDetails.Cause.KEY;
-          case DELAYED -> job.waited < 0 ? TaskDetails.Cause.DELAY : TaskDetails.Cause.BACKOFF;
-          case READY ->
-              scheduler.workers.paused || job.spec.lane().paused
-                  ? TaskDetails.Cause.PAUSED
-                  : TaskDetails.Cause.LIMIT;
-          default -> null;
-        };
-    Job holder = cause == TaskDetails.Cause.KEY ? holders.get(job.spec.key()) : null;
-    long now = scheduler.now();
-    return new Standing(
-        job.status(now),
-        cause,
-        NANOSECONDS.toMillis(job.readyAt - now),
-        holder == null ? null : new Seen(holder, TaskStatus.State.RUNNING));
+  private static @Nullable String lastError(Job job) {
+    if (job instanceof OutcomeCache.Remembered ended) {
+      TaskStatus status = ended.status(0);
+      return status.failure() == null ? null : Outcomes.error(status);
+    }
+    List<JsonObject> errors = job.earlierErrors();
+    return errors.isEmpty() ? null : errors.get(errors.size() - 1).getString("error");
   }
 
-  private Stream<Job> runningJobs() {
-    return scheduler.workers.busyWorkers().stream()
-        .map(worker -> Objects.requireNonNull(worker.job));
+  private Query.Answer apply(Query query, List<Job> matching) {
+    // Jobs start from the oldest on, so cancelling from the newest on lets none of the rest start.
+    boolean cancels = query.action() == TaskAction.CANCEL;
+    boolean evenIfRunning = query.filter().state() != TaskStatus.State.QUEUED;
+    Map<Boolean, List<Job>> byRunning =
+        matching.stream()
+            .sorted(cancels ? NEWEST_FIRST : NEWEST_FIRST.reversed())
+            .collect(Collectors.partitioningBy(job -> job.worker != null));
+    long changed =
+        Stream.of(false, true)
+            .map(byRunning::get)
+            .flatMap(List::stream)
+            .limit(query.most())
+            .filter(
+                job ->
+                    cancels
+                        ? job.cancel(evenIfRunning)
+                        : scheduler.step(() -> scheduler.jobs.runNow(job, scheduler.now)))
+            .count();
+    return Query.Answer.applied(changed, matching.size() > query.most() ? 0 : -1);
+  }
+
+  private TaskDetails describe(Job job, boolean whole) {
+    String id = job.id();
+    Standing standing =
+        scheduler.step(
+            () -> new Standing(job.status(scheduler.now), waiting(job), job.worker != null));
+    TaskStatus status = standing.status;
+    long endedAt =
+        job instanceof OutcomeCache.Remembered ended ? ended.endedAt : scheduler.clock.getAsLong();
+    List<JsonObject> errors = new ArrayList<>(whole ? job.earlierErrors() : List.of());
+    if (whole && status.state() == TaskStatus.State.FAILED && status.failure() != null) {
+      errors.add(
+          Failures.ofAttempt(status.attempts(), status.failure(), status.reason() != null)
+              .put("time", scheduler.toInstant(endedAt).toEpochMilli()));
+    }
+    String error = status.failure() != null ? Outcomes.error(status) : lastError(job);
+    return new TaskDetails(
+        id,
+        job.type(),
+        status.state(),
+        false,
+        job.key,
+        scheduler.node,
+        status.attempts(),
+        0,
+        scheduler.toInstant(job.acceptedAt),
+        status.hasEnded() ? scheduler.toInstant(endedAt) : null,
+        status.hasEnded() && standing.onWorker,
+        status.waitMs(),
+        status.runMs(),
+        status.failure() == null ? null : Outcomes.code(status),
+        error == null ? null : Failures.shorten(error, Query.LONGEST_LISTED),
+        standing.waiting,
+        status.progress(),
+        whole ? showable(job.keptPayload()) : null,
+        whole ? job.spec.toJson() : new JsonObject(),
+        whole ? showable(status.result()) : null,
+        errors.stream()
+            .map(each -> Outcomes.attemptError(each.copy().put("node", scheduler.node)))
+            .toList());
+  }
+
+  /** Null unless it waits. */
+  public TaskDetails.@Nullable Wait explain(Job job) {
+    return scheduler.step(() -> Optional.ofNullable(waiting(job))).orElse(null);
+  }
+
+  private TaskDetails.@Nullable Wait waiting(Job job) {
+    if (job.readyAt == Heap.NEVER && !job.isSettled()) {
+      return new TaskDetails.Wait(
+          TaskDetails.Cause.LIMIT, "it waits for one of Vert.x's own workers", null, null);
+    }
+    Instant dueAt = scheduler.toInstant(job.readyAt);
+    return switch (job.state) {
+      case BLOCKED ->
+          explain(
+              TaskDetails.Cause.KEY,
+              dueAt,
+              scheduler.jobs.index.name(scheduler.queue.holderOf(job), scheduler.now));
+      case DELAYED ->
+          explain(
+              job.waited < 0 ? TaskDetails.Cause.DELAY : TaskDetails.Cause.BACKOFF, dueAt, null);
+      case READY -> explainTurn(job.type());
+      default -> null;
+    };
+  }
+
+  /** Why a stored task waits, given what its row tells. */
+  public TaskDetails.Wait explainStored(
+      String type, TaskDetails.Cause cause, Instant dueAt, @Nullable String holder) {
+    return cause == TaskDetails.Cause.LIMIT
+        ? scheduler.step(() -> explainTurn(type))
+        : explain(cause, dueAt, holder);
+  }
+
+  private static TaskDetails.Wait explain(
+      TaskDetails.Cause cause, Instant dueAt, @Nullable String holder) {
+    return switch (cause) {
+      case DELAY -> new TaskDetails.Wait(cause, "it is not due yet", dueAt, null);
+      case BACKOFF ->
+          new TaskDetails.Wait(cause, "it backs off after a failed attempt", dueAt, null);
+      case KEY -> new TaskDetails.Wait(cause, "its key is held by an earlier task", null, holder);
+      default -> new TaskDetails.Wait(cause, "no running node has registered its type", null, null);
+    };
+  }
+
+  private TaskDetails.Wait explainTurn(String type) {
+    Lane lane = scheduler.lanes.get(type);
+    boolean typeIsPaused = scheduler.lanes.overridesOf(type).paused();
+    if (typeIsPaused || (lane != null && scheduler.workers.paused)) {
+      String text =
+          typeIsPaused ? "its type is paused" : "the pool is paused on node " + scheduler.node;
+      return new TaskDetails.Wait(TaskDetails.Cause.PAUSED, text, null, null);
+    }
+    String turn = lane == null ? " on a node that has its type" : ": " + whatHolds(lane);
+    return new TaskDetails.Wait(
+        TaskDetails.Cause.LIMIT, "it waits for its turn" + turn, null, null);
+  }
+
+  private String whatHolds(Lane lane) {
+    if (lane.limiter.pausedUntil() > scheduler.now) {
+      return lane.type + " was throttled until " + scheduler.toInstant(lane.limiter.pausedUntil());
+    } else if (scheduler.workers.busy() >= scheduler.workers.max()) {
+      return "all " + scheduler.workers.max() + " workers are busy";
+    } else if (lane.overShare) {
+      return "the last free workers are kept for other types";
+    }
+    return lane.active < lane.limiter.limit() && Double.isFinite(lane.pace())
+        ? String.format(Locale.ROOT, "%s may start %.3g a second", lane.type, lane.pace())
+        : lane.statistics.conclusion;
+  }
+
+  /** A copy, since a handler may be changing its payload, and a result may be any object. */
+  private static @Nullable Object showable(@Nullable Object value) {
+    try {
+      long size = Weight.of(value, 32L * Query.LONGEST_SHOWN).characters();
+      String json = size > Query.LONGEST_SHOWN ? "" : Json.encode(value);
+      size = Math.max(size, json.length());
+      return size > Query.LONGEST_SHOWN ? Query.tooLarge(size) : Json.decodeValue(json);
+    } catch (RuntimeException | StackOverflowError notJson) {
+      return "(not JSON: a " + requireNonNull(value).getClass().getName() + ")";
+    }
   }
 }

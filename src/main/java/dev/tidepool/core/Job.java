@@ -1,13 +1,14 @@
 package dev.tidepool.core;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.Progress;
 import dev.tidepool.api.TaskStatus;
-import dev.tidepool.api.internal.Failures;
+import dev.tidepool.util.Failures;
 import io.vertx.core.json.JsonObject;
 import java.lang.ref.SoftReference;
 import java.util.ArrayList;
@@ -43,20 +44,19 @@ public abstract class Job extends Heap.Node {
   }
 
   final JobSpec spec;
+  @Nullable String key;
   State state = State.NEW;
 
-  /** Links in the one list that holds it: the inbox, a queue, or the outcomes to be told. */
+  /** Links in the one list that holds it: a queue, or the outcomes to be told. */
   @Nullable Job previous;
 
   @Nullable Job next;
 
-  /** Its links in {@link Timers}. */
-  @Nullable Job dueBefore;
-
-  @Nullable Job dueAfter;
-
   /** Null until somebody asks, since nobody can look up an id that was never given out. */
   volatile @Nullable String id;
+
+  /** Its place in the order of acceptance, from 1. */
+  long number;
 
   long acceptedAt;
 
@@ -108,22 +108,35 @@ public abstract class Job extends Heap.Node {
 
   protected Job(JobSpec spec, int earlierAttempts) {
     this.spec = spec;
+    key = spec.key();
     attempts = earlierAttempts;
     if (spec.givenId() != null) {
       id = spec.givenId();
     }
   }
 
+  /** Before it is submitted, in place of its spec's. So tasks with many keys can share one spec. */
+  public final void setKey(String own) {
+    key = own;
+  }
+
   /** Runs one attempt, on a worker's thread. */
-  public abstract @Nullable Object run() throws Throwable;
+  public @Nullable Object run() throws Throwable {
+    throw new IllegalStateException("it has no body");
+  }
 
   /**
    * Hears the outcome: once if the job was accepted, never if refused, and never under the lock.
    */
-  protected abstract void onOutcome(@Nullable Object result, @Nullable Throwable failure);
+  protected void onOutcome(@Nullable Object result, @Nullable Throwable failure) {}
 
   /** Whether {@link #onOutcome} runs a user's callbacks, which must not hold up another job. */
   protected boolean mayBlockWhenTold() {
+    return false;
+  }
+
+  /** Whether it waits for a {@link Visitor}, and not for one of the pool's workers. */
+  protected boolean runsElsewhere() {
     return false;
   }
 
@@ -133,12 +146,17 @@ public abstract class Job extends Heap.Node {
   }
 
   /** The object that was submitted. */
-  public abstract Object body();
+  public Object body() {
+    return this;
+  }
 
   /** Not for use under the scheduler's lock. */
   public final String id() {
     String known = id;
-    return known != null ? known : spec.lane().scheduler.name(this);
+    Scheduler scheduler = spec.lane().scheduler;
+    return known != null
+        ? known
+        : scheduler.step(() -> scheduler.jobs.index.name(this, scheduler.now));
   }
 
   /** For a job that is not yet submitted and whose id will be wanted: it spares a step. */
@@ -161,6 +179,11 @@ public abstract class Job extends Heap.Node {
     return new JsonObject();
   }
 
+  /** For an operator; null if it is gone. */
+  @Nullable JsonObject keptPayload() {
+    return payload();
+  }
+
   public final Map<String, String> headers() {
     return spec.headers();
   }
@@ -174,19 +197,15 @@ public abstract class Job extends Heap.Node {
   }
 
   /** Not for use under the scheduler's lock, since it calls the failure's own methods. */
-  final synchronized void keepError(
-      int attempt, Throwable thrown, PoolException.@Nullable Reason why) {
+  final synchronized void keepError(int attempt, Throwable thrown, boolean byPool) {
     List<JsonObject> kept = new ArrayList<>(earlierErrors());
-    kept.add(
-        Failures.toJson(thrown, why)
-            .put("attempt", attempt)
-            .put("time", System.currentTimeMillis()));
+    kept.add(Failures.ofAttempt(attempt, thrown, byPool));
     errors =
         new SoftReference<>(
             List.copyOf(kept.subList(Math.max(0, kept.size() - ERRORS_KEPT), kept.size())));
   }
 
-  final List<JsonObject> earlierErrors() {
+  List<JsonObject> earlierErrors() {
     SoftReference<List<JsonObject>> kept = errors;
     return kept == null ? List.of() : Objects.requireNonNullElse(kept.get(), List.of());
   }
@@ -201,7 +220,8 @@ public abstract class Job extends Heap.Node {
 
   /** Cancels it, unless it has its outcome. Returns whether that did. */
   public final boolean cancel(boolean evenIfRunning) {
-    return spec.lane().scheduler.cancel(this, evenIfRunning);
+    Scheduler scheduler = spec.lane().scheduler;
+    return scheduler.step(() -> scheduler.jobs.cancel(this, evenIfRunning, scheduler.now));
   }
 
   /** Cancels it like {@link #cancel}, but a body that runs is not interrupted. */
@@ -212,12 +232,14 @@ public abstract class Job extends Heap.Node {
 
   /** Ends a resend that waits for the first task of its id. Any other job goes on. */
   public final void stopWaiting() {
-    spec.lane().scheduler.stopWaiting(this);
+    Scheduler scheduler = spec.lane().scheduler;
+    scheduler.run(() -> scheduler.jobs.index.release(this, "its sender has left"));
   }
 
   /** Returns a stored job to its store. */
   public final void handBack(boolean evenIfRunning) {
-    spec.lane().scheduler.handBack(this, evenIfRunning);
+    Scheduler scheduler = spec.lane().scheduler;
+    scheduler.run(() -> scheduler.jobs.handBack(this, evenIfRunning, scheduler.now));
   }
 
   /** From {@link #onOutcome} on, for a job that has its id. */
@@ -225,8 +247,17 @@ public abstract class Job extends Heap.Node {
     return status(0);
   }
 
+  /** What {@link #onOutcome} is given. */
+  protected final @Nullable Object result() {
+    return result;
+  }
+
+  public final @Nullable Throwable failure() {
+    return failure;
+  }
+
   /** From {@link #onOutcome} on: whether a clear or a close dropped it before it ever started. */
-  protected final boolean wasReturned() {
+  public final boolean wasReturned() {
     return returned;
   }
 
@@ -254,28 +285,22 @@ public abstract class Job extends Heap.Node {
     return JobSpec.after(acceptedAt, spec.deadlineMs());
   }
 
-  final TaskStatus status(long now) {
-    if (verdict != null) {
-      return status(verdict, waited, ran, failure);
-    }
-    return status(
-        worker != null ? TaskStatus.State.RUNNING : TaskStatus.State.QUEUED,
-        waited >= 0 ? waited : now - acceptedAt,
-        worker != null ? ran + now - worker.since : ran,
-        null);
+  final TaskStatus.State shownState() {
+    return requireNonNullElse(
+        verdict, worker != null ? TaskStatus.State.RUNNING : TaskStatus.State.QUEUED);
   }
 
-  private TaskStatus status(
-      TaskStatus.State shown, long wait, long run, @Nullable Throwable cause) {
+  TaskStatus status(long now) {
+    boolean open = verdict == null;
     return new TaskStatus(
         requireNonNull(id),
         type(),
-        shown,
+        shownState(),
         attempts,
-        NANOSECONDS.toMillis(wait),
-        NANOSECONDS.toMillis(run),
+        NANOSECONDS.toMillis(waited >= 0 ? waited : now - acceptedAt),
+        NANOSECONDS.toMillis(open && worker != null ? ran + now - worker.since : ran),
         result,
-        cause,
+        open ? null : failure,
         reason,
         progress);
   }

@@ -3,6 +3,7 @@ package dev.tidepool.core;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.tidepool.api.TaskOptions;
+import dev.tidepool.util.RecordJson;
 import io.vertx.core.json.JsonObject;
 import java.util.Map;
 import java.util.TreeMap;
@@ -55,21 +56,15 @@ public record JobSpec(
   }
 
   /** The options that differ from the defaults, as a message has them. */
-  public JsonObject toJson() {
+  JsonObject toJson() {
     JsonObject json =
-        JsonObject.of(
-            "priority",
-            (long) priority,
-            "delayMs",
-            delayMs,
-            "timeoutMs",
-            timeoutMs,
-            "deadlineMs",
-            deadlineMs);
+        new JsonObject()
+            .put("priority", (long) priority)
+            .put("delayMs", delayMs)
+            .put("timeoutMs", timeoutMs)
+            .put("deadlineMs", deadlineMs);
+    json.put("headers", headers.isEmpty() ? 0L : RecordJson.plain(new TreeMap<>(headers)));
     json.getMap().values().removeIf(value -> value.equals(0L));
-    if (!headers.isEmpty()) {
-      json.put("headers", new JsonObject(new TreeMap<>(headers)));
-    }
     return maxAttempts == 1
         ? json
         : json.put("maxAttempts", maxAttempts)

@@ -3,8 +3,10 @@ package dev.tidepool.core;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.tidepool.api.Evidence;
 import dev.tidepool.api.TypeOptions;
 import dev.tidepool.sizing.Attempt;
+import dev.tidepool.sizing.Decision;
 import dev.tidepool.sizing.Limiter;
 import dev.tidepool.sizing.RunTimes;
 import java.util.LinkedHashSet;
@@ -26,9 +28,11 @@ public final class Lane extends Heap.Node {
   final LaneStatistics statistics;
 
   /** Of the tasks that have a deadline. Others of the type may be quite different work. */
-  final RunTimes timedRuns = new RunTimes();
+  RunTimes timedRuns = new RunTimes();
 
-  private int maxConcurrency = Integer.MAX_VALUE;
+  Overrides overrides = Overrides.NONE;
+  int minConcurrency;
+  int maxConcurrency = Integer.MAX_VALUE;
   private double ratePerSecond = Double.POSITIVE_INFINITY;
   private long nextStartAt;
 
@@ -52,7 +56,6 @@ public final class Lane extends Heap.Node {
 
   // What WorkQueue last worked out.
   int runnable;
-  boolean held;
   boolean overShare;
 
   // What WorkerShares knows of it.
@@ -76,20 +79,57 @@ public final class Lane extends Heap.Node {
 
   int steadilyComputing;
 
-  Lane(Scheduler scheduler, String type, int index, Limiter limiter) {
+  Lane(Scheduler scheduler, String type, Limiter limiter) {
     this.scheduler = scheduler;
     this.type = type;
     this.limiter = limiter;
-    statistics = new LaneStatistics(index, limiter.decision());
+    statistics = new LaneStatistics(limiter.decision());
   }
 
   void configure(TypeOptions options) {
+    minConcurrency = options.getMinConcurrency();
     maxConcurrency = options.getMaxConcurrency();
     ratePerSecond = options.getRatePerSecond();
   }
 
-  void setBounds(int minWorkers, int maxWorkers) {
-    limiter.setBounds(minWorkers, Math.min(maxWorkers, maxConcurrency));
+  /** A pace that was learnt goes too, and one that was set stays. */
+  void forget() {
+    limiter.forget();
+    timedRuns = new RunTimes();
+    nextStartAt = hasRateLimit() ? nextStartAt : 0;
+  }
+
+  /** Notes the limiter's decision as the one that the stats tell. */
+  void conclude() {
+    statistics.announced = limiter.decision();
+    statistics.conclusion = statistics.announced.describe(type) + overrides.describe();
+  }
+
+  /** How far a type without a limit has been measured is no news, but the stats must keep up. */
+  void renewConclusion() {
+    Decision now = limiter.decision();
+    if (now.cause() == Decision.Cause.NO_KNEE && statistics.announced.cause() == now.cause()) {
+      statistics.conclusion = now.describe(type) + overrides.describe();
+    }
+  }
+
+  Evidence evidence() {
+    Decision now = limiter.decision();
+    return new Evidence(
+        type,
+        now.describe(type) + overrides.describe(),
+        now.limit(),
+        now.cause() == Decision.Cause.KNEE ? new Evidence.Range(now.from(), now.to()) : null,
+        limiter.profile().stream()
+            .map(
+                point ->
+                    new Evidence.Point(
+                        point.concurrency(), point.perSecond(), point.runMs(), point.tasks()))
+            .toList());
+  }
+
+  boolean onlyObserves() {
+    return limiter.mode == Limiter.Mode.OBSERVE;
   }
 
   boolean hasRateLimit() {
@@ -154,6 +194,10 @@ public final class Lane extends Heap.Node {
     }
     Job other = rankedByAge.iterator().next();
     return first != null && first.readyAt <= other.readyAt ? first : other;
+  }
+
+  long oldestWait(long now) {
+    return ready() == 0 ? 0 : Math.max(0, now - oldest().readyAt);
   }
 
   /** How many ready jobs would start before a new one of this priority, roughly. */

@@ -4,51 +4,72 @@ import dev.tidepool.api.PoolStats;
 import dev.tidepool.sizing.Decision;
 import org.jspecify.annotations.Nullable;
 
-/** One type's totals and waits, and what was last said of its limit. */
+/** One type's totals and times, and what was last said of its limit. */
 final class LaneStatistics {
-  /** The type's place in the order of registration. */
-  final int index;
-
   /** Whether its lane is among {@link WorkQueue#usedLanes}. */
   boolean used;
 
-  long succeeded;
-  long failed;
-  long cancelled;
+  final Figures figures = new Figures();
   long rejected;
   long shed;
   long throttled;
-  double storedWaitMs;
   Decision announced;
+  String conclusion = "";
   long announcedAt = Long.MIN_VALUE / 2;
 
-  /** Null while the type is idle, since it is large. */
-  @Nullable Histogram waits;
+  /** The totals at the last two of {@link Statistics}' marks. Recent rates count from the older. */
+  private Totals olderMark = Totals.NONE;
 
-  PoolStats.Times waitMs = Histogram.NONE;
+  private Totals newerMark = Totals.NONE;
 
-  LaneStatistics(int index, Decision announced) {
-    this.index = index;
+  private record Totals(long succeeded, long failed, long rejected, long shed, long throttled) {
+    static final Totals NONE = new Totals(0, 0, 0, 0, 0);
+  }
+
+  LaneStatistics(Decision announced) {
     this.announced = announced;
   }
 
-  PoolStats.Type snapshot(Lane lane, long now) {
+  void mark() {
+    olderMark = newerMark;
+    newerMark = new Totals(figures.succeeded, figures.failed, rejected, shed, throttled);
+  }
+
+  private PoolStats.Recent recent(long sinceMark) {
+    return new PoolStats.Recent(
+        Figures.perSecond(figures.succeeded - olderMark.succeeded, sinceMark),
+        Figures.perSecond(figures.failed - olderMark.failed, sinceMark),
+        Figures.perSecond(rejected - olderMark.rejected, sinceMark),
+        Figures.perSecond(shed - olderMark.shed, sinceMark),
+        Figures.perSecond(throttled - olderMark.throttled, sinceMark));
+  }
+
+  PoolStats.Type snapshot(Lane lane, PoolStats.@Nullable Stored stored, long sinceMark, long now) {
+    PoolStats.Backlog backlog = stored == null ? null : stored.types().get(lane.type);
+    long pausedUntil = lane.limiter.pausedUntil();
     return new PoolStats.Type(
         lane.queued,
         lane.active,
-        succeeded,
-        failed,
-        cancelled,
+        figures.succeeded,
+        figures.failed,
+        figures.cancelled,
         rejected,
         shed,
         throttled,
+        recent(sinceMark),
         lane.limiter.limit(),
+        announced.limit(),
+        lane.overrides.min() > 0 ? lane.overrides.min() : null,
+        lane.overrides.max() > 0 ? lane.overrides.max() : null,
         lane.pace(),
-        waitMs,
+        pausedUntil > now ? lane.scheduler.toInstant(pausedUntil) : null,
+        figures.rate,
+        figures.waitMs,
+        figures.runMs,
         Math.max(
-            storedWaitMs,
-            lane.ready() == 0 ? 0 : Histogram.millis(Math.max(0, now - lane.oldest().readyAt))),
-        announced.describe(lane.type),
+            backlog == null ? 0 : (double) backlog.oldestWaitMs(),
+            Histogram.millis(lane.oldestWait(now))),
+        conclusion,
         lane.paused);
   }
 }

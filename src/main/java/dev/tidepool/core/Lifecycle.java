@@ -8,10 +8,10 @@ import static java.util.concurrent.TimeUnit.MINUTES;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.Retry;
 import dev.tidepool.api.TaskStatus;
-import dev.tidepool.api.internal.Backoff;
-import dev.tidepool.api.internal.Check;
-import dev.tidepool.api.internal.PoolEvent;
 import dev.tidepool.sizing.Outcome;
+import dev.tidepool.util.Backoff;
+import dev.tidepool.util.Check;
+import dev.tidepool.util.PoolEvent;
 import java.util.function.DoubleSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -27,7 +27,8 @@ final class Lifecycle {
 
   final TaskIndex index;
 
-  final Timers timers = new Timers();
+  /** Jobs by when each next needs attention: the end of a delay, a timeout or a deadline. */
+  final Heap<Job> timers = new Heap<>();
 
   private final WorkQueue queue;
   private final Statistics statistics;
@@ -52,10 +53,10 @@ final class Lifecycle {
   }
 
   void accept(Job job, long now) {
-    job.readyAt = job.acceptedAt + job.spec.delayMs() * 1_000_000;
-    job.acceptedAt -= job.storedForMs() * 1_000_000;
+    job.readyAt = job.runsElsewhere() ? Heap.NEVER : now + job.spec.delayMs() * 1_000_000;
+    job.acceptedAt = now - job.storedForMs() * 1_000_000;
     queue.add(job, now);
-    statistics.accepted++;
+    job.number = ++statistics.accepted;
     countBytes(job, 1);
     retime(job);
     index.accepted(job);
@@ -81,6 +82,7 @@ final class Lifecycle {
   void finish(
       Job job, Worker worker, @Nullable Object result, @Nullable Throwable thrown, long now) {
     job.worker = null;
+    statistics.finished(job.spec.lane(), worker.ran);
     job.spec.lane().active--;
     queue.shares.finished(job.spec.lane());
     Retry wish = !job.aborted && thrown instanceof Retry retry ? retry : null;
@@ -161,8 +163,8 @@ final class Lifecycle {
     } else {
       int attempt = job.attempts + (wish != null && wish.isThrottled() ? 1 : 0);
       Throwable failure = requireNonNull(job.failure);
-      PoolException.Reason why = job.aborted ? PoolException.Reason.TIMEOUT : null;
-      effects.call(() -> job.keepError(Math.min(attempt, spec.maxAttempts()), failure, why));
+      boolean timedOut = job.aborted;
+      effects.call(() -> job.keepError(Math.min(attempt, spec.maxAttempts()), failure, timedOut));
       job.readyAt = now + MILLISECONDS.toNanos(waitMs);
       queue.add(job, now);
       retime(job);
@@ -175,7 +177,9 @@ final class Lifecycle {
 
   /** Ends a waiting job's delay or backoff. Returns false if it has none. */
   boolean runNow(Job job, long now) {
-    if (job.readyAt <= now || (job.state != Job.State.DELAYED && job.state != Job.State.BLOCKED)) {
+    if (job.readyAt <= now
+        || job.runsElsewhere()
+        || (job.state != Job.State.DELAYED && job.state != Job.State.BLOCKED)) {
       return false;
     }
     job.readyAt = now;
@@ -184,6 +188,26 @@ final class Lifecycle {
       retime(job);
     }
     return true;
+  }
+
+  /** Returns false if it is too late for that. A resend stands for the job that it has joined. */
+  boolean cancel(@Nullable Job asked, boolean evenIfRunning, long now) {
+    Job job = asked != null && asked.state == Job.State.JOINED ? index.find(asked.id()) : asked;
+    if (job == null || !canEnd(job, evenIfRunning)) {
+      return false;
+    }
+    fail(job, PoolException.Reason.CANCELLED, "the task was cancelled", now);
+    return true;
+  }
+
+  void handBack(Job job, boolean evenIfRunning, long now) {
+    if (canEnd(job, evenIfRunning)) {
+      giveBack(job, PoolException.Reason.CLOSED, "handed back", now);
+    }
+  }
+
+  private static boolean canEnd(Job job, boolean evenIfRunning) {
+    return !job.isSettled() && job.state != Job.State.NEW && (evenIfRunning || job.worker == null);
   }
 
   /** Fails a job from outside, wherever it is. */
@@ -228,15 +252,15 @@ final class Lifecycle {
   }
 
   void fireTimers(long now) {
-    while (timers.firstAt() <= now) {
-      Job job = timers.first();
+    while (timers.firstKey() <= now) {
+      Job job = timers.get(0);
       if (job.isSettled()) {
         stopSparing(job, now);
       } else if (job.deadlineAt() <= now) {
         fail(
             job,
             PoolException.Reason.DEADLINE,
-            "not done within deadlineMs (" + job.spec.deadlineMs() + ")",
+            Outcomes.missedDeadline(job.spec.deadlineMs()),
             now);
       } else if (job.state == Job.State.DELAYED) {
         queue.endDelay(job, now);
@@ -298,7 +322,7 @@ final class Lifecycle {
 
   /** The job is out of the queue and off its worker, so the next of its key may go. */
   private void leave(Job job, long now) {
-    String key = job.state == Job.State.BLOCKED ? null : job.spec.key();
+    String key = job.state == Job.State.BLOCKED ? null : job.key;
     job.state = Job.State.DONE;
     countBytes(job, -1);
     if (job.spec.isStored()) {
@@ -327,7 +351,7 @@ final class Lifecycle {
     if (due == Heap.NEVER || (job.isSettled() && !(job.spared && job.worker != null))) {
       timers.remove(job);
     } else if (job.state != Job.State.RUNNING || job.spec.timeoutMs() > 0) {
-      timers.set(job, due);
+      timers.set(job, due, job.number);
     }
   }
 }

@@ -8,9 +8,9 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.RunningTask;
 import dev.tidepool.api.Sizing;
-import dev.tidepool.api.internal.PoolEvent;
 import dev.tidepool.sizing.Decision;
 import dev.tidepool.sizing.Observation;
+import dev.tidepool.util.PoolEvent;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -42,11 +42,16 @@ final class Monitor {
   private final int cores;
   private final long stuckAfter;
 
+  /** How many workers to have for limits that are about to rise. */
+  int standby;
+
+  int stuck;
+
+  /** The latest news of any type's limit. */
+  String limitReason;
+
   private long lookedAt;
   private long lookedAtAllAt;
-  private int standby;
-  private int stuck;
-  private String limitReason;
   private long lastRun;
   private long movedAt;
   private long starvationReportedFor = -1;
@@ -65,23 +70,9 @@ final class Monitor {
     this.cores = cores;
     stuckAfter = MILLISECONDS.toNanos(options.getStuckAfterMs());
     limitReason =
-        options.getSizing() == Sizing.DEMAND
+        options.getSizing() != Sizing.ADAPTIVE
             ? "demand sizing allows the maximum"
             : "the starting limit";
-  }
-
-  int stuck() {
-    return stuck;
-  }
-
-  /** The latest news of any type's limit. */
-  String limitReason() {
-    return limitReason;
-  }
-
-  /** How many workers to have for limits that are about to rise. */
-  int standby() {
-    return standby;
   }
 
   long nextLookAt() {
@@ -151,12 +142,8 @@ final class Monitor {
 
   private Observation observe(
       Lane lane, List<Worker> own, int processors, long turnLengths, long wallClock, long now) {
-    long[] computingSince = new long[count(own, Worker::isComputing)];
-    for (int i = 0, next = 0; next < computingSince.length && i < own.size(); i++) {
-      if (own.get(i).isComputing()) {
-        computingSince[next++] = own.get(i).since;
-      }
-    }
+    long[] computingSince =
+        own.stream().filter(Worker::isComputing).mapToLong(worker -> worker.since).toArray();
     int parents = count(own, Worker::seemsToWaitForChild);
     lane.waitsForChildren = parents > 0;
     boolean waits = !workers.paused && !lane.paused;
@@ -202,14 +189,13 @@ final class Monitor {
   /** Publishes the lane's limit, with this reason or else with the limiter's own. */
   void announce(Lane lane, @Nullable String reason, long now) {
     Decision before = lane.statistics.announced;
-    Decision decision = lane.limiter.decision();
-    lane.statistics.announced = decision;
+    lane.conclude();
     lane.statistics.announcedAt = now;
-    limitReason = reason != null ? reason : decision.describe(lane.type);
+    limitReason = reason != null ? reason : lane.statistics.conclusion;
     effects.report(
         PoolEvent.Kind.LIMIT_CHANGED,
         limitReason,
-        Map.of("type", lane.type, "from", before.limit(), "to", decision.limit()));
+        Map.of("type", lane.type, "from", before.limit(), "to", lane.statistics.announced.limit()));
   }
 
   private void checkStuck(Worker worker, long now) {

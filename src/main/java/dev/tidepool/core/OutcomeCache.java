@@ -5,8 +5,8 @@ import static java.util.concurrent.TimeUnit.MINUTES;
 
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskStatus;
-import dev.tidepool.api.internal.Failures;
-import dev.tidepool.api.internal.Weight;
+import dev.tidepool.util.Failures;
+import dev.tidepool.util.Weight;
 import io.vertx.core.json.JsonObject;
 import java.lang.ref.SoftReference;
 import java.util.ArrayDeque;
@@ -35,11 +35,10 @@ final class OutcomeCache {
   private static final long LARGEST_FAILURE = 64 << 10;
 
   /** What an operator may want of a job that had errors. */
-  record Evidence(@Nullable JsonObject payload, List<JsonObject> earlierErrors) {}
+  private record Trace(@Nullable JsonObject payload, List<JsonObject> earlierErrors) {}
 
-  static final class Entry {
-    final JobSpec spec;
-    final long acceptedAt;
+  /** Stands in for a job that has ended, without its body and its submitter. */
+  static final class Remembered extends Job {
     final long endedAt;
 
     /** Once it is measured: what is left when the result or failure has been dropped. */
@@ -49,49 +48,60 @@ final class OutcomeCache {
     private long bytes;
 
     /** The collector may take it. */
-    private final @Nullable SoftReference<Evidence> evidence;
+    private final @Nullable SoftReference<Trace> trace;
 
-    private Entry(Job job, TaskStatus status, long now) {
-      spec = job.spec;
+    private Remembered(Job job, TaskStatus status, long now) {
+      super(job.spec, status.attempts());
+      id = status.id();
+      key = job.key;
+      number = job.number;
       acceptedAt = job.acceptedAt;
+      verdict = status.state();
+      state = State.DONE;
       endedAt = now;
       this.status = status;
       boolean hadErrors = status.state() == TaskStatus.State.FAILED || status.attempts() > 1;
-      evidence =
+      trace =
           hadErrors
               ? new SoftReference<>(
-                  new Evidence(
+                  new Trace(
                       spec.bytes() <= LARGEST_FAILURE ? job.payload() : null, job.earlierErrors()))
               : null;
     }
 
-    private long until() {
-      return endedAt + LONGEST_STAY;
-    }
-
     /** Without the monitor, it may be either the whole or what is left. */
-    TaskStatus status() {
+    @Override
+    TaskStatus status(long now) {
       return requireNonNullElse(whole.get(), status);
     }
 
-    Evidence evidence() {
-      return requireNonNullElse(
-          evidence == null ? null : evidence.get(), new Evidence(null, List.of()));
+    private Trace trace() {
+      return requireNonNullElse(trace == null ? null : trace.get(), new Trace(null, List.of()));
+    }
+
+    @Override
+    @Nullable JsonObject keptPayload() {
+      return trace().payload;
+    }
+
+    @Override
+    List<JsonObject> earlierErrors() {
+      return trace().earlierErrors;
     }
   }
 
-  private final Map<String, Entry> entries = new LinkedHashMap<>();
+  private final Map<String, Remembered> entries = new LinkedHashMap<>();
 
   /** The entries whose bytes count, oldest first. */
-  private final Deque<Entry> large = new ArrayDeque<>();
+  private final Deque<Remembered> large = new ArrayDeque<>();
 
   private long bytes;
 
   synchronized void put(Job job, TaskStatus status, long now, Effects effects) {
-    Entry entry = new Entry(job, status, now);
+    Remembered entry = new Remembered(job, status, now);
     entries.put(status.id(), entry);
     if (entries.size() > MOST_ENTRIES) {
-      Iterator<Entry> oldestFirst = entries.values().iterator();
+      Iterator<Remembered> oldestFirst = entries.values().iterator();
       oldestFirst.next();
       oldestFirst.remove();
     }
@@ -100,7 +110,7 @@ final class OutcomeCache {
     }
   }
 
-  private void measure(Entry entry, TaskStatus status) {
+  private void measure(Remembered entry, TaskStatus status) {
     Throwable failure = status.failure();
     Weight weight = Weight.of(failure != null ? failure : status.result(), MOST_BYTES);
     TaskStatus remains = remainsOf(status);
@@ -125,7 +135,7 @@ final class OutcomeCache {
     String text =
         failure == null
             ? "the task succeeded, but its result is no longer kept"
-            : Failures.shorten(Failures.text(failure, reason), 300);
+            : Failures.shorten(Outcomes.error(status), 300);
     return new TaskStatus(
         status.id(),
         status.type(),
@@ -134,22 +144,21 @@ final class OutcomeCache {
         status.waitMs(),
         status.runMs(),
         null,
-        Failures.fromText(text, reason),
+        Outcomes.fromText(text, reason),
         reason);
   }
 
-  synchronized @Nullable TaskStatus get(String id) {
-    Entry entry = entries.get(id);
-    return entry == null ? null : entry.status();
+  synchronized @Nullable Job get(String id) {
+    return entries.get(id);
   }
 
-  synchronized List<Entry> entries() {
-    return List.copyOf(entries.values());
+  synchronized void copyTo(List<Job> jobs) {
+    jobs.addAll(entries.values());
   }
 
   synchronized void forgetExpired(long now) {
-    Iterator<Entry> oldestFirst = entries.values().iterator();
-    while (oldestFirst.hasNext() && oldestFirst.next().until() <= now) {
+    Iterator<Remembered> oldestFirst = entries.values().iterator();
+    while (oldestFirst.hasNext() && oldestFirst.next().endedAt + LONGEST_STAY <= now) {
       oldestFirst.remove();
     }
     trim(now);
@@ -158,8 +167,8 @@ final class OutcomeCache {
   private void trim(long now) {
     while (bytes > MOST_BYTES
         || large.size() > MOST_ENTRIES
-        || (!large.isEmpty() && large.element().until() <= now)) {
-      Entry oldest = large.remove();
+        || (!large.isEmpty() && large.element().endedAt + LONGEST_STAY <= now)) {
+      Remembered oldest = large.remove();
       oldest.whole = () -> null;
       bytes -= oldest.bytes;
     }

@@ -4,18 +4,17 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.tidepool.api.Evidence;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.RunningTask;
-import dev.tidepool.api.Sizing;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.TypeOptions;
-import dev.tidepool.api.internal.Guard;
-import dev.tidepool.api.internal.PoolEvent;
-import dev.tidepool.sizing.Limiter;
+import dev.tidepool.util.Guard;
+import dev.tidepool.util.PoolEvent;
 import io.vertx.core.json.JsonObject;
-import java.util.ArrayList;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -24,16 +23,16 @@ import java.util.function.DoubleSupplier;
 import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A pool without threads or timers of its own, safe on any thread.
  *
- * <p>One lock owns all state. Each operation is one step under it, which ends with {@link
- * #rebalance} drawing the consequences. Whatever calls out, to user code or the {@link Host}, is
- * collected in {@link Effects} and done after the lock. Timers fire only in a tick or a worker's
- * step, which no listener can begin, so expiring deadlines cannot make steps nest. Two invariants
- * hold after every step:
+ * <p>One lock owns all state, and each operation is one step under it. Whatever calls out, to user
+ * code or the {@link Host}, is collected in {@link Effects} and done after the lock. Timers fire
+ * only in a tick or a worker's step, which no listener can begin, so expiring deadlines cannot make
+ * steps nest. Two invariants hold after every step:
  *
  * <ol>
  *   <li>Workers never exceed the maximum: see {@link WorkerSet}. When it is lowered, those above it
@@ -47,47 +46,61 @@ public final class Scheduler {
   public record Machine(
       int cores, LongSupplier steadyNanos, LongSupplier epochNanos, DoubleSupplier jitter) {}
 
+  /**
+   * A worker's step asks about this many sources and stored types, in turn; any other about all.
+   */
+  private static final int FEW_PREFETCHES = 8;
+
+  final PoolOptions options;
+  final String node;
   final LongSupplier clock;
   final WorkQueue queue;
   final WorkerSet workers;
   final Lifecycle jobs;
+  final Lanes lanes;
+  final Monitor monitor;
+
+  /** The time of the present step. */
+  long now;
 
   private final ReentrantLock lock = new ReentrantLock();
-  private final PoolOptions options;
   private final Machine machine;
   private final Host host;
   private final Effects effects;
   private final Statistics statistics;
   private final Admission admission;
-  private final Monitor monitor;
   private final Shutdown shutdown;
   private final long idleTimeout;
-  private final List<Lane> lanes = new ArrayList<>();
   private final Lane defaultLane;
 
-  private long now;
+  /** The wall clock when the scheduler's own was 0, as of the last tick. */
+  private volatile long epoch;
+
   private long tickedAt;
   private long nextTickAt = Heap.NEVER;
 
   /** Nothing is accepted before {@link #open()}. */
   public Scheduler(PoolOptions options, String node, Machine machine, Host host) {
     this.options = options;
+    this.node = node;
     this.machine = machine;
     this.host = host;
     LongSupplier steady = machine.steadyNanos;
     long origin = steady.getAsLong();
     clock = () -> steady.getAsLong() - origin;
+    epoch = machine.epochNanos.getAsLong();
     idleTimeout = MILLISECONDS.toNanos(options.getIdleTimeoutMs());
     effects = new Effects(host, () -> run(() -> {}));
     workers = new WorkerSet(host, effects, machine.cores);
     workers.setBounds(options.getMinWorkers(), options.getMaxWorkers());
     queue = new WorkQueue(workers);
-    statistics = new Statistics(options.getName(), node, queue, workers);
+    lanes = new Lanes(this, machine.cores, options.getSizing());
+    statistics = new Statistics(this);
     jobs = new Lifecycle(queue, statistics, host, effects, machine.jitter);
-    admission = new Admission(options, clock, queue, workers, jobs);
+    admission = new Admission(options, queue, workers, jobs);
     monitor = new Monitor(options, machine.cores, queue, workers, host, effects);
-    shutdown = new Shutdown(options, queue, workers, jobs, host, effects);
-    defaultLane = newLane(Lane.DEFAULT);
+    shutdown = new Shutdown(options, queue, workers, jobs, lanes, host, effects);
+    defaultLane = lanes.add(Lane.DEFAULT);
   }
 
   public void open() {
@@ -97,6 +110,10 @@ public final class Scheduler {
   /** Whether it accepts jobs. */
   public boolean isAccepting() {
     return shutdown.isAccepting();
+  }
+
+  public boolean isNew() {
+    return shutdown.isNew();
   }
 
   /** Whether it or its application has begun to stop. */
@@ -109,29 +126,15 @@ public final class Scheduler {
   }
 
   public Lane addLane(String type) {
-    return step(
-        () -> {
-          queue.shares.hasNamedTypes = true;
-          return newLane(type);
-        });
+    return step(() -> lanes.add(type));
   }
 
-  private Lane newLane(String type) {
-    Limiter limiter =
-        new Limiter(
-            machine.cores, options.getSizing() == Sizing.ADAPTIVE, workers.min(), workers.max());
-    Lane lane = new Lane(this, type, lanes.size(), limiter);
-    statistics.note(lane, now);
-    lanes.add(lane);
-    return lane;
-  }
-
-  /** Sets the lane's cap and rate limit. */
+  /** Sets the lane's floor, cap and rate limit. */
   public void configure(Lane lane, TypeOptions type) {
     run(
         () -> {
           lane.configure(type);
-          applyBounds(lane);
+          lanes.applyBounds(lane, null);
         });
   }
 
@@ -142,12 +145,8 @@ public final class Scheduler {
   public @Nullable PoolException submit(Job job) {
     boolean fed = job.spec.prefetch() != null;
     Worker.noteSubmission(job);
-    if (!fed && admission.inbox.offer(job)) {
-      return null;
-    }
     enter();
     try {
-      admission.collect(false, now);
       boolean welcome = fed ? shutdown.isOpen() : shutdown.isAccepting();
       PoolException refusal = welcome ? admission.admit(job, now) : shutdown.refusal();
       if (refusal != null && !fed) {
@@ -157,12 +156,13 @@ public final class Scheduler {
       }
       return refusal;
     } finally {
-      leave();
+      leave(0);
     }
   }
 
   /** Counts and reports a submission that never became a job. */
-  public void reject(String reason) {
+  public void reject(Throwable refusal) {
+    String reason = String.valueOf(refusal.getMessage());
     run(() -> countRefusal(reason, Map.of()));
   }
 
@@ -176,7 +176,7 @@ public final class Scheduler {
    * to ask again.
    */
   void next(Worker worker, boolean leaving) {
-    enter(worker.job != null && worker.sampled < 0);
+    enter();
     try {
       // So a job past its deadline does not start, even if the tick is late.
       jobs.fireTimers(now);
@@ -194,21 +194,22 @@ public final class Scheduler {
         // A job's clock starts when it is assigned, so it must not wait behind a user's callback.
         workers.release(worker, now);
       } else {
-        if (job.spec.timeoutMs() > 0) {
-          readClock();
-        }
-        workers.assign(worker, job, now);
-        worker.due = job;
-        worker.activity = Worker.Activity.BLOCKED;
-        monitor.started(now);
-        jobs.start(job, worker, now);
+        start(worker, job);
       }
     } finally {
-      leave();
+      leave(FEW_PREFETCHES);
     }
   }
 
-  private void finish(Worker worker, Job job) {
+  void start(Worker worker, Job job) {
+    workers.assign(worker, job, now);
+    worker.due = job;
+    worker.activity = Worker.Activity.BLOCKED;
+    monitor.started(now);
+    jobs.start(job, worker, now);
+  }
+
+  void finish(Worker worker, Job job) {
     Object result = worker.result;
     Throwable failure = worker.failure;
     worker.result = null;
@@ -219,19 +220,14 @@ public final class Scheduler {
       workers.throttle.sample(worker.sampled);
       worker.sampled = -1;
     }
-    statistics.finished(worker.ran);
     monitor.finished(worker, now);
     workers.release(worker, now);
     jobs.finish(job, worker, result, failure, now);
   }
 
   private @Nullable Job pick() {
-    if (admission.isInboxOpen() && !queue.hasOrdinaryJob()) {
-      admission.collect(true, readClock());
-      jobs.fireTimers(now);
-    }
     while (true) {
-      queue.shareWorkers(now);
+      queue.open(now);
       Job job = queue.next(now);
       if (job == null || !Deadlines.isTooLate(job, now)) {
         return job;
@@ -245,76 +241,33 @@ public final class Scheduler {
     }
   }
 
-  String name(Job job) {
-    // Naming tells nothing about the order of jobs, so the inbox may stay open.
-    enter();
-    try {
-      return jobs.index.name(job, now);
-    } finally {
-      leave();
-    }
-  }
-
-  boolean cancel(Job job, boolean evenIfRunning) {
-    return step(
-        () ->
-            cancelIfOpen(
-                job.state == Job.State.JOINED ? jobs.index.find(job.id) : job, evenIfRunning));
-  }
-
   /** Also finds a stored job while it runs. */
   public boolean cancel(String id) {
     return step(
         () -> {
-          Job job = jobs.index.find(id);
-          for (Worker worker : workers.all()) {
-            job = job == null && worker.job != null && id.equals(worker.job.id) ? worker.job : job;
-          }
-          return cancelIfOpen(job, true);
+          Job running =
+              workers
+                  .busyJobs()
+                  .filter(job -> id.equals(job.id) && !job.isSettled())
+                  .findAny()
+                  .orElse(null);
+          return jobs.cancel(running != null ? running : jobs.index.find(id), true, now);
         });
-  }
-
-  private boolean cancelIfOpen(@Nullable Job job, boolean evenIfRunning) {
-    if (job == null || !canEnd(job, evenIfRunning)) {
-      return false;
-    }
-    jobs.fail(job, PoolException.Reason.CANCELLED, "the task was cancelled", now);
-    return true;
-  }
-
-  void stopWaiting(Job job) {
-    run(() -> jobs.index.release(job, "its sender has left"));
-  }
-
-  void handBack(Job job, boolean evenIfRunning) {
-    run(
-        () -> {
-          if (canEnd(job, evenIfRunning)) {
-            jobs.giveBack(job, PoolException.Reason.CLOSED, "handed back", now);
-          }
-        });
-  }
-
-  private static boolean canEnd(Job job, boolean evenIfRunning) {
-    return !job.isSettled() && job.state != Job.State.NEW && (evenIfRunning || job.worker == null);
   }
 
   public Optional<TaskStatus> status(String id) {
-    return step(() -> Optional.ofNullable(jobs.index.status(id, now)));
+    return step(() -> Optional.ofNullable(jobs.index.find(id)).map(job -> job.status(now)));
   }
 
   /** Cancels and returns the job that would start next, limits aside. */
   public Optional<Job> removeNext() {
     return step(
         () ->
-            Optional.ofNullable(queue.next(now))
-                .or(
-                    () ->
-                        queue.usedLanes.stream()
-                            .filter(lane -> lane.ready() > 0)
-                            .findFirst()
-                            .map(Lane::mostUrgent))
-                .filter(job -> cancelIfOpen(job, false)));
+            Stream.concat(
+                    Stream.ofNullable(queue.next(now)),
+                    queue.usedLanes.stream().filter(lane -> lane.ready() > 0).map(Lane::mostUrgent))
+                .findFirst()
+                .filter(job -> jobs.cancel(job, false, now)));
   }
 
   /** Cancels one waiting job with this very body. */
@@ -322,9 +275,8 @@ public final class Scheduler {
   public boolean removeByBody(Object body) {
     return step(
         () ->
-            cancelIfOpen(
-                queue.allJobs().stream().filter(job -> job.body() == body).findFirst().orElse(null),
-                false));
+            queue.allJobs().stream()
+                .anyMatch(job -> job.body() == body && jobs.cancel(job, false, now)));
   }
 
   /** Drops every waiting job, and returns how many. */
@@ -362,7 +314,7 @@ public final class Scheduler {
   }
 
   public void setStored(PoolStats.Stored stored) {
-    run(() -> statistics.setStored(stored, lanes, now));
+    run(() -> statistics.stored = stored);
   }
 
   /** Changes both bounds in one step; null keeps one. A bad pair throws and changes nothing. */
@@ -375,24 +327,9 @@ public final class Scheduler {
                       .put("minWorkers", requireNonNullElse(minWorkers, workers.min()))
                       .put("maxWorkers", requireNonNullElse(maxWorkers, workers.max())));
           workers.setBounds(bounds.getMinWorkers(), bounds.getMaxWorkers());
-          for (Lane lane : lanes) {
-            int before = lane.limiter.limit();
-            lane.setBounds(workers.min(), workers.max());
-            if (lane.limiter.limit() != before && (lane == defaultLane || lane.statistics.used)) {
-              monitor.announce(lane, "resized to " + workers.min() + ".." + workers.max(), now);
-            }
-            applyBounds(lane);
-          }
+          String reason = "resized to " + workers.min() + ".." + workers.max();
+          lanes.all().forEach(lane -> lanes.applyBounds(lane, reason));
         });
-  }
-
-  private void applyBounds(Lane lane) {
-    lane.setBounds(workers.min(), workers.max());
-    lane.statistics.announced = lane.limiter.decision();
-    statistics.note(lane, now);
-    if (lane.statistics.used) {
-      queue.refresh(lane, now);
-    }
   }
 
   /** A pool that is stopping cannot be paused. */
@@ -400,12 +337,18 @@ public final class Scheduler {
     run(() -> workers.paused = paused && shutdown.isOpen());
   }
 
-  public void setPaused(Lane lane, boolean paused) {
-    run(() -> queue.setPaused(lane, paused && !isDraining(), now));
+  /** On this node alone. */
+  public void override(Overrides.Change change) {
+    run(() -> lanes.override(change.type(), lanes.overridesOf(change.type()).after(change)));
   }
 
-  public boolean isPaused() {
-    return step(() -> workers.paused);
+  /** Takes over those of a store, for all types. */
+  public void override(Map<String, Overrides> all) {
+    run(() -> lanes.overrideAll(all));
+  }
+
+  public Overrides overridesOf(String type) {
+    return step(() -> lanes.overridesOf(type));
   }
 
   /**
@@ -474,6 +417,9 @@ public final class Scheduler {
     }
     run(
         () -> {
+          long wallClock = machine.epochNanos.getAsLong();
+          // Only a real change counts, so that the times shown for a task do not jitter.
+          epoch = Math.abs(wallClock - now - epoch) > 100_000_000 ? wallClock - now : epoch;
           tickedAt = now;
           nextTickAt = Heap.NEVER;
           jobs.fireTimers(now);
@@ -481,7 +427,7 @@ public final class Scheduler {
           List<Worker> busy = workers.busyWorkers();
           workers.throttle.tick(busy, now);
           if (looks) {
-            monitor.look(busy, machine.epochNanos.getAsLong(), now);
+            monitor.look(busy, wallClock, now);
           }
           workers.retire(workers.min(), now - idleTimeout, "idle for idleTimeoutMs");
           jobs.index.forgetExpired(now);
@@ -495,13 +441,15 @@ public final class Scheduler {
 
   /** Without types, it costs the same however many there are. */
   public PoolStats stats(boolean withTypes) {
-    return step(() ->
-            statistics.snapshot(shutdown.state(), admission.queued(now), monitor, withTypes, now))
-        .get();
+    return step(() -> statistics.snapshot(shutdown.state(), admission.queued(now), withTypes, now));
   }
 
   public PoolStats.Type stats(Lane lane) {
-    return step(() -> lane.statistics.snapshot(lane, now));
+    return step(() -> statistics.snapshot(lane, now));
+  }
+
+  public Evidence evidence(Lane lane) {
+    return step(lane::evidence);
   }
 
   /** Closes the interval that rates and times cover. */
@@ -510,17 +458,20 @@ public final class Scheduler {
   }
 
   public List<RunningTask> running() {
-    return step(
+    List<Supplier<RunningTask>> tasks =
+        step(
             () ->
                 workers.busyWorkers().stream()
                     .map(worker -> worker.describe(now, worker.stuck))
-                    .toList())
-        .stream()
-        .map(Supplier::get)
-        .toList();
+                    .toList());
+    return tasks.stream().map(Supplier::get).toList();
   }
 
-  private void run(Runnable operation) {
+  Instant toInstant(long time) {
+    return Instant.ofEpochMilli(Math.floorDiv(epoch + time, 1_000_000));
+  }
+
+  void run(Runnable operation) {
     step(
         () -> {
           operation.run();
@@ -528,98 +479,52 @@ public final class Scheduler {
         });
   }
 
-  /** The time of the present step. */
-  long now() {
-    return now;
-  }
-
   <T> T step(Supplier<T> operation) {
     enter();
     try {
-      admission.collect(false, now);
       return operation.get();
     } finally {
-      leave();
+      leave(Integer.MAX_VALUE);
     }
   }
 
-  private void enter() {
-    enter(false);
-  }
-
-  /**
-   * Takes the lock for a step.
-   *
-   * @param mayKeepTime whether the last step's time will do while the pool ticks every millisecond
-   */
   @SuppressWarnings("LockNotBeforeTry") // Every caller follows it with try and leave().
-  private void enter(boolean mayKeepTime) {
+  private void enter() {
     lock.lock();
-    try {
-      if (!mayKeepTime
-          || !workers.throttle.isHoldingBack()
-          || jobs.timers.firstAt() - now < WakeThrottle.ROUGH) {
-        readClock();
-      }
-      queue.openPacedLanes(now);
-    } catch (Throwable error) {
-      effects.unlockAndRun(lock);
-      throw error;
-    }
-  }
-
-  private long readClock() {
     now = Math.max(now, clock.getAsLong());
-    return now;
   }
 
-  private void leave() {
+  /** Draws the consequences of a step: workers to wake or start, room to offer, the next tick. */
+  private void leave(int prefetches) {
     try {
       if (!shutdown.isNew()) {
-        rebalance();
+        shutdown.proceed(now);
+        queue.open(now);
+        workers.summon(
+            queue.runnable(),
+            shutdown.isAccepting() ? Math.max(workers.min(), monitor.standby) : 0,
+            now);
+        admission.callPrefetches(prefetches, shutdown.isOpen(), effects, now);
+        askForTick();
       }
     } catch (Throwable error) {
-      // The step itself is done, so its caller must hear that. The next step rebalances again.
+      // The step itself is done, so its caller must hear that. The next step tries again.
       Guard.log(error);
     }
     effects.unlockAndRun(lock);
   }
 
-  /**
-   * Draws the consequences of a step: workers to wake or start, prefetches to call, the next tick.
-   */
-  private void rebalance() {
-    if (admission.isInboxOpen() && !mayPassLock()) {
-      admission.collect(false, readClock());
-    }
-    shutdown.proceed(now);
-    queue.shareWorkers(now);
-    workers.summon(
-        queue.runnable(),
-        shutdown.isAccepting() ? Math.max(workers.min(), monitor.standby()) : 0,
-        now);
-    if (!admission.isInboxOpen() && mayPassLock()) {
-      admission.collect(true, now);
-    }
-    admission.callPrefetches(shutdown.isOpen(), effects, now);
-
+  private void askForTick() {
     long period =
         queue.runnable() > 0 && !workers.paused
             ? Math.min(idleTimeout, WorkerSet.PATIENCE)
             : idleTimeout;
     long due = tickedAt + (workers.throttle.isHoldingBack() ? WakeThrottle.RECHECK : period);
-    due = Math.min(due, Math.min(jobs.timers.firstAt(), queue.nextOpeningAt()));
+    due = Math.min(due, Math.min(jobs.timers.firstKey(), queue.nextOpeningAt()));
     due = Math.min(due, Math.min(monitor.nextLookAt(), shutdown.nextTickAt(tickedAt)));
     if (due < nextTickAt && !shutdown.hasEnded()) {
       effects.call(host::rearmTimer);
       nextTickAt = due;
     }
-  }
-
-  /**
-   * Whether a new job could be accepted unseen: it could not be refused, and would wake no worker.
-   */
-  private boolean mayPassLock() {
-    return workers.hasEnoughAwake() && shutdown.isOpen() && !queue.hasHeldLane();
   }
 }

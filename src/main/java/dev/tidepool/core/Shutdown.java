@@ -1,6 +1,5 @@
 package dev.tidepool.core;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
@@ -56,6 +55,7 @@ final class Shutdown {
   private final WorkQueue queue;
   private final WorkerSet workers;
   private final Lifecycle jobs;
+  private final Lanes lanes;
   private final Host host;
   private final Effects effects;
   private final List<Waiter> waiters = new ArrayList<>();
@@ -75,6 +75,7 @@ final class Shutdown {
       WorkQueue queue,
       WorkerSet workers,
       Lifecycle jobs,
+      Lanes lanes,
       Host host,
       Effects effects) {
     pool = options.getName();
@@ -82,6 +83,7 @@ final class Shutdown {
     this.queue = queue;
     this.workers = workers;
     this.jobs = jobs;
+    this.lanes = lanes;
     this.host = host;
     this.effects = effects;
   }
@@ -147,7 +149,7 @@ final class Shutdown {
     deadline = Math.min(deadline, until);
     drainEndsAt = deadline;
     workers.paused = false;
-    queue.resumeAll(now);
+    lanes.all().stream().filter(lane -> lane.paused).forEach(lane -> lanes.applyBounds(lane, null));
     effects.countsTellers = true;
     for (Job job : queue.allJobs()) {
       if (job.spec.isStored()) {
@@ -206,7 +208,7 @@ final class Shutdown {
 
   /** Goes on as far as the present state allows. Called at the end of every step. */
   void proceed(long now) {
-    if (phase != Phase.OPEN) {
+    if (phase.compareTo(Phase.OPEN) > 0) {
       advance(now);
     }
     for (int i = waiters.size() - 1; i >= 0; i--) {
@@ -231,13 +233,8 @@ final class Shutdown {
       lastCallGiven = true;
     }
     // After the last call, bodies that still ignore the interrupt at its start are not waited for.
-    int busy =
-        lastCallGiven
-            ? (int)
-                workers.busyWorkers().stream()
-                    .filter(worker -> !requireNonNull(worker.job).isSettled())
-                    .count()
-            : workers.busy();
+    long busy =
+        lastCallGiven ? workers.busyJobs().filter(job -> !job.isSettled()).count() : workers.busy();
     if (phase == Phase.DRAINING && (now >= deadline || queue.size() + busy == 0)) {
       abortAll(now);
       phase = Phase.ENDING;
@@ -269,8 +266,7 @@ final class Shutdown {
                 PoolException.Reason.CLOSED,
                 "the pool closed before the task could run",
                 now));
-    for (Worker worker : workers.busyWorkers()) {
-      Job job = requireNonNull(worker.job);
+    for (Job job : workers.busyJobs().toList()) {
       if (!job.isSettled()) {
         jobs.giveBack(
             job, PoolException.Reason.CLOSED, "the pool closed before the task finished", now);

@@ -2,7 +2,6 @@ package dev.tidepool.core;
 
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskStatus;
-import dev.tidepool.api.internal.Failures;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -10,7 +9,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Jobs by id: those that lack an outcome, the resends that wait for them, and recent outcomes. */
@@ -82,7 +80,7 @@ final class TaskIndex {
   /** Makes a job share the outcome of the known one with its id. Returns why not, or null. */
   @Nullable PoolException join(Job job, TaskStatus known) {
     if (!known.type().equals(job.type())) {
-      return Failures.idTaken(known.id(), known.type());
+      return Outcomes.idTaken(known.id(), known.type());
     } else if (!open.containsKey(known.id())) {
       share(job, known);
     } else if (resendCount == MOST_RESENDS && !resends.containsKey(known.id())) {
@@ -107,7 +105,7 @@ final class TaskIndex {
       resends.remove(resend.id, List.of());
       share(
           resend,
-          Failures.status(
+          Outcomes.unrun(
               resend.id(), resend.type(), new PoolException(PoolException.Reason.QUEUE_FULL, why)));
     }
   }
@@ -117,23 +115,16 @@ final class TaskIndex {
     effects.tell(resend);
   }
 
-  /** The job with this id, if it lacks an outcome. */
-  @Nullable Job find(@Nullable String id) {
-    return open.get(id);
-  }
-
-  @Nullable TaskStatus status(String id, long now) {
+  /** The job with this id, or what is remembered of it. */
+  @Nullable Job find(String id) {
     Job job = open.get(id);
-    if (job != null) {
-      return job.status(now);
-    }
-    TaskStatus status = given.get(id);
-    return status != null ? status : madeUp.get(id);
+    job = job != null ? job : given.get(id);
+    return job != null ? job : madeUp.get(id);
   }
 
-  /** Safe without the scheduler's lock. */
-  List<OutcomeCache.Entry> outcomes() {
-    return Stream.concat(given.entries().stream(), madeUp.entries().stream()).toList();
+  void copyOutcomesTo(List<Job> jobs) {
+    given.copyTo(jobs);
+    madeUp.copyTo(jobs);
   }
 
   void forgetExpired(long now) {

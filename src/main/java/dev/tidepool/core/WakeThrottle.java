@@ -12,12 +12,6 @@ import java.util.List;
 final class WakeThrottle {
   static final long RECHECK = 1_000_000;
 
-  /**
-   * Reading the clock costs as much as a quick task. For a timer this far off, the time of the last
-   * of those ticks will do.
-   */
-  static final long ROUGH = 100 * RECHECK;
-
   /** About what waking a thread costs. */
   private static final long QUICK = 10_000;
 

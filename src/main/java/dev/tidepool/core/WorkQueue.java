@@ -3,8 +3,8 @@ package dev.tidepool.core;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.tidepool.api.internal.Aging;
 import dev.tidepool.sizing.Attempt;
+import dev.tidepool.util.Aging;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -19,27 +19,23 @@ import org.jspecify.annotations.Nullable;
  * changes a lane calls {@link #refresh} afterwards.
  */
 final class WorkQueue {
-  /** Stands for an empty line behind a key. Never added to. */
-  private static final JobList NOBODY = new JobList();
-
   private final Heap<Lane> runnableLanes = new Heap<>();
 
   /** Lanes whose ready jobs wait for their pace, by when they may go on. */
   private final Heap<Lane> pacedLanes = new Heap<>();
 
   final WorkerShares shares;
-  private final List<Lane> pausedLanes = new ArrayList<>();
   private final JobList delayed = new JobList();
 
-  /** Each key that some job holds, and the jobs blocked behind that one. */
-  private final Map<String, JobList> keys = new HashMap<>();
+  // For each key, the job that holds it, and the jobs that are blocked behind that one, if any.
+  private final Map<String, Job> holders = new HashMap<>();
+  private final Map<String, JobList> lines = new HashMap<>();
 
   /** Lanes with jobs, or with figures that have changed lately. */
   final List<Lane> usedLanes = new ArrayList<>();
 
   private int size;
   private int runnable;
-  private int heldLanes;
   private int rankedJobs;
   private long lastReadyAt = -1;
   private int starts;
@@ -60,37 +56,31 @@ final class WorkQueue {
     return runnable;
   }
 
-  /** Whether some type's jobs wait for its limit or its pace. */
-  boolean hasHeldLane() {
-    return heldLanes > 0;
+  boolean isHeld(@Nullable String key) {
+    return key != null && holders.containsKey(key);
   }
 
-  /** Whether a job could start that a new one of priority 0 would not outrank. */
-  boolean hasOrdinaryJob() {
-    return runnableLanes.firstKey() < 1L << 32;
+  Job holderOf(Job blocked) {
+    return requireNonNull(holders.get(blocked.key));
   }
 
-  /** The jobs that wait for this key; null if it is free. */
+  /** The jobs that wait for this key; null if none does. */
   @Nullable JobList lineBehind(@Nullable String key) {
-    return key == null ? null : keys.get(key);
+    return key == null ? null : lines.get(key);
   }
 
   /** Adds a new job, or one that retries and so still holds its key. */
   void add(Job job, long now) {
-    String key = job.state == Job.State.NEW ? job.spec.key() : null;
-    JobList line = key == null ? null : keys.putIfAbsent(key, NOBODY);
-    if (line == NOBODY) {
-      line = new JobList();
-      keys.put(key, line);
+    String key = job.state == Job.State.NEW ? job.key : null;
+    boolean isBlocked = key != null && holders.putIfAbsent(key, job) != null;
+    if (isBlocked) {
+      lines.computeIfAbsent(key, held -> new JobList()).add(job);
+      job.state = Job.State.BLOCKED;
+      countBlocked(job, 1);
+    } else {
+      place(job, now);
     }
     count(job, 1);
-    if (line == null) {
-      place(job, now);
-    } else {
-      job.state = Job.State.BLOCKED;
-      line.add(job);
-      countBlocked(job, 1);
-    }
     refresh(job.spec.lane(), now);
   }
 
@@ -103,8 +93,16 @@ final class WorkQueue {
     } else if (job.state == Job.State.DELAYED) {
       delayed.remove(job);
     } else {
-      requireNonNull(keys.get(job.spec.key())).remove(job);
-      countBlocked(job, -1);
+      unblock(job);
+    }
+  }
+
+  private void unblock(Job job) {
+    JobList line = requireNonNull(lines.get(job.key));
+    line.remove(job);
+    countBlocked(job, -1);
+    if (line.size() == 0) {
+      lines.remove(job.key);
     }
   }
 
@@ -116,13 +114,13 @@ final class WorkQueue {
 
   /** Frees a key, and returns the job that now holds it. */
   @Nullable Job passKey(String key, long now) {
-    JobList line = requireNonNull(keys.get(key));
-    Job heir = line.first();
+    JobList line = lines.get(key);
+    Job heir = line == null ? null : line.first();
     if (heir == null) {
-      keys.remove(key);
+      holders.remove(key);
     } else {
-      line.remove(heir);
-      countBlocked(heir, -1);
+      holders.put(key, heir);
+      unblock(heir);
       place(heir, now);
       refresh(heir.spec.lane(), now);
     }
@@ -173,9 +171,6 @@ final class WorkQueue {
     int could = ready == 0 || lane.overShare ? 0 : Math.min(ready, lane.allowance(now));
     runnable += could - lane.runnable;
     lane.runnable = could;
-    boolean held = ready > 0 && could == 0;
-    heldLanes += (held ? 1 : 0) - (lane.held ? 1 : 0);
-    lane.held = held;
     if (could > 0) {
       Job job = lane.mostUrgent();
       pacedLanes.remove(lane);
@@ -184,7 +179,7 @@ final class WorkQueue {
       runnableLanes.set(lane, (rank << 32) + lane.active, job.readyAt);
     } else {
       runnableLanes.remove(lane);
-      if (held && lane.opensAt() > now) {
+      if (ready > 0 && lane.opensAt() > now) {
         pacedLanes.set(lane, lane.opensAt(), 0);
       } else {
         pacedLanes.remove(lane);
@@ -197,32 +192,18 @@ final class WorkQueue {
     }
   }
 
-  void setPaused(Lane lane, boolean paused, long now) {
-    lane.paused = paused;
-    pausedLanes.remove(lane);
-    if (paused) {
-      pausedLanes.add(lane);
-    }
-    refresh(lane, now);
-  }
-
-  void resumeAll(long now) {
-    List.copyOf(pausedLanes).forEach(lane -> setPaused(lane, false, now));
-  }
-
   /** When the pace next lets a lane go on. */
   long nextOpeningAt() {
     return pacedLanes.firstKey();
   }
 
-  void openPacedLanes(long now) {
+  /**
+   * Lets lanes go on whose pace allows it, and holds back those that would take the last workers.
+   */
+  void open(long now) {
     while (pacedLanes.firstKey() <= now) {
       refresh(pacedLanes.get(0), now);
     }
-  }
-
-  /** Holds back lanes that would take the last of the free workers from the others. */
-  void shareWorkers(long now) {
     for (Lane lane; (lane = shares.release(now)) != null; ) {
       refresh(lane, now);
     }
@@ -266,11 +247,11 @@ final class WorkQueue {
     List<Job> jobs = new ArrayList<>(size);
     usedLanes.forEach(lane -> lane.copyTo(jobs));
     delayed.copyTo(jobs);
-    keys.values().forEach(line -> line.copyTo(jobs));
+    lines.values().forEach(line -> line.copyTo(jobs));
     return jobs;
   }
 
   int heldKeys() {
-    return keys.size();
+    return holders.size() + lines.size();
   }
 }

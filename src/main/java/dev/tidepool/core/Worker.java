@@ -4,9 +4,10 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.tidepool.api.RunningTask;
-import dev.tidepool.api.internal.Failures;
-import dev.tidepool.api.internal.Guard;
 import dev.tidepool.sizing.Attempt;
+import dev.tidepool.util.CurrentTask;
+import dev.tidepool.util.Failures;
+import dev.tidepool.util.Guard;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
@@ -15,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * One worker: its state for the pool, and the loop that its thread runs. Subclasses own the thread.
  */
-public abstract class Worker {
+public abstract class Worker implements Supplier<@Nullable Job> {
   /** See {@link WorkerSet}. */
   enum State {
     ASLEEP,
@@ -36,8 +37,6 @@ public abstract class Worker {
   }
 
   private static final int SAMPLE_EVERY = 16;
-
-  private static final ThreadLocal<@Nullable Worker> OF_THREAD = new ThreadLocal<>();
 
   final Runnable wake = this::wake;
 
@@ -80,6 +79,7 @@ public abstract class Worker {
   boolean dismissed;
 
   private int bodies;
+  private @Nullable Scheduler scheduler;
 
   /**
    * The job whose body may be interrupted. An aborter raises the job's flag and then reads this;
@@ -99,7 +99,9 @@ public abstract class Worker {
   protected abstract Thread thread();
 
   /** Runs one attempt in whatever surroundings it needs. */
-  protected abstract @Nullable Object run(Job job) throws Throwable;
+  protected @Nullable Object run(Job job) throws Throwable {
+    return job.run();
+  }
 
   /** Hears the times of each attempt, on this worker's thread. */
   protected void attempted(Job job, long waitNanos, long runNanos) {}
@@ -113,7 +115,8 @@ public abstract class Worker {
    * Runs jobs until the pool has none for this worker. Returns true if it left for a break instead.
    */
   public final boolean turn(Scheduler scheduler) {
-    OF_THREAD.set(this);
+    CurrentTask.OF_THREAD.set(this);
+    this.scheduler = scheduler;
     dismissed = false;
     while (true) {
       boolean leaving = wantsBreak();
@@ -175,11 +178,9 @@ public abstract class Worker {
 
   /** Notes the job as a child of the body that this thread is in, if that is of the same pool. */
   static void noteSubmission(Job job) {
-    Worker worker = OF_THREAD.get();
-    Job parent = worker == null ? null : worker.inBody;
-    if (worker != null
-        && parent != null
-        && parent.spec.lane().scheduler == job.spec.lane().scheduler) {
+    if (CurrentTask.OF_THREAD.get() instanceof Worker worker
+        && worker.inBody != null
+        && worker.scheduler == job.spec.lane().scheduler) {
       worker.child = job;
     }
   }
@@ -198,16 +199,9 @@ public abstract class Worker {
   }
 
   /** The job whose body this worker's thread is in. */
-  public final @Nullable Job current() {
+  @Override
+  public final @Nullable Job get() {
     return inBody;
-  }
-
-  public final boolean isInBody() {
-    return inBody != null;
-  }
-
-  public final void setActivity(Activity seen) {
-    setActivity(seen, 0);
   }
 
   public final void setActivity(Activity seen, int parkedAt) {

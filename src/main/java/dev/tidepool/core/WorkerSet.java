@@ -3,16 +3,17 @@ package dev.tidepool.core;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import dev.tidepool.api.internal.Backoff;
-import dev.tidepool.api.internal.PoolEvent;
+import dev.tidepool.util.Backoff;
+import dev.tidepool.util.PoolEvent;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Deque;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * The workers' states, and the one place that decides between waking a worker and starting one.
@@ -27,6 +28,7 @@ import java.util.Set;
  * job next. One that takes long over that is AWAY, and another is called in its place. A worker
  * counts toward the maximum from its request until its thread has ended.
  */
+@SuppressWarnings("EnumOrdinal") // No ordinal leaves this class.
 final class WorkerSet {
   /** How long a worker may be COMING. */
   static final long PATIENCE = MILLISECONDS.toNanos(20);
@@ -76,12 +78,10 @@ final class WorkerSet {
     retireOverMax();
   }
 
-  @SuppressWarnings("EnumOrdinal") // It never leaves this class.
   int count(Worker.State state) {
     return counts[state.ordinal()];
   }
 
-  @SuppressWarnings("EnumOrdinal")
   private void move(Worker worker, Worker.State to, long now) {
     counts[worker.state.ordinal()]--;
     counts[to.ordinal()]++;
@@ -120,23 +120,16 @@ final class WorkerSet {
     return !paused && busy() < throttle.mostAwake() && alive.size() <= max;
   }
 
-  /** Whether one more job would wake no worker before the next tick, which is near. */
-  boolean hasEnoughAwake() {
-    return throttle.isHoldingBack() && busy() + count(Worker.State.COMING) >= throttle.mostAwake();
-  }
-
   Collection<Worker> all() {
     return alive;
   }
 
   List<Worker> busyWorkers() {
-    List<Worker> workers = new ArrayList<>(busy());
-    for (Worker worker : alive) {
-      if (worker.job != null) {
-        workers.add(worker);
-      }
-    }
-    return workers;
+    return alive.stream().filter(worker -> worker.job != null).toList();
+  }
+
+  Stream<Job> busyJobs() {
+    return alive.stream().map(worker -> worker.job).filter(Objects::nonNull);
   }
 
   /** Sees that workers are on their way to this many jobs, and that {@code least} exist. */
@@ -164,16 +157,24 @@ final class WorkerSet {
     return true;
   }
 
-  @SuppressWarnings("EnumOrdinal")
   void started(Worker worker, long now) {
     starting--;
     failedStarts = 0;
-    alive.add(worker);
-    counts[worker.state.ordinal()]++;
+    receive(worker);
     sleep(worker, now);
     report(
         PoolEvent.Kind.GREW,
         alive.size() <= min ? "below minWorkers" : "tasks outnumber free workers");
+  }
+
+  void receive(Worker worker) {
+    alive.add(worker);
+    counts[worker.state.ordinal()]++;
+  }
+
+  void seeOff(Visitor visitor) {
+    alive.remove(visitor);
+    counts[visitor.state.ordinal()]--;
   }
 
   void startFailed(String cause, long now) {
@@ -230,7 +231,6 @@ final class WorkerSet {
     }
   }
 
-  @SuppressWarnings("EnumOrdinal")
   void ended() {
     counts[Worker.State.RETIRING.ordinal()]--;
   }

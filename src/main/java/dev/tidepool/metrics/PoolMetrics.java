@@ -5,8 +5,8 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.PoolObserver;
 import dev.tidepool.api.PoolStats;
-import dev.tidepool.internal.Membership;
-import dev.tidepool.internal.PoolService;
+import dev.tidepool.pool.Membership;
+import dev.tidepool.pool.Pool;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
@@ -48,11 +48,11 @@ public final class PoolMetrics {
 
   private record Timers(Timer waits, Timer runs) {}
 
-  private final PoolService pool;
+  private final Pool pool;
   private final MeterRegistry registry;
   private final Tags poolTag;
   private final Map<String, Timers> timers = new ConcurrentHashMap<>();
-  private final Map<String, Counter> loads;
+  private final Map<String, Counter> eventCounters;
 
   // Owned by this object's monitor.
   private final List<Meter> meters = new ArrayList<>();
@@ -60,7 +60,7 @@ public final class PoolMetrics {
   private final Set<String> timedTypes = new HashSet<>();
   private boolean closed;
 
-  private PoolMetrics(PoolService pool, MeterRegistry registry) {
+  private PoolMetrics(Pool pool, MeterRegistry registry) {
     this.pool = pool;
     this.registry = registry;
     poolTag = Tags.of("pool", pool.name);
@@ -78,8 +78,12 @@ public final class PoolMetrics {
         "rejected",
         "Tasks refused, malformed ones included",
         Tags.empty(),
-        () -> pool.totals().rejected());
-    counter("retries", "Attempts that led to another", Tags.empty(), () -> pool.totals().retried());
+        () -> pool.scheduler.stats(false).rejected());
+    counter(
+        "retries",
+        "Attempts that led to another",
+        Tags.empty(),
+        () -> pool.scheduler.stats(false).retried());
     storedGauge("waiting", PoolStats.Stored::waiting);
     storedGauge("claimed", PoolStats.Stored::claimed);
     storedGauge("dead", PoolStats.Stored::dead);
@@ -88,7 +92,17 @@ public final class PoolMetrics {
         "0 while this node cannot use its store",
         Tags.empty(),
         stats -> stats.stored() == null || stats.stored().failure() == null ? 1 : 0);
-    loads = Map.of("loaded", loadCounter("succeeded"), "load failed", loadCounter("failed"));
+    eventCounters =
+        Map.of(
+            "loaded",
+            loadCounter("succeeded"),
+            "load failed",
+            loadCounter("failed"),
+            "skipped",
+            eventCounter("firings.skipped", "Firings of schedules that made no task", Tags.empty()),
+            "doomed",
+            eventCounter(
+                "dead.warnings", "Warnings that dead tasks will be deleted", Tags.empty()));
   }
 
   /**
@@ -97,17 +111,19 @@ public final class PoolMetrics {
    */
   public static void bind(ThreadPoolManager pool, MeterRegistry registry) {
     prepare(registry);
-    PoolService service = pool.service();
+    Pool service = Pool.of(pool);
     Membership.Instance by = service.members.of(Vertx.currentContext());
     // Until then, a forerunner of the same name may have meters with the same ids.
     service
-        .opened()
+        .runtime
+        .opened
+        .future()
         .onSuccess(
             opened -> service.members.attach(by, registry, () -> register(service, registry)));
   }
 
   /** Returns what removes the meters. */
-  private static Runnable register(PoolService pool, MeterRegistry registry) {
+  private static Runnable register(Pool pool, MeterRegistry registry) {
     PoolMetrics metrics = new PoolMetrics(pool, registry);
     Runnable stopObserving =
         pool.observe(
@@ -132,7 +148,7 @@ public final class PoolMetrics {
 
               @Override
               public void event(String name, long count) {
-                Optional.ofNullable(metrics.loads.get(name))
+                Optional.ofNullable(metrics.eventCounters.get(name))
                     .ifPresent(counter -> counter.increment((double) count));
               }
             });
@@ -195,12 +211,12 @@ public final class PoolMetrics {
                   "shed",
                   "Tasks refused or dropped because they would miss their deadlines",
                   tags,
-                  () -> pool.stats(type).shed());
+                  () -> pool.scheduler.stats(pool.types.lane(type)).shed());
               counter(
                   "throttled",
                   "Attempts that a downstream pushed back",
                   tags,
-                  () -> pool.stats(type).throttled());
+                  () -> pool.scheduler.stats(pool.types.lane(type)).throttled());
               return new Timers(
                   timer("wait", "From ready to started", tags),
                   timer("run", "The length of an attempt", tags));
@@ -217,11 +233,14 @@ public final class PoolMetrics {
           tags,
           () ->
               (pool.types.has(type)
-                      ? pool.stats(type).oldestWaitMs()
+                      ? pool.scheduler.stats(pool.types.lane(type)).oldestWaitMs()
                       : (double) backlog(type).oldestWaitMs())
                   / 1e3);
       addGauge(
-          "type.paused", "1 while a type is paused", tags, () -> pool.types.isPaused(type) ? 1 : 0);
+          "type.paused",
+          "1 while a type is paused",
+          tags,
+          () -> pool.scheduler.overridesOf(type).paused() ? 1 : 0);
     }
   }
 
@@ -250,6 +269,11 @@ public final class PoolMetrics {
                 Tags.of("type", type, "state", state),
                 () -> count.applyAsLong(backlog(type))));
     addGauge(
+        "type.unfit",
+        "Tasks of a type that the nodes which claimed them could not read or hold",
+        Tags.of("type", type),
+        () -> backlog(type).unfit());
+    addGauge(
         "type.unclaimed",
         "Due tasks of a type that no running node has registered",
         Tags.of("type", type),
@@ -257,7 +281,7 @@ public final class PoolMetrics {
   }
 
   private PoolStats.Backlog backlog(String type) {
-    PoolStats.Stored stored = pool.totals().stored();
+    PoolStats.Stored stored = pool.scheduler.stats(false).stored();
     return stored == null
         ? PoolStats.Backlog.NONE
         : stored.types().getOrDefault(type, PoolStats.Backlog.NONE);
@@ -265,7 +289,11 @@ public final class PoolMetrics {
 
   private void typeGauge(
       String name, String help, String type, Function<PoolStats.Type, Number> value) {
-    addGauge(name, help, Tags.of("type", type), () -> value.apply(pool.stats(type)));
+    addGauge(
+        name,
+        help,
+        Tags.of("type", type),
+        () -> value.apply(pool.scheduler.stats(pool.types.lane(type))));
   }
 
   private void outcomeCounter(String outcome, String type, ToLongFunction<PoolStats.Type> value) {
@@ -273,11 +301,11 @@ public final class PoolMetrics {
         "tasks",
         "Outcomes",
         Tags.of("type", type, "outcome", outcome),
-        () -> value.applyAsLong(pool.stats(type)));
+        () -> value.applyAsLong(pool.scheduler.stats(pool.types.lane(type))));
   }
 
   private void gauge(String name, String help, Tags tags, Function<PoolStats, Number> value) {
-    addGauge(name, help, tags, () -> value.apply(pool.totals()));
+    addGauge(name, help, tags, () -> value.apply(pool.scheduler.stats(false)));
   }
 
   private void addGauge(String name, String help, Tags tags, Supplier<Number> value) {
@@ -305,10 +333,14 @@ public final class PoolMetrics {
   }
 
   private Counter loadCounter(String outcome) {
+    return eventCounter("loads", "Calls to task sources", Tags.of("outcome", outcome));
+  }
+
+  private Counter eventCounter(String name, String help, Tags tags) {
     return keep(
-        Counter.builder("tidepool.loads")
-            .description("Calls to task sources")
-            .tags(poolTag.and("outcome", outcome))
+        Counter.builder("tidepool." + name)
+            .description(help)
+            .tags(poolTag.and(tags))
             .register(registry));
   }
 

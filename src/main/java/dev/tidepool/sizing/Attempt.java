@@ -14,6 +14,9 @@ public final class Attempt {
 
   @Nullable Cohort cohort;
 
+  /** The one that saw it start. A limiter that forgets gets another. */
+  @Nullable Pushback pushback;
+
   // Where the walls count it, or -1.
   int levelBucket;
   int rateBucket;

@@ -28,6 +28,9 @@ final class Cohort {
   final Mixture longCrowds = new Mixture();
   double runSquares;
 
+  /** The time that they kept the downstream busy, if each shared it evenly with its crowd. */
+  double elapsed;
+
   private int failedAtOnce;
 
   // Sums over those that still run.
@@ -65,6 +68,7 @@ final class Cohort {
     longRuns.add(run, logRun, 0);
     longCrowds.add(run, logCrowd, 0);
     runSquares += run * run;
+    elapsed += run / crowd;
   }
 
   /**

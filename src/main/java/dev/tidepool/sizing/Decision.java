@@ -17,6 +17,9 @@ public record Decision(Cause cause, int limit, int from, int to, double perSecon
     KNEE(
         "is fastest at about %d at once (80%% sure of %3$d to %4$d); with more, its tasks took longer"),
     MAXIMUM("may use all of the %d workers that it is allowed"),
+    MINIMUM("is kept at its floor of %d at once"),
+    SUGGESTED(
+        "would be tried at about %d at once: with up to %4$d, its tasks took longer and no more finished"),
     PROCESSORS("keeps its share of the processors busy with %d at once"),
     STALLED("has finished nothing for a while, with %d running"),
     REFUSED("was throttled at more than %d at once"),
@@ -28,6 +31,10 @@ public record Decision(Cause cause, int limit, int from, int to, double perSecon
     Cause(String sentence) {
       this.sentence = sentence;
     }
+  }
+
+  Decision because(Cause other, int otherLimit) {
+    return new Decision(other, otherLimit, from, to, perSecond);
   }
 
   /** Whether this differs enough from the last decision that was told to be worth telling. */
@@ -48,6 +55,9 @@ public record Decision(Cause cause, int limit, int from, int to, double perSecon
 
   /** In plain words. */
   public String describe(String type) {
+    if (cause == Cause.NO_KNEE && to == 0) {
+      return type + " has shown no limit yet; too few of its tasks have run to measure it";
+    }
     Object pace =
         perSecond < 10
             ? (Object) (Math.round(perSecond * 100) / 100.0)

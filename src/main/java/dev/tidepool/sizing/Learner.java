@@ -56,6 +56,28 @@ final class Learner {
     return knee == null ? NONE : knee.quantile(probability);
   }
 
+  /** A knee is claimed only if it is likely, and tasks have been held back to test it. */
+  Decision conclude(double perSecond) {
+    return sampler.heldAt >= 0 && quantile(0.7) < reach()
+        ? new Decision(
+            Decision.Cause.KNEE,
+            rounded(quantile(0.5)),
+            rounded(quantile(0.1)),
+            rounded(quantile(0.9)),
+            perSecond)
+        : new Decision(
+            Decision.Cause.NO_KNEE,
+            rounded(reach.steady()),
+            1,
+            (int) Math.round(reach.served),
+            perSecond);
+  }
+
+  /** The estimate knows no knee above 512. */
+  private static int rounded(double level) {
+    return level == NONE ? 512 : (int) Math.max(1, Math.round(level));
+  }
+
   /** With the concurrency at which the cohort's tasks were served, or 0 if they still run. */
   void add(Sample sample, Cohort cohort, double served) {
     samples++;

@@ -12,14 +12,28 @@ import org.jspecify.annotations.Nullable;
 public final class Limiter {
   private static final long MS = 1_000_000;
 
+  public enum Mode {
+    /** Learns a limit, and holds tasks to it. */
+    ADAPTIVE,
+    /** Only obeys refusals. */
+    DEMAND,
+    /** The same, but measures too. */
+    OBSERVE
+  }
+
+  public final Mode mode;
+
   private final int cores;
-  private final RunTimes runs = new RunTimes();
-  private final CpuCeiling cpu = new CpuCeiling();
-  private final Pushback pushback = new Pushback();
   private final Stall stall = new Stall();
 
-  /** Null under demand sizing. */
-  private final @Nullable Learner learner;
+  // What it has learnt. The learner is null in the mode DEMAND.
+  private RunTimes runs = new RunTimes();
+  private CpuCeiling cpu = new CpuCeiling();
+  private Pushback pushback = new Pushback();
+  private @Nullable Learner learner;
+
+  /** Whether the minimum holds even against refusals. */
+  private boolean isMinFirm;
 
   private int min;
   private int max;
@@ -30,15 +44,26 @@ public final class Limiter {
   private int runningAtLook;
   private int demandAtLook;
 
-  public Limiter(int cores, boolean adaptive, int min, int max) {
+  /** Its limit is 0 until it has bounds. */
+  public Limiter(int cores, Mode mode) {
     this.cores = cores;
-    learner = adaptive ? new Learner(runs) : null;
-    setBounds(min, max);
+    this.mode = mode;
+    forget();
   }
 
-  public void setBounds(int min, int max) {
+  /** Begins again as a new type does. The tasks that are running tell it nothing. */
+  public void forget() {
+    runs = new RunTimes();
+    cpu = new CpuCeiling();
+    pushback = new Pushback();
+    learner = mode == Mode.DEMAND ? null : new Learner(runs);
+    combine();
+  }
+
+  public void setBounds(int min, int max, boolean isMinFirm) {
     this.min = Math.max(1, Math.min(min, max));
     this.max = max;
+    this.isMinFirm = isMinFirm;
     combine();
   }
 
@@ -86,9 +111,11 @@ public final class Limiter {
   public void started(Attempt attempt, long now) {
     attempt.startedAt = now;
     attempt.level = ++running;
+    attempt.pushback = pushback;
     stall.movedAt = running == 1 ? now : stall.movedAt;
     if (learner != null) {
-      learner.sampler.heldAt = running >= limit ? now : learner.sampler.heldAt;
+      learner.sampler.heldAt =
+          running >= limit && mode == Mode.ADAPTIVE ? now : learner.sampler.heldAt;
       learner.sampler.started(attempt);
     }
     pushback.started(attempt);
@@ -97,6 +124,11 @@ public final class Limiter {
   /** The pause is what a throttled task was told to wait. */
   public void finished(Attempt attempt, long now, Outcome outcome, long pause) {
     running--;
+    if (attempt.pushback != pushback) {
+      stall.finished(attempt, now);
+      combine();
+      return;
+    }
     double run = (double) (now - attempt.startedAt);
     // A call that is turned away at once says nothing of how long the work takes.
     boolean worked =
@@ -123,7 +155,9 @@ public final class Limiter {
   /** When {@link #look} is next of use. That is never while few tasks run and none waits. */
   public long nextLookAt(int waiting) {
     boolean held = waiting > 0 && running >= limit;
-    if (learner == null || (!held && running <= cores && !cpu.isSuspicious())) {
+    if (learner == null
+        || mode != Mode.ADAPTIVE
+        || (!held && running <= cores && !cpu.isSuspicious())) {
       return Long.MAX_VALUE;
     }
     // A look visits every running task, so the more there are, the less often it pays.
@@ -135,7 +169,7 @@ public final class Limiter {
 
   /** Moves the limit. */
   public void look(Observation seen) {
-    if (learner == null) {
+    if (learner == null || mode != Mode.ADAPTIVE) {
       return;
     }
     lookedAt = seen.now();
@@ -151,13 +185,18 @@ public final class Limiter {
   }
 
   private void combine() {
-    limit = bound(learner == null ? max : learner.limit());
+    limit = bound(learner == null || mode != Mode.ADAPTIVE ? max : learner.limit());
   }
 
-  /** The minimum gives way to pushback, and both give way to the places for a stall. */
+  /**
+   * The minimum gives way to pushback unless it is firm, and both give way to the places for a
+   * stall.
+   */
   private int bound(double knee) {
     double allowed = pushback.cap() + (learner == null ? 0 : learner.sampler.hung);
-    double learnt = Math.min(allowed, Math.max(min, Math.min(knee, cpu.ceiling())));
+    double learnt =
+        Math.min(
+            Math.max(allowed, isMinFirm ? min : 0), Math.max(min, Math.min(knee, cpu.ceiling())));
     return (int) Math.min(max, Math.max(learnt, Math.min(stall.places(), cpu.ceiling())));
   }
 
@@ -167,38 +206,35 @@ public final class Limiter {
   }
 
   public Decision decision() {
-    // A knee is claimed only if it is likely, and tasks have been held back to test it.
-    boolean hasKnee =
-        learner != null && learner.sampler.heldAt >= 0 && learner.quantile(0.7) < learner.reach();
-    int knee =
+    Decision found =
         learner == null
-            ? max
-            : withinBounds(hasKnee ? learner.quantile(0.5) : learner.reach.steady());
-    int steady = (int) Math.min(knee, Math.min(Math.max(min, cpu.ceiling()), pushback.cap()));
-    Decision.Cause cause;
+            ? new Decision(Decision.Cause.MAXIMUM, max, 1, 0, perSecond())
+            : mode == Mode.ADAPTIVE
+                ? learner.conclude(perSecond())
+                : learner.sampler.profile.suggest(max, perSecond());
+    int knee = mode == Mode.ADAPTIVE ? withinBounds(found.limit()) : max;
+    double allowed = Math.max(pushback.cap(), isMinFirm ? min : 0);
+    int steady = (int) Math.min(knee, Math.min(Math.max(min, cpu.ceiling()), allowed));
     if (perSecond() * runs.mean() / 1e9 < steady) {
-      cause = Decision.Cause.QUOTA;
+      return found.because(Decision.Cause.QUOTA, steady);
     } else if (steady == pushback.cap()) {
-      cause = steady == pushback.throttling.limit ? Decision.Cause.REFUSED : Decision.Cause.FAILED;
+      return found.because(
+          steady == pushback.throttling.limit ? Decision.Cause.REFUSED : Decision.Cause.FAILED,
+          steady);
+    } else if (steady > Math.min(pushback.cap(), cpu.ceiling())
+        || (mode == Mode.ADAPTIVE && min > found.limit() && min < max)) {
+      return found.because(Decision.Cause.MINIMUM, steady);
     } else if (steady < knee) {
-      cause = Decision.Cause.PROCESSORS;
+      return found.because(Decision.Cause.PROCESSORS, steady);
     } else if (stall.lasts()) {
-      return new Decision(Decision.Cause.STALLED, running, 1, 1, perSecond());
-    } else if (learner != null && hasKnee && knee < max) {
-      return new Decision(
-          Decision.Cause.KNEE,
-          knee,
-          withinBounds(learner.quantile(0.1)),
-          withinBounds(learner.quantile(0.9)),
-          perSecond());
-    } else {
-      cause = knee == max ? Decision.Cause.MAXIMUM : Decision.Cause.NO_KNEE;
+      return found.because(Decision.Cause.STALLED, running);
     }
-    int served = learner == null ? 0 : (int) Math.round(learner.reach.served);
-    return new Decision(cause, steady, 1, served, perSecond());
+    return mode == Mode.ADAPTIVE && knee == max
+        ? found.because(Decision.Cause.MAXIMUM, max)
+        : found;
   }
 
-  private int withinBounds(double level) {
-    return (int) Math.max(min, Math.min(max, Math.round(level)));
+  private int withinBounds(int level) {
+    return Math.max(min, Math.min(max, level));
   }
 }

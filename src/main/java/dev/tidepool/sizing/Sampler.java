@@ -156,7 +156,7 @@ final class Sampler {
 
   private void complete(Cohort cohort) {
     double crowd = cohort.longCrowds.mean();
-    profile.add(Math.exp(crowd), cohort.work() / cohort.done, cohort.done);
+    profile.add(cohort.work() / cohort.elapsed, cohort.work() / cohort.done, cohort.done);
     if (variance > MIXED && cohort.work() > runs.typical()) {
       double fewness = cohort.runSquares / (cohort.work() * cohort.work());
       double noise = NOISE * Math.max(0.2, cohort.longRuns.variance()) * fewness;

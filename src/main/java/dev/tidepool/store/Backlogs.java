@@ -1,7 +1,7 @@
 package dev.tidepool.store;
 
 import dev.tidepool.api.PoolStats;
-import dev.tidepool.internal.PoolService;
+import dev.tidepool.pool.Pool;
 import dev.tidepool.store.db.Role;
 import dev.tidepool.store.db.Row;
 import dev.tidepool.store.db.Sql;
@@ -23,31 +23,32 @@ final class Backlogs {
   private static final int MOST_TYPES = 1_000;
 
   private final Table table;
-  private final PoolService service;
+  private final Pool pool;
   private final Types types;
   private final TimeShare share = new TimeShare(25, 0);
 
   private List<Row> counts = List.of();
   private long countedAt;
 
-  Backlogs(Table table, PoolService service, Types types) {
+  Backlogs(Table table, Pool pool, Types types) {
     this.table = table;
-    this.service = service;
+    this.pool = pool;
     this.types = types;
   }
 
   Future<?> countIfDue() {
-    return !share.isDue()
-        ? Future.succeededFuture()
-        : share
-            .time(() -> table.run(Role.CHORES, Sql.BACKLOG))
-            .map(
-                rows -> {
-                  counts = rows;
-                  countedAt = System.currentTimeMillis();
-                  publish();
-                  return true;
-                });
+    return share.timeIfDue(
+        () ->
+            table
+                .run(Role.CHORES, Sql.BACKLOG)
+                .andThen(
+                    counted -> {
+                      if (counted.succeeded()) {
+                        counts = counted.result();
+                        countedAt = System.currentTimeMillis();
+                        publish();
+                      }
+                    }));
   }
 
   /** With the last counts. */
@@ -63,7 +64,7 @@ final class Backlogs {
         .limit(MOST_TYPES)
         .forEach(type -> backlogs.put(type.getKey(), backlog(type.getKey(), type.getValue())));
     long due = sum(counts, "due");
-    service.setStored(
+    pool.scheduler.setStored(
         new PoolStats.Stored(
             due + sum(counts, "not due"),
             sum(counts, "claimed"),
@@ -81,6 +82,7 @@ final class Backlogs {
         sum(rows, "not due"),
         sum(rows, "claimed"),
         sum(rows, "dead"),
+        rows.stream().mapToLong(row -> row.number("unfit")).sum(),
         oldestWaitMs(rows),
         types.isRegistered(type),
         types.paused().contains(type));

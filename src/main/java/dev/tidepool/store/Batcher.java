@@ -2,8 +2,8 @@ package dev.tidepool.store;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.tidepool.internal.Home;
 import dev.tidepool.store.db.Fault;
+import dev.tidepool.verticle.Home;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.ArrayList;

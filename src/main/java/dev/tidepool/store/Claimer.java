@@ -3,18 +3,17 @@ package dev.tidepool.store;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.PoolStats;
-import dev.tidepool.api.internal.Aging;
-import dev.tidepool.api.internal.Backoff;
-import dev.tidepool.api.internal.Check;
-import dev.tidepool.internal.PoolService;
-import dev.tidepool.internal.StoreFeed;
+import dev.tidepool.pool.Pool;
 import dev.tidepool.store.db.Fault;
 import dev.tidepool.store.db.Role;
 import dev.tidepool.store.db.Row;
 import dev.tidepool.store.db.Sql;
 import dev.tidepool.store.db.Table;
+import dev.tidepool.util.Aging;
+import dev.tidepool.util.Backoff;
+import dev.tidepool.util.Check;
+import dev.tidepool.util.PoolEvent;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonArray;
 import java.util.ArrayList;
@@ -36,7 +35,7 @@ final class Claimer {
           .thenComparingLong(row -> row.number("seq"));
 
   private final Table table;
-  private final PoolService service;
+  private final Pool pool;
   private final Leases leases;
   private final Recorder recorder;
   private final Finder finder;
@@ -50,22 +49,22 @@ final class Claimer {
   private boolean shouldLook;
   private int failures;
 
-  Claimer(Table table, PoolService service, Leases leases, Waiters waiters) {
+  Claimer(Table table, Pool pool, Leases leases, Waiters waiters, long unfitMs) {
     this.table = table;
-    this.service = service;
+    this.pool = pool;
     this.leases = leases;
-    finder = new Finder(table, service, this::look);
+    finder = new Finder(table, pool, this::look);
     recorder =
         new Recorder(
             table,
-            service,
+            pool,
             leases,
             waiters,
             readied -> {
               shouldLook |= readied;
               proceed();
             });
-    handover = new Handover(service, leases, recorder);
+    handover = new Handover(pool, leases, recorder, unfitMs);
   }
 
   /** Tasks may have become ready. */
@@ -76,12 +75,13 @@ final class Claimer {
 
   /** Gives back what will not start here soon after all, so that an idle node can have it. */
   void handBackSurplus() {
-    boolean paused = service.totals().state() == PoolStats.State.PAUSED;
+    boolean paused = pool.scheduler.stats(false).state() == PoolStats.State.PAUSED;
     types.forEach(
         (type, claims) ->
             claims.waiting.stream()
                 .sorted(Comparator.comparingLong(lease -> lease.seq))
-                .skip(paused || service.types.isPaused(type) ? 0 : 2L * claims.reserve())
+                .skip(
+                    paused || pool.scheduler.overridesOf(type).paused() ? 0 : 2L * claims.reserve())
                 .filter(
                     lease ->
                         System.nanoTime() - lease.renewedAt
@@ -100,8 +100,8 @@ final class Claimer {
 
   private void proceed() {
     if (busy
-        || !service.isAccepting()
-        || service.isDraining()
+        || !pool.scheduler.isAccepting()
+        || pool.scheduler.isDraining()
         || (!shouldLook && types.values().stream().allMatch(claims -> wanted(claims) == 0))) {
       return;
     }
@@ -114,9 +114,9 @@ final class Claimer {
               if (outcome.succeeded()) {
                 return Future.succeededFuture();
               }
-              Reports.failure(service, outcome.cause());
+              Reports.failure(pool, outcome.cause());
               shouldLook = true;
-              return service.home.pause(
+              return pool.home.pause(
                   Backoff.millis(
                       failures, 100, LONGEST_BACKOFF_MS, ThreadLocalRandom.current().nextDouble()));
             })
@@ -132,15 +132,9 @@ final class Claimer {
       return Future.succeededFuture();
     }
     shouldLook = false;
-    PoolOptions options = service.options;
-    for (String type : service.types.handled()) {
+    for (String type : pool.types.handled()) {
       types.computeIfAbsent(
-          type,
-          unseen ->
-              new TypeClaims(
-                  type,
-                  new StoreFeed(service, type, () -> service.home.run(this::proceed)),
-                  Math.min(options.getLoadSize(), options.getQueueCapacity() / 2)));
+          type, unseen -> new TypeClaims(pool, type, () -> pool.home.run(this::proceed)));
     }
     return finder
         .find(types)
@@ -161,10 +155,14 @@ final class Claimer {
             });
   }
 
+  /** None while the verticle that registered the type is away. Small top-ups are put off. */
   private int wanted(TypeClaims claims) {
-    return !claims.available || recorder.isBehind()
-        ? 0
-        : Math.min(service.options.getLoadSize(), claims.feed.room(claims.reserve()));
+    if (!claims.available || recorder.isBehind() || !pool.types.isServed(claims.type)) {
+      return 0;
+    }
+    int depth = claims.reserve();
+    return Math.min(
+        pool.options.getLoadSize(), pool.scheduler.room(claims.prefetch, depth, depth / 2));
   }
 
   private Future<Void> claimAll() {
@@ -192,7 +190,7 @@ final class Claimer {
     }
     long sentAt = System.nanoTime();
     boolean fair = claims.isFairTurn();
-    long mostBytes = Math.min(Batcher.MOST_BYTES, 1 + service.options.getQueueBytes() / 16);
+    long mostBytes = Math.min(Batcher.MOST_BYTES, 1 + pool.options.getQueueBytes() / 16);
     return table
         .run(
             Role.CLAIMS,
@@ -202,9 +200,9 @@ final class Claimer {
             wanted,
             fair ? Aging.STARVING_MS : -Check.MAX_MS,
             mostBytes,
-            Handover.largestText(service.options),
+            Handover.largestText(pool.options),
             leases.leaseMs,
-            service.node)
+            pool.node)
         .compose(
             unordered -> {
               List<Row> rows = unordered.stream().sorted(BY_URGENCY).toList();
@@ -218,10 +216,14 @@ final class Claimer {
                 allFit &= handover.offer(type, claims, row, new Lease(row, sentAt));
               }
               if (!rows.isEmpty()) {
-                Reports.loaded(service, rows.size());
+                Reports.tell(
+                    pool,
+                    PoolEvent.Kind.LOADED,
+                    "claimed from the store",
+                    Map.of("tasks", rows.size()));
               }
               // With a full queue, claiming again at once would only fetch the same rows.
-              return allFit ? Future.succeededFuture() : service.home.pause(100);
+              return allFit ? Future.succeededFuture() : pool.home.pause(100);
             });
   }
 }

@@ -3,12 +3,12 @@ package dev.tidepool.store;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.TaskOptions;
-import dev.tidepool.api.internal.Check;
-import dev.tidepool.api.internal.Weight;
-import dev.tidepool.internal.PoolService;
-import dev.tidepool.internal.Replies;
+import dev.tidepool.pool.Pool;
 import dev.tidepool.store.db.Table;
 import dev.tidepool.store.db.Text;
+import dev.tidepool.util.Check;
+import dev.tidepool.util.Failures;
+import dev.tidepool.util.Weight;
 import io.netty.buffer.ByteBufUtil;
 import io.vertx.core.json.DecodeException;
 import io.vertx.core.json.EncodeException;
@@ -35,11 +35,11 @@ final class Encoder {
 
   private static final int SURELY_READABLE = 1_000;
 
-  private final PoolService service;
+  private final Pool pool;
   private final Table table;
 
-  Encoder(PoolService service, Table table) {
-    this.service = service;
+  Encoder(Pool pool, Table table) {
+    this.pool = pool;
     this.table = table;
   }
 
@@ -57,7 +57,7 @@ final class Encoder {
 
       all.add(one);
       bytes += one.bytes;
-      if (all.size() > 1 && bytes > service.options.getQueueBytes()) {
+      if (all.size() > 1 && bytes > pool.options.getQueueBytes()) {
         throw full("the first " + all.size() + " tasks of this list take " + bytes + "; split it");
       }
     }
@@ -70,13 +70,13 @@ final class Encoder {
    */
   private Encoded encode(NewTask task) {
     TaskOptions own = new TaskOptions().setType(task.type()).withDefaults(task.options());
-    TaskOptions all = service.types.withDefaults(own);
+    TaskOptions all = pool.types.withDefaults(own);
     String id = storable("id", own.getId());
     String key = storable("key", all.getKey());
     if (id != null && Ids.isMadeUp(id)) {
       throw Check.invalid("id", "unlike the ids that the store makes up", id);
     }
-    service.types.check(task.type(), task.payload());
+    pool.types.check(task.type(), task.payload());
     String payload = payload(task.payload());
     JsonObject options = withoutOrder(own);
     String headers = headers(own);
@@ -103,7 +103,7 @@ final class Encoder {
 
   /** With those of the caller's trace, if they fit: a task is not refused for its baggage. */
   private @Nullable String headers(TaskOptions own) {
-    Map<String, String> all = new TreeMap<>(service.traceHeaders.get());
+    Map<String, String> all = new TreeMap<>(pool.traceHeaders.get());
     all.putAll(own.getHeaders());
     if (all.isEmpty()) {
       return null;
@@ -127,7 +127,7 @@ final class Encoder {
   }
 
   private String payload(JsonObject payload) {
-    long largest = largestPayload(service.options);
+    long largest = largestPayload(pool.options);
     try {
       String json =
           Weight.of(payload, 32 * largest).characters() > largest ? null : table.json(payload);
@@ -141,26 +141,20 @@ final class Encoder {
       return json;
     } catch (EncodeException | DecodeException | StackOverflowError notJson) {
       throw new IllegalArgumentException(
-          "the payload is not JSON: " + Replies.whyNotJson(notJson), notJson);
+          "the payload is not JSON: " + Failures.whyNotJson(notJson), notJson);
     }
   }
 
   private PoolException full(String why) {
     return new PoolException(
         PoolException.Reason.QUEUE_FULL,
-        "queueBytes is " + service.options.getQueueBytes() + ", and " + why);
+        "queueBytes is " + pool.options.getQueueBytes() + ", and " + why);
   }
 
   /** The options that have no column of their own, and the deadline. */
-  static JsonObject withoutOrder(TaskOptions all) {
-    JsonObject options =
-        JsonObject.of(
-            "timeoutMs", all.getTimeoutMs(),
-            "deadlineMs", all.getDeadlineMs(),
-            "maxAttempts", all.getMaxAttempts(),
-            "backoffMs", all.getBackoffMs(),
-            "maxBackoffMs", all.getMaxBackoffMs());
-    options.getMap().values().removeIf(Objects::isNull);
+  private static JsonObject withoutOrder(TaskOptions all) {
+    JsonObject options = all.toJson();
+    List.of("type", "id", "key", "priority", "delayMs", "headers").forEach(options::remove);
     return options;
   }
 }

@@ -3,11 +3,11 @@ package dev.tidepool.store;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.Progress;
 import dev.tidepool.api.TaskStatus;
-import dev.tidepool.api.internal.Failures;
-import dev.tidepool.api.internal.Weight;
-import dev.tidepool.internal.Replies;
 import dev.tidepool.store.db.Fault;
 import dev.tidepool.store.db.Table;
+import dev.tidepool.util.Failures;
+import dev.tidepool.util.RecordJson;
+import dev.tidepool.util.Weight;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
@@ -19,6 +19,9 @@ import org.jspecify.annotations.Nullable;
 final class Ending extends Batcher.Item {
   /** In the column {@code reason}: the task succeeded, but what it returned has no JSON form. */
   static final String NOT_JSON = "NOT_JSON";
+
+  /** There too: it has gone back, since this node cannot run it. */
+  static final String UNFIT = "UNFIT";
 
   private static final int LONGEST_RESULT = 1 << 20;
 
@@ -77,12 +80,11 @@ final class Ending extends Batcher.Item {
   static Ending of(Lease lease, TaskStatus status, long retryInMs, Table table, String node) {
     Throwable failure = status.failure();
     Kept kept = Kept.NOTHING;
-    if (failure != null) {
-      JsonObject error = Failures.toJson(failure, status.reason());
-      error
-          .put("attempt", status.attempts())
-          .put("time", System.currentTimeMillis())
-          .put("node", node);
+    if (lease.unfit != null) {
+      kept = new Kept(table.escape(lease.unfit), UNFIT, null);
+    } else if (failure != null) {
+      JsonObject error =
+          Failures.ofAttempt(status.attempts(), failure, status.reason() != null).put("node", node);
       kept =
           new Kept(
               table.escape(error.getString("error")),
@@ -107,7 +109,7 @@ final class Ending extends Batcher.Item {
     } catch (OutOfMemoryError tooLarge) {
       // An object whose size could not be known before.
     } catch (Throwable notJson) {
-      return Kept.note(Failures.shorten(Replies.notJson(notJson), 1_000), NOT_JSON, table);
+      return Kept.note(Failures.shorten(Failures.notJson(notJson), 1_000), NOT_JSON, table);
     }
     return Kept.note(
         "the task succeeded, but its result is over 1 MiB and was not kept",
@@ -142,6 +144,6 @@ final class Ending extends Batcher.Item {
         .add(kept.outcome)
         .add(kept.reason)
         .add(kept.errorLine)
-        .add(progress == null ? null : progress.toJson().encode());
+        .add(progress == null ? null : RecordJson.write(progress).encode());
   }
 }

@@ -1,11 +1,11 @@
 package dev.tidepool.store;
 
-import dev.tidepool.internal.Home;
-import dev.tidepool.internal.PoolService;
+import dev.tidepool.pool.Pool;
 import dev.tidepool.store.db.Role;
 import dev.tidepool.store.db.Row;
 import dev.tidepool.store.db.Sql;
 import dev.tidepool.store.db.Table;
+import dev.tidepool.verticle.Home;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonArray;
 import java.util.List;
@@ -38,10 +38,10 @@ final class Finder {
   private long delaysFrom = Long.MIN_VALUE;
   private Runnable cancelTimer = () -> {};
 
-  Finder(Table table, PoolService service, Runnable lookAgain) {
+  Finder(Table table, Pool pool, Runnable lookAgain) {
     this.table = table;
-    home = service.home;
-    pollMs = service.options.getPollIntervalMs();
+    home = pool.home;
+    pollMs = pool.options.getPollIntervalMs();
     this.lookAgain = lookAgain;
   }
 

@@ -1,7 +1,7 @@
 package dev.tidepool.store;
 
 import dev.tidepool.api.PoolException;
-import dev.tidepool.api.internal.Failures;
+import dev.tidepool.core.Outcomes;
 import dev.tidepool.store.Encoder.Encoded;
 import dev.tidepool.store.db.Row;
 import dev.tidepool.store.db.Sql;
@@ -21,8 +21,17 @@ import org.jspecify.annotations.Nullable;
 /**
  * Inserts tasks through one connection, the store's own or a user's. One whose id is known is not
  * stored again.
+ *
+ * @param checker looks up ids beforehand., perhaps through another connection
  */
-record Insertion(Table table, Function<Statement, Future<List<Row>>> connection) {
+record Insertion(
+    Table table,
+    Function<Statement, Future<List<Row>>> connection,
+    Function<Statement, Future<List<Row>>> checker) {
+  Insertion(Table table, Function<Statement, Future<List<Row>>> connection) {
+    this(table, connection, connection);
+  }
+
   /**
    * The row that stands for a task: an earlier one, perhaps of another type, if its id was known.
    */
@@ -33,7 +42,7 @@ record Insertion(Table table, Function<Statement, Future<List<Row>>> connection)
    * that id during this very call.
    */
   Future<List<Placed>> runWhole(List<Encoded> tasks) {
-    return run(tasks, true)
+    return run(tasks, tasks.size() > 1)
         .compose(
             placed -> {
               PoolException clash = clash(tasks, placed);
@@ -44,7 +53,7 @@ record Insertion(Table table, Function<Statement, Future<List<Row>>> connection)
   static @Nullable PoolException clash(List<Encoded> tasks, List<Placed> placed) {
     for (int i = 0; i < tasks.size(); i++) {
       if (!placed.get(i).type.equals(tasks.get(i).type())) {
-        return Failures.idTaken(placed.get(i).id, placed.get(i).type);
+        return Outcomes.idTaken(placed.get(i).id, placed.get(i).type);
       }
     }
     return null;
@@ -54,7 +63,7 @@ record Insertion(Table table, Function<Statement, Future<List<Row>>> connection)
   Future<List<Placed>> run(List<Encoded> tasks, boolean checkFirst) {
     Map<String, Placed> byId = new HashMap<>();
     List<Encoded> checked = checkFirst ? tasks : List.of();
-    return lookUp(checked, byId)
+    return lookUp(checked, byId, checker)
         .compose(
             known -> {
               Map<String, String> types = new HashMap<>();
@@ -63,7 +72,7 @@ record Insertion(Table table, Function<Statement, Future<List<Row>>> connection)
                 String id = task.id();
                 String earlier = id == null ? null : types.putIfAbsent(id, task.type());
                 if (id != null && earlier != null && !earlier.equals(task.type())) {
-                  throw Failures.idTaken(id, earlier);
+                  throw Outcomes.idTaken(id, earlier);
                 }
               }
               return connection.apply(
@@ -81,7 +90,7 @@ record Insertion(Table table, Function<Statement, Future<List<Row>>> connection)
                       .map(Insertion::placed)
                       .sorted(Comparator.comparingLong(Placed::seq))
                       .iterator();
-              return lookUp(tasks, byId)
+              return lookUp(tasks, byId, connection)
                   .map(known -> tasks.stream().map(task -> placeOf(task, byId, unnamed)).toList());
             });
   }
@@ -92,12 +101,15 @@ record Insertion(Table table, Function<Statement, Future<List<Row>>> connection)
     return id == null ? unnamed.next() : byId.getOrDefault(id, new Placed(0, id, task.type()));
   }
 
-  private Future<?> lookUp(List<Encoded> tasks, Map<String, Placed> byId) {
+  private Future<?> lookUp(
+      List<Encoded> tasks,
+      Map<String, Placed> byId,
+      Function<Statement, Future<List<Row>>> through) {
     List<String> ids =
         tasks.stream().map(Encoded::id).filter(id -> id != null && !byId.containsKey(id)).toList();
     return ids.isEmpty()
         ? Future.succeededFuture()
-        : connection
+        : through
             .apply(table.statement(Sql.KNOWN, new JsonArray(ids)))
             .andThen(
                 found ->

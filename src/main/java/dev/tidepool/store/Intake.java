@@ -1,7 +1,7 @@
 package dev.tidepool.store;
 
 import dev.tidepool.api.PoolException;
-import dev.tidepool.internal.PoolService;
+import dev.tidepool.pool.Pool;
 import dev.tidepool.store.Encoder.Encoded;
 import dev.tidepool.store.Insertion.Placed;
 import dev.tidepool.store.db.Fault;
@@ -46,25 +46,25 @@ final class Intake {
   }
 
   private final Table table;
-  private final PoolService service;
+  private final Pool pool;
   private final Batcher<Pending> batcher;
   private final Set<Future<?>> unanswered = new HashSet<>();
   private long bytes;
 
-  Intake(Table table, PoolService service) {
+  Intake(Table table, Pool pool) {
     this.table = table;
-    this.service = service;
-    batcher = new Batcher<>(service.home, this::write, Intake::triesAgain);
+    this.pool = pool;
+    batcher = new Batcher<>(pool.home, this::write, Intake::triesAgain);
   }
 
   /** Stores all or none. */
   Future<List<Placed>> add(List<Encoded> tasks) {
     Pending pending = new Pending(tasks);
-    if (!service.isAccepting()) {
+    if (!pool.scheduler.isAccepting()) {
       return Future.failedFuture(
-          new PoolException(PoolException.Reason.CLOSED, "pool '" + service.name + "' is closed"));
-    } else if (unanswered.size() >= Math.max(Batcher.MOST_ROWS, service.options.getQueueCapacity())
-        || (bytes > 0 && bytes + pending.bytes > service.options.getQueueBytes())) {
+          new PoolException(PoolException.Reason.CLOSED, "pool '" + pool.name + "' is closed"));
+    } else if (unanswered.size() >= Math.max(Batcher.MOST_ROWS, pool.options.getQueueCapacity())
+        || (bytes > 0 && bytes + pending.bytes > pool.options.getQueueBytes())) {
       return Future.failedFuture(
           new PoolException(
               PoolException.Reason.QUEUE_FULL,
@@ -86,16 +86,14 @@ final class Intake {
   private Future<List<Placed>> writeApart(List<Encoded> tasks) {
     long patienceMs = Role.BULK.patienceMs;
     Insertion insertion = new Insertion(table, statement -> table.insist(Role.BULK, statement));
-    return service.home.within(
-        patienceMs, insertion.runWhole(tasks), () -> Fault.silence(patienceMs));
+    return pool.home.within(patienceMs, insertion.runWhole(tasks), () -> Fault.silence(patienceMs));
   }
 
   private Future<List<Placed>> writeInTurn(Pending pending) {
     batcher.add(pending);
     batcher.proceed();
     long patienceMs = Role.INTAKE.patienceMs;
-    return service
-        .home
+    return pool.home
         .within(
             patienceMs,
             pending.placed.future(),

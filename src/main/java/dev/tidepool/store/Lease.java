@@ -1,7 +1,6 @@
 package dev.tidepool.store;
 
 import dev.tidepool.api.TaskStatus;
-import dev.tidepool.internal.StoreFeed;
 import dev.tidepool.store.db.Row;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
@@ -30,8 +29,14 @@ final class Lease {
 
   volatile boolean abandoned;
 
+  /** Whether its last renewal said that the task has yet to start. */
+  volatile boolean isShownWaiting;
+
+  /** Why this node cannot run the task, if it has found so. Owned by the pool's context. */
+  @Nullable String unfit;
+
   /** Owned by the pool's context. Null until the pool has the task. */
-  StoreFeed.@Nullable Claimed task;
+  @Nullable ClaimedTask task;
 
   Lease(Row row, long sentAt) {
     seq = row.number("seq");

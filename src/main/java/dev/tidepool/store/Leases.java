@@ -3,14 +3,15 @@ package dev.tidepool.store;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.tidepool.api.Progress;
+import dev.tidepool.api.TaskDetails;
 import dev.tidepool.api.TaskStatus;
-import dev.tidepool.internal.PoolService;
-import dev.tidepool.internal.Replies;
+import dev.tidepool.core.Outcomes;
+import dev.tidepool.pool.Pool;
 import dev.tidepool.store.db.Role;
 import dev.tidepool.store.db.Row;
 import dev.tidepool.store.db.Sql;
 import dev.tidepool.store.db.Table;
-import io.vertx.core.Future;
+import dev.tidepool.util.RecordJson;
 import io.vertx.core.json.JsonArray;
 import java.util.HashSet;
 import java.util.List;
@@ -28,14 +29,14 @@ final class Leases {
   final long leaseMs;
 
   private final Table table;
-  private final PoolService service;
+  private final Pool pool;
   private final Set<Lease> held = new HashSet<>();
   private boolean renewing;
   private boolean urgent;
 
-  Leases(Table table, PoolService service, long leaseMs) {
+  Leases(Table table, Pool pool, long leaseMs) {
     this.table = table;
-    this.service = service;
+    this.pool = pool;
     this.leaseMs = leaseMs;
   }
 
@@ -56,13 +57,14 @@ final class Leases {
     return System.nanoTime() - lease.renewedAt < MILLISECONDS.toNanos(leaseMs - intervalMs());
   }
 
-  /** On any thread. */
-  Future<Boolean> markStarted(Lease lease) {
-    return service.home.ask(
+  /** On a worker's thread, which it blocks. */
+  boolean markStarted(Lease lease) {
+    return pool.home.await(
         () ->
             table
                 .insist(Role.LOOKUPS, table.statement(Sql.MARK_STARTED, lease.seq, lease.claim))
-                .map(rows -> !rows.isEmpty()));
+                .map(rows -> !rows.isEmpty()),
+        false);
   }
 
   /** Renews them all as soon as it can, because one has news to write or to hear. */
@@ -93,7 +95,7 @@ final class Leases {
             (rows, failure) -> {
               renewing = false;
               if (failure != null) {
-                Reports.failure(service, failure);
+                Reports.failure(pool, failure);
                 return;
               }
               renewed(due, Lease.bySeq(rows), sentAt);
@@ -106,13 +108,20 @@ final class Leases {
   private JsonArray values(Lease lease) {
     Progress progress = lease.task == null ? null : lease.task.lastProgress();
     JsonArray values =
-        new JsonArray().add(lease.claim).add(progress == null ? null : progress.toJson().encode());
+        new JsonArray()
+            .add(lease.claim)
+            .add(progress == null ? null : RecordJson.write(progress).encode());
+    // Set first, so that a task which starts just now asks for another renewal.
+    lease.isShownWaiting = true;
+    TaskDetails.Wait waits = lease.task == null ? null : pool.inspector.explain(lease.task);
+    lease.isShownWaiting = waits != null;
+    values.add(waits == null ? null : table.json(RecordJson.write(waits)));
     TaskStatus failed = lease.failedEarly;
     return failed == null
         ? values
         : values
             .add(failed.attempts())
-            .add(table.escape(Replies.error(failed)))
+            .add(table.escape(Outcomes.error(failed)))
             .add(String.valueOf(failed.reason()));
   }
 

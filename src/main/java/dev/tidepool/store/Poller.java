@@ -2,7 +2,7 @@ package dev.tidepool.store;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.tidepool.internal.PoolService;
+import dev.tidepool.pool.Pool;
 import dev.tidepool.store.db.Database;
 
 /**
@@ -17,7 +17,7 @@ final class Poller {
    */
   private static final long ALERT_MS = 200;
 
-  private final PoolService service;
+  private final Pool pool;
   private final Database database;
   private final Runnable look;
 
@@ -25,8 +25,8 @@ final class Poller {
   private long lookedForAlertAt = alertedAt - QUICK_MS * 1_000_000;
   private Runnable cancelTimer = () -> {};
 
-  Poller(PoolService service, Database database, Runnable look) {
-    this.service = service;
+  Poller(Pool pool, Database database, Runnable look) {
+    this.pool = pool;
     this.database = database;
     this.look = look;
   }
@@ -42,13 +42,13 @@ final class Poller {
   }
 
   private void poll() {
-    if (!service.isDraining()) {
+    if (!pool.scheduler.isDraining()) {
       long pauseMs =
           database.needsPolling()
               ? QUICK_MS
               : Math.max(QUICK_MS, millisSince(alertedAt) - ALERT_MS);
       cancelTimer =
-          service.home.after(Math.min(service.options.getPollIntervalMs(), pauseMs), this::poll);
+          pool.home.after(Math.min(pool.options.getPollIntervalMs(), pauseMs), this::poll);
       look.run();
     }
   }

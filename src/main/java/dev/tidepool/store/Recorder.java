@@ -3,13 +3,14 @@ package dev.tidepool.store;
 import static java.util.concurrent.TimeUnit.MINUTES;
 
 import dev.tidepool.api.TaskStatus;
-import dev.tidepool.api.internal.Check;
-import dev.tidepool.internal.PoolService;
+import dev.tidepool.pool.Pool;
 import dev.tidepool.store.db.Fault;
 import dev.tidepool.store.db.Role;
 import dev.tidepool.store.db.Row;
 import dev.tidepool.store.db.Sql;
 import dev.tidepool.store.db.Table;
+import dev.tidepool.util.Check;
+import dev.tidepool.util.PoolEvent;
 import io.vertx.core.Future;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +28,7 @@ final class Recorder {
   private static final long LONGEST_LOCK = MINUTES.toNanos(10);
 
   private final Table table;
-  private final PoolService service;
+  private final Pool pool;
   private final Leases leases;
   private final Waiters waiters;
   private final Consumer<Boolean> afterWrite;
@@ -43,25 +44,20 @@ final class Recorder {
   private boolean closed;
 
   /** {@code afterWrite} hears whether the batch may have made other tasks ready. */
-  Recorder(
-      Table table,
-      PoolService service,
-      Leases leases,
-      Waiters waiters,
-      Consumer<Boolean> afterWrite) {
+  Recorder(Table table, Pool pool, Leases leases, Waiters waiters, Consumer<Boolean> afterWrite) {
     this.table = table;
-    this.service = service;
+    this.pool = pool;
     this.leases = leases;
     this.waiters = waiters;
     this.afterWrite = afterWrite;
-    batcher = new Batcher<>(service.home, this::write, this::triesAgain);
+    batcher = new Batcher<>(pool.home, this::write, this::triesAgain);
   }
 
   /** On any thread. */
   void add(Lease lease, TaskStatus status, long retryInMs) {
     Ending ending;
     try {
-      ending = Ending.of(lease, status, retryInMs, table, service.node);
+      ending = Ending.of(lease, status, retryInMs, table, pool.node);
     } catch (Throwable unwritable) {
       // Its lease runs out, and the task runs again. Renewed for ever, it would never end.
       lease.abandoned = true;
@@ -74,13 +70,13 @@ final class Recorder {
     unwrittenBytes.addAndGet(ending.bytes);
     arrived.add(ending);
     if (!collecting.get() && !collecting.getAndSet(true)) {
-      service.home.run(this::collect);
+      pool.home.run(this::collect);
     }
   }
 
   /** On any thread: whether more claims would only pile up outcomes. */
   boolean isBehind() {
-    return unwritten.get() > 2L * service.options.getLoadSize()
+    return unwritten.get() > 2L * pool.options.getLoadSize()
         || unwrittenBytes.get() > mostBytes() / 2;
   }
 
@@ -90,7 +86,7 @@ final class Recorder {
   }
 
   private long mostBytes() {
-    return Math.max(4 * Batcher.MOST_BYTES, service.options.getQueueBytes());
+    return Math.max(4 * Batcher.MOST_BYTES, pool.options.getQueueBytes());
   }
 
   /** While a batch is on its way, what arrives waits here and does not wake the event loop. */
@@ -114,7 +110,7 @@ final class Recorder {
               if (done.succeeded()) {
                 written(batch, done.result());
               } else if (Fault.of(done.cause()) == Fault.UNAVAILABLE) {
-                Reports.failure(service, done.cause());
+                Reports.failure(pool, done.cause());
               }
             });
   }
@@ -126,7 +122,11 @@ final class Recorder {
       forget(ending);
       Row row = bySeq.get(ending.lease.seq);
       if (row == null || row.number("claim") != ending.lease.claim + 1) {
-        Reports.lost(service, ending.lease.id);
+        Reports.tell(
+            pool,
+            PoolEvent.Kind.LOST,
+            "the lease ran out, so this node's result is refused",
+            Map.of("id", ending.lease.id));
         continue;
       }
       readied |= row.has("key") || !row.text("state").equals("succeeded");
@@ -146,7 +146,7 @@ final class Recorder {
         };
     if (!again && !closed) {
       Reports.failure(
-          service,
+          pool,
           "the outcome of task "
               + Check.show(ending.lease.id)
               + " is dropped: "

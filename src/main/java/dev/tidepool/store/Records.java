@@ -3,7 +3,7 @@ package dev.tidepool.store;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.Progress;
 import dev.tidepool.api.TaskStatus;
-import dev.tidepool.api.internal.Failures;
+import dev.tidepool.core.Outcomes;
 import dev.tidepool.store.db.Fault;
 import dev.tidepool.store.db.Role;
 import dev.tidepool.store.db.Row;
@@ -11,6 +11,7 @@ import dev.tidepool.store.db.Sql;
 import dev.tidepool.store.db.Statement;
 import dev.tidepool.store.db.Table;
 import dev.tidepool.store.db.Text;
+import dev.tidepool.util.RecordJson;
 import io.vertx.core.Future;
 import io.vertx.core.json.DecodeException;
 import io.vertx.core.json.Json;
@@ -80,7 +81,7 @@ record Records(Table table) {
       // The row will say so within seconds, and the task can no longer start.
       state = TaskStatus.State.FAILED;
       reason = PoolException.Reason.DEADLINE.name();
-      outcome = missedDeadline(deadlineMs);
+      outcome = Outcomes.missedDeadline(deadlineMs);
       changedAt = createdAt + deadlineMs;
     }
     PoolException.Reason why = null;
@@ -91,11 +92,11 @@ record Records(Table table) {
     } else if (state == TaskStatus.State.FAILED
         || (state == TaskStatus.State.SUCCEEDED && reason != null)) {
       why =
-          reason == null || reason.equals(Ending.NOT_JSON)
+          reason == null || reason.equals(Ending.NOT_JSON) || reason.equals(Ending.UNFIT)
               ? null
               : PoolException.Reason.valueOf(reason);
       failure =
-          Failures.fromText(
+          Outcomes.fromText(
               String.valueOf(state == TaskStatus.State.FAILED ? outcome : decode(outcome)), why);
     }
     long runMs = row.number("run_ms");
@@ -111,7 +112,7 @@ record Records(Table table) {
         failure,
         why,
         decode(row.textOrNull("progress")) instanceof JsonObject progress
-            ? Progress.fromJson(progress)
+            ? RecordJson.read(progress, Progress.class)
             : null);
   }
 
@@ -124,10 +125,6 @@ record Records(Table table) {
       case "claimed" -> hasReason ? TaskStatus.State.FAILED : TaskStatus.State.RUNNING;
       default -> TaskStatus.State.QUEUED;
     };
-  }
-
-  static String missedDeadline(long deadlineMs) {
-    return "not done within deadlineMs (" + deadlineMs + ")";
   }
 
   /** The parser has limits that the encoder lacks; past them, the text is the value. */

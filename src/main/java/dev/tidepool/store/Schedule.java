@@ -1,6 +1,6 @@
 package dev.tidepool.store;
 
-import dev.tidepool.api.internal.Check;
+import dev.tidepool.util.Check;
 import io.vertx.core.json.JsonObject;
 import java.time.DateTimeException;
 import java.time.Duration;
@@ -30,17 +30,13 @@ public final class Schedule {
   }
 
   /**
-   * By the five fields of a crontab, such as {@code 30 2 * * MON-FRI}. It needs {@code
-   * com.cronutils:cron-utils}.
+   * By the five fields of a crontab, such as {@code 30 2 * * MON-FRI}, or a name such as
+   * {@code @daily}.
    */
   public static Schedule cron(String expression, ZoneId zone) {
     String fields = Check.text("cron", expression).strip().replaceAll("\\s+", " ");
-    try {
-      return new Schedule(
-          JsonObject.of("cron", fields, "zone", zone.getId()), new Cron(fields, zone));
-    } catch (NoClassDefFoundError missing) {
-      throw new IllegalStateException("a cron schedule needs com.cronutils:cron-utils", missing);
-    }
+    return new Schedule(
+        JsonObject.of("cron", fields, "zone", zone.getId()), new Cron(fields, zone));
   }
 
   /** Reads {@code everyMs}, or {@code cron} and {@code zone}. */

@@ -1,7 +1,6 @@
 package dev.tidepool.store;
 
 import dev.tidepool.api.TaskStatus;
-import dev.tidepool.api.internal.Check;
 import io.vertx.core.json.JsonObject;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
@@ -14,8 +13,11 @@ import org.jspecify.annotations.Nullable;
  * @param timing {@code everyMs}, or {@code cron} and {@code zone}
  * @param nextAt null if no running node declares it
  * @param lastAt when it last made a task; null if never
- * @param lastId that task, until it is deleted
+ * @param lastId that task
  * @param lastState where that task stands
+ * @param skipped how many firings have made no task
+ * @param skippedAt when that last happened; null if never
+ * @param skipReason why it did
  */
 public record ScheduleStatus(
     String name,
@@ -24,22 +26,7 @@ public record ScheduleStatus(
     @Nullable Instant nextAt,
     @Nullable Instant lastAt,
     @Nullable String lastId,
-    TaskStatus.@Nullable State lastState) {
-  JsonObject toJson() {
-    return JsonObject.of(
-        "name",
-        name,
-        "type",
-        type,
-        "timing",
-        timing,
-        "nextAt",
-        nextAt == null ? null : nextAt.toEpochMilli(),
-        "lastAt",
-        lastAt == null ? null : lastAt.toEpochMilli(),
-        "lastId",
-        lastId,
-        "lastState",
-        lastState == null ? null : Check.label(lastState));
-  }
-}
+    TaskStatus.@Nullable State lastState,
+    long skipped,
+    @Nullable Instant skippedAt,
+    @Nullable String skipReason) {}

@@ -1,47 +1,59 @@
 package dev.tidepool.store;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.DAYS;
 import static java.util.concurrent.TimeUnit.HOURS;
 
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskOptions;
-import dev.tidepool.api.internal.Check;
-import dev.tidepool.internal.PoolService;
-import dev.tidepool.internal.Submission;
+import dev.tidepool.pool.Pool;
+import dev.tidepool.pool.Submission;
 import dev.tidepool.store.Encoder.Encoded;
 import dev.tidepool.store.db.Role;
 import dev.tidepool.store.db.Row;
 import dev.tidepool.store.db.Sql;
 import dev.tidepool.store.db.Table;
+import dev.tidepool.util.Check;
+import dev.tidepool.util.PoolEvent;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.List;
-import java.util.Objects;
+import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Fires the schedules that this node has declared. A firing is one transaction that names the time
  * it was due, so of nodes that try together only the first makes a task. Owned by the pool's
  * context.
+ *
+ * <p>A schedule's row has the latest declaration. Only nodes that have declared the same fire it
+ * and keep it alive. When they have gone, as after a rollback, another node puts its own in its
+ * place.
  */
 final class Schedules {
+  private static final int MOST_COUNTED = 100_000;
   private static final long FORGOTTEN_AFTER_MS = DAYS.toMillis(7);
 
   private final Table table;
-  private final PoolService service;
+  private final Pool pool;
   private final Encoder encoder;
   private final Runnable fired;
 
   /** A node that has not named a schedule for this long no longer declares it. */
   private final long silenceMs;
 
-  private final Set<String> declared = new HashSet<>();
+  private record Declaration(Schedule when, JsonObject task) {
+    boolean isThatOf(Row row) {
+      return when.toJson().equals(new JsonObject(row.text("timing")))
+          && task.equals(new JsonObject(row.text("task")));
+    }
+  }
+
+  private final Map<String, Declaration> declared = new HashMap<>();
 
   /** Not at once: after a long stop, the schedules are about to be declared again. */
   private long forgetAt = System.nanoTime() + HOURS.toNanos(1);
@@ -51,9 +63,9 @@ final class Schedules {
 
   private Runnable cancelTimer = () -> {};
 
-  Schedules(Table table, PoolService service, Encoder encoder, long leaseMs, Runnable fired) {
+  Schedules(Table table, Pool pool, Encoder encoder, long leaseMs, Runnable fired) {
     this.table = table;
-    this.service = service;
+    this.pool = pool;
     this.encoder = encoder;
     this.fired = fired;
     silenceMs = leaseMs;
@@ -67,50 +79,32 @@ final class Schedules {
           "id", "left out of a schedule's task, since each firing has its own", options.getId());
     }
     encoder.encode(List.of(task));
-    JsonObject message =
-        Encoder.withoutOrder(options)
-            .mergeIn(
-                JsonObject.of(
-                    "type",
-                    task.type(),
-                    "payload",
-                    task.payload().copy(),
-                    "key",
-                    options.getKey(),
-                    "priority",
-                    options.getPriority(),
-                    "delayMs",
-                    options.getDelayMs()))
-            .put(
-                "headers",
-                options.getHeaders().isEmpty()
-                    ? null
-                    : new JsonObject(new TreeMap<>(options.getHeaders())));
-    message.getMap().values().removeIf(Objects::isNull);
-    return message;
+    return options.toJson().put("type", task.type()).put("payload", task.payload().copy());
   }
 
-  /** The next firing moves only if the timing has changed. */
   Future<Void> declare(String name, Schedule when, JsonObject task) {
+    Declaration own = new Declaration(when, new JsonObject(table.json(task)));
     return table
         .insist(Role.LOOKUPS, table.statement(Sql.NOW))
-        .map(rows -> rows.get(0).number("now"))
-        .compose(
-            now ->
-                table.insist(
-                    Role.LOOKUPS,
-                    table.statement(
-                        Sql.DECLARE,
-                        name,
-                        when.toJson().encode(),
-                        table.json(task),
-                        when.next(now, now))))
+        .compose(rows -> write(name, own, rows.get(0).number("now")))
         .onSuccess(
             written -> {
-              declared.add(name);
+              declared.put(name, own);
               check();
             })
         .mapEmpty();
+  }
+
+  /** The next firing moves only if the timing has changed. */
+  private Future<?> write(String name, Declaration own, long now) {
+    return table.insist(
+        Role.LOOKUPS,
+        table.statement(
+            Sql.DECLARE,
+            name,
+            own.when.toJson().encode(),
+            table.json(own.task),
+            own.when.next(now, now)));
   }
 
   void check() {
@@ -119,7 +113,7 @@ final class Schedules {
       table.run(Role.LOOKUPS, Sql.FORGET_SCHEDULES, FORGOTTEN_AFTER_MS);
     }
     askedMeanwhile = busy;
-    if (busy || declared.isEmpty() || service.isDraining()) {
+    if (busy || declared.isEmpty() || pool.scheduler.isDraining()) {
       return;
     }
     busy = true;
@@ -127,7 +121,7 @@ final class Schedules {
         .compose(
             rows -> {
               List<Row> own =
-                  rows.stream().filter(row -> declared.contains(row.text("name"))).toList();
+                  rows.stream().filter(row -> declared.containsKey(row.text("name"))).toList();
               long soonestMs =
                   own.stream()
                       .mapToLong(row -> row.number("next_at") - row.number("now"))
@@ -135,7 +129,7 @@ final class Schedules {
                       .min()
                       .orElse(Check.MAX_MS);
               cancelTimer.run();
-              cancelTimer = service.home.after(Math.min(soonestMs, silenceMs), this::check);
+              cancelTimer = pool.home.after(Math.min(soonestMs, silenceMs), this::check);
               return Future.join(
                   own.stream()
                       .map(row -> Future.succeededFuture(row).compose(this::tend))
@@ -145,7 +139,7 @@ final class Schedules {
             (tended, failure) -> {
               busy = false;
               if (failure != null) {
-                Reports.failure(service, failure);
+                Reports.failure(pool, failure);
               } else if (askedMeanwhile || tended.list().contains(true)) {
                 check();
               }
@@ -154,11 +148,21 @@ final class Schedules {
 
   /** Gives whether it was due. All firings that were missed make one task. */
   private Future<Boolean> tend(Row row) {
+    Declaration own = requireNonNull(declared.get(row.text("name")));
     long due = row.number("next_at");
     long now = row.number("now");
-    if (due <= now) {
-      return fire(row, due, Schedule.fromJson(new JsonObject(row.text("timing"))).next(due, now))
-          .map(true);
+    if (!own.isThatOf(row)) {
+      return now - row.number("seen_at") < silenceMs
+          ? Future.succeededFuture(false)
+          : write(row.text("name"), own, now).map(true);
+    } else if (due <= now) {
+      int missed = 0;
+      for (long at = own.when.next(due, due);
+          at <= now && missed < MOST_COUNTED;
+          at = own.when.next(at, at)) {
+        missed++;
+      }
+      return fire(row, due, own.when.next(due, now), missed).map(true);
     }
     return now - row.number("seen_at") < silenceMs / 4
         ? Future.succeededFuture(false)
@@ -170,23 +174,18 @@ final class Schedules {
   /**
    * Gives the task's id, or nothing if the last one has no outcome yet or another node was first.
    */
-  private Future<Optional<String>> fire(Row row, long time, long nextAt) {
+  private Future<Optional<String>> fire(Row row, long time, long nextAt, int missed) {
     String name = row.text("name");
     String id = name + "@" + Instant.ofEpochMilli(time);
     Submission stored = Submission.parse(new JsonObject(row.text("task")), false);
     TaskOptions options = stored.options().setId(id);
     // A key of its own also keeps an old task that is retried by hand from running beside a new
-    // one.
-    if (service.types.withDefaults(options).getKey() == null) {
-      options.setKey("schedule " + name);
+    // one. It names the type, so that a task of a type that is gone holds up nothing.
+    if (pool.types.withDefaults(options).getKey() == null) {
+      options.setKey("schedule " + name + " " + stored.type());
     }
     Encoded task =
-        encoder
-            .encode(
-                List.of(
-                    new NewTask(
-                        Objects.requireNonNull(options.getType()), stored.payload(), options)))
-            .get(0);
+        encoder.encode(List.of(new NewTask(stored.type(), stored.payload(), options))).get(0);
     List<@Nullable Object> values = new ArrayList<>(List.of(name, row.number("next_at")));
     task.values().forEach(values::add);
     return table
@@ -194,9 +193,34 @@ final class Schedules {
             Role.LOOKUPS,
             table.statement(Sql.LOCK_SCHEDULE, name),
             table.statement(Sql.FIRE, values.toArray()),
-            table.statement(Sql.ADVANCE, name, row.number("next_at"), nextAt, id))
-        .onSuccess(inserted -> fired.run())
-        .map(inserted -> inserted.stream().findAny().map(Ids::of));
+            table.statement(
+                Sql.ADVANCE,
+                name,
+                row.number("next_at"),
+                nextAt,
+                id,
+                (long) missed,
+                "no node that declares it was running",
+                "its last task, " + row.textOrNull("id") + ", had not ended"))
+        .map(
+            rows -> {
+              // The last row is that of ADVANCE, unless another node was first.
+              Row after = rows.isEmpty() ? row : rows.get(rows.size() - 1);
+              long skipped = after.number("skipped") - row.number("skipped");
+              if (skipped > 0) {
+                // One line is enough for a schedule that stays stuck.
+                boolean isNews = !after.text("skip_reason").equals(row.textOrNull("skip_reason"));
+                pool.runtime.report(
+                    new PoolEvent(
+                        PoolEvent.Kind.SKIPPED,
+                        "schedule " + name + " skipped a firing: " + after.text("skip_reason"),
+                        Map.of("schedule", name, "firings", skipped),
+                        isNews,
+                        null));
+              }
+              fired.run();
+              return rows.size() > 1 ? Optional.of(id) : Optional.empty();
+            });
   }
 
   /** Twice, since a firing or a new declaration that comes between makes a try do nothing. */
@@ -227,7 +251,7 @@ final class Schedules {
                               new PoolException(
                                   PoolException.Reason.UNKNOWN_ID,
                                   "no schedule is named " + Check.show(name)));
-              return fire(row, row.number("now"), row.number("next_at"));
+              return fire(row, row.number("now"), row.number("next_at"), 0);
             });
   }
 
@@ -237,7 +261,7 @@ final class Schedules {
 
   private ScheduleStatus toStatus(Row row) {
     boolean live =
-        declared.contains(row.text("name"))
+        declared.containsKey(row.text("name"))
             || row.number("now") - row.number("seen_at") < silenceMs;
     return new ScheduleStatus(
         row.text("name"),
@@ -246,7 +270,10 @@ final class Schedules {
         live ? Instant.ofEpochMilli(row.number("next_at")) : null,
         row.has("last_at") ? Instant.ofEpochMilli(row.number("last_at")) : null,
         row.textOrNull("id"),
-        row.has("state") ? Records.stateOf(row, row.has("reason")) : null);
+        row.has("state") ? Records.stateOf(row, row.has("reason")) : null,
+        row.number("skipped"),
+        row.has("skipped_at") ? Instant.ofEpochMilli(row.number("skipped_at")) : null,
+        row.textOrNull("skip_reason"));
   }
 
   private Future<List<Row>> read() {

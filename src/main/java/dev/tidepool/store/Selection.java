@@ -2,25 +2,34 @@ package dev.tidepool.store;
 
 import dev.tidepool.api.TaskAction;
 import dev.tidepool.api.TaskStatus;
-import dev.tidepool.api.internal.Check;
+import dev.tidepool.core.Query;
 import dev.tidepool.store.db.Sql;
 import dev.tidepool.store.db.Statement;
 import dev.tidepool.store.db.Table;
 import dev.tidepool.store.db.Text;
-import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** A statement's condition on tasks. Users' text is only ever a parameter of it. */
 final class Selection {
+  /**
+   * What errors of one kind differ in: a UUID, a hexadecimal id, or a number that is no status
+   * code. The statement {@code errors} masks the same part of an error as {@link #matching} does.
+   */
+  static final String VARYING =
+      "(?i)[0-9a-f]{8}-[0-9a-f-]{27}|(?<![0-9a-z])(?=[a-f]*[0-9])(?:0x[0-9a-f]+|[0-9a-f]{6,})(?![0-9a-z])"
+          + "|(?<![0-9]|(?:http|status|code|state|errno)[^0-9a-z]{0,3})[0-9]+";
+
   private static final String FAILED =
       "(state = 'dead' OR (state = 'claimed' AND cancelled = 0 AND reason IS NOT NULL))";
+  private static final String OPEN_CLAIM = "state = 'claimed' AND cancelled = 0 AND reason IS NULL";
   private static final String QUEUED =
-      "(state = 'ready' OR state = 'delayed' OR state = 'blocked')";
-  private static final String RUNNING = "(state = 'claimed' AND cancelled = 0 AND reason IS NULL)";
+      "(state = 'ready' OR state = 'delayed' OR state = 'blocked' OR ("
+          + OPEN_CLAIM
+          + " AND waits IS NOT NULL))";
+  private static final String RUNNING = "(" + OPEN_CLAIM + " AND waits IS NULL)";
 
   private final Table table;
   private final Sql sql;
@@ -34,38 +43,48 @@ final class Selection {
     this.parameters = new ArrayList<>(List.of(parameters));
   }
 
-  /** The filter is a checked {@code TaskFilter}. */
-  Selection matching(JsonObject filter) {
-    for (Map.Entry<String, Object> term : filter) {
-      Object value = term.getValue();
-      switch (term.getKey()) {
-        case "id" -> withId((String) value);
-        case "type" -> and("type = ?", value);
-        case "key" -> and("key = ?", value);
-        case "since" -> and("created_at >= ?", value);
-        case "until" -> and("created_at < ?", value);
-        case "state" -> and(inState(value));
-        case "error" -> {
-          String pattern =
-              table.escape((String) value).replaceAll("[!%_]", "!$0").replace('*', '%');
-          and(
-              "state <> 'succeeded' AND lower(outcome) LIKE lower(?) ESCAPE '!'",
-              "%" + pattern + "%");
-        }
-        default -> {}
-      }
+  Selection matching(Query query) {
+    if (query.action() != null) {
+      and(allows(query.action()));
     }
-    return this;
+    return matching(query.filter())
+        .and("seq > ?", query.after() > 0 ? query.after() : null)
+        .and("seq <= ?", query.upTo() < Long.MAX_VALUE - 1 ? query.upTo() : null);
   }
 
-  private static String inState(Object state) {
-    return switch (Check.constant("state", state, TaskStatus.State.values())) {
-      case QUEUED -> QUEUED;
-      case RUNNING -> RUNNING;
-      case SUCCEEDED -> "state = 'succeeded'";
-      case FAILED -> FAILED;
-      case CANCELLED -> "(state = 'cancelled' OR cancelled = 1)";
-    };
+  Selection matching(Query.Filter filter) {
+    if (filter.id() != null) {
+      withId(filter.id());
+    }
+    if (filter.error() != null) {
+      String pattern = table.escape(filter.error()).replaceAll("[!%_]", "!$0").replace('*', '%');
+      and("state <> 'succeeded' AND lower(outcome) LIKE lower(?) ESCAPE '!'", "%" + pattern + "%");
+    }
+    if (filter.group() != null) {
+      parameters.add(VARYING);
+      and(
+          "state = 'dead' AND type || ' ' || substr(regexp_replace(substr(coalesce(outcome, ''), 1, 400), $"
+              + (parameters.size() + 1)
+              + ", '*', 'g'), 1, 200) = ?",
+          filter.group());
+    }
+    return and(inState(filter.state()))
+        .and("type = ?", filter.type())
+        .and("key = ?", filter.key())
+        .and("created_at >= ?", filter.since())
+        .and("created_at < ?", filter.until());
+  }
+
+  private static String inState(TaskStatus.@Nullable State state) {
+    return state == null
+        ? "true"
+        : switch (state) {
+          case QUEUED -> QUEUED;
+          case RUNNING -> RUNNING;
+          case SUCCEEDED -> "state = 'succeeded'";
+          case FAILED -> FAILED;
+          case CANCELLED -> "(state = 'cancelled' OR cancelled = 1)";
+        };
   }
 
   Selection withId(String id) {
@@ -75,17 +94,12 @@ final class Selection {
         : and("seq = (SELECT seq FROM tidepool_task WHERE pool = $1 AND id = ?)", id);
   }
 
-  Selection allowing(TaskAction action) {
-    return and(allows(action));
-  }
-
   /**
-   * The same, and still in the filter's state, for rows that are found by their numbers. No index
-   * of a state should tempt a planner from those.
+   * Those that allow the action and are still in that state, of rows that are found by their
+   * numbers. No index of a state should tempt a planner from those.
    */
-  Selection stillAllowing(TaskAction action, JsonObject filter) {
-    String state = filter.containsKey("state") ? inState(filter.getValue("state")) : "true";
-    return and("CASE WHEN " + allows(action) + " AND " + state + " THEN 1 END = 1");
+  Selection stillAllowing(TaskAction action, TaskStatus.@Nullable State state) {
+    return and("CASE WHEN " + allows(action) + " AND " + inState(state) + " THEN 1 END = 1");
   }
 
   private static String allows(TaskAction action) {
@@ -101,9 +115,14 @@ final class Selection {
         seqs.stream().map(String::valueOf).collect(Collectors.joining(", ", "seq IN (", ")")));
   }
 
-  /** The condition has a {@code ?} for the value. No row has text that cannot be stored. */
-  Selection and(String condition, Object value) {
-    if (value instanceof String text && !Text.isStorable(text)) {
+  /**
+   * The condition has a {@code ?} for the value, and null lifts it. No row has text that cannot be
+   * stored.
+   */
+  private Selection and(String condition, @Nullable Object value) {
+    if (value == null) {
+      return this;
+    } else if (value instanceof String text && !Text.isStorable(text)) {
       return and("false");
     }
     parameters.add(value);

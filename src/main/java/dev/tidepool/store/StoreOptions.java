@@ -1,13 +1,13 @@
 package dev.tidepool.store;
 
-import dev.tidepool.api.internal.Addresses;
-import dev.tidepool.api.internal.Check;
-import dev.tidepool.api.internal.Keys;
-import dev.tidepool.internal.PoolService;
+import dev.tidepool.pool.Pool;
 import dev.tidepool.store.db.Database;
 import dev.tidepool.store.db.PostgresUrl;
 import dev.tidepool.store.db.Postgresql;
 import dev.tidepool.store.db.Sqlite;
+import dev.tidepool.util.Addresses;
+import dev.tidepool.util.Check;
+import dev.tidepool.util.Keys;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
 import io.vertx.sqlclient.SqlConnectOptions;
@@ -33,15 +33,27 @@ public final class StoreOptions {
   /** The default of {@code retentionMs}. */
   public static final long DEFAULT_RETENTION_MS = 86_400_000;
 
-  private static final Pattern SQLITE = Pattern.compile("(?:jdbc:)?sqlite:(?!:|file:)([^?]+)");
+  /** The default of {@code deadRetentionMs}: 90 days. */
+  public static final long DEFAULT_DEAD_RETENTION_MS = 90 * 86_400_000L;
+
+  /** The default of {@code unfitMs}: an hour. */
+  public static final long DEFAULT_UNFIT_MS = 3_600_000;
+
+  private static final Pattern SQLITE =
+      Pattern.compile("(?:jdbc:)?sqlite:(:memory:|(?!:|file:)[^?]+)");
 
   private final @Nullable String url;
   private final @Nullable Supplier<? extends Future<? extends SqlConnectOptions>> connectOptions;
   @Nullable String password;
   long leaseMs = DEFAULT_LEASE_MS;
   long retentionMs = DEFAULT_RETENTION_MS;
+  long deadRetentionMs = DEFAULT_DEAD_RETENTION_MS;
+  long unfitMs = DEFAULT_UNFIT_MS;
 
-  /** {@code sqlite:path}, or a PostgreSQL URL as psql or JDBC takes it. */
+  /**
+   * {@code sqlite:path}, {@code sqlite::memory:} for tests, or a PostgreSQL URL as psql or JDBC
+   * takes it.
+   */
   public StoreOptions(String url) {
     this(url, null);
     if (Addresses.isPostgres(url)) {
@@ -76,7 +88,11 @@ public final class StoreOptions {
 
   StoreOptions copy() {
     StoreOptions copy =
-        new StoreOptions(url, connectOptions).setLeaseMs(leaseMs).setRetentionMs(retentionMs);
+        new StoreOptions(url, connectOptions)
+            .setLeaseMs(leaseMs)
+            .setRetentionMs(retentionMs)
+            .setDeadRetentionMs(deadRetentionMs)
+            .setUnfitMs(unfitMs);
     copy.password = password;
     return copy;
   }
@@ -86,6 +102,9 @@ public final class StoreOptions {
     this(String.valueOf(Check.onlyKeys(json, Keys.STORE).getValue("url", DEFAULT_URL)));
     leaseMs = Check.millis("leaseMs", json.getValue("leaseMs", leaseMs), 100);
     retentionMs = Check.millis("retentionMs", json.getValue("retentionMs", retentionMs), 0);
+    deadRetentionMs =
+        Check.millis("deadRetentionMs", json.getValue("deadRetentionMs", deadRetentionMs), 1);
+    unfitMs = Check.millis("unfitMs", json.getValue("unfitMs", unfitMs), 0);
     if (json.getValue("password") instanceof String text) {
       password = text;
     } else if (json.getValue("password") != null) {
@@ -99,21 +118,24 @@ public final class StoreOptions {
         .put("url", url)
         .put("password", password)
         .put("leaseMs", leaseMs)
-        .put("retentionMs", retentionMs);
+        .put("retentionMs", retentionMs)
+        .put("deadRetentionMs", deadRetentionMs)
+        .put("unfitMs", unfitMs);
   }
 
   boolean isPostgres() {
     return url == null || Addresses.isPostgres(url);
   }
 
-  Database database(PoolService service) {
+  Database database(Pool pool) {
     if (url == null) {
-      return Postgresql.at(service, Objects.requireNonNull(connectOptions), password);
+      return Postgresql.at(pool, Objects.requireNonNull(connectOptions), password);
     }
     Matcher file = SQLITE.matcher(url);
     return file.matches()
-        ? Sqlite.at(service, Path.of(file.group(1)).toAbsolutePath())
-        : Postgresql.at(service, new PostgresUrl(url, System.getenv()), password);
+        ? Sqlite.at(
+            pool, file.group(1).equals(":memory:") ? null : Path.of(file.group(1)).toAbsolutePath())
+        : Postgresql.at(pool, new PostgresUrl(url, System.getenv()), password);
   }
 
   /** For PostgreSQL, in place of one in the URL. */
@@ -125,6 +147,18 @@ public final class StoreOptions {
   /** How long after its last sign of life a node loses its tasks to the others. */
   public StoreOptions setLeaseMs(long leaseMs) {
     this.leaseMs = Check.millis("leaseMs", leaseMs, 100);
+    return this;
+  }
+
+  /** How long a dead task is kept. A warning comes a tenth of that before it is deleted. */
+  public StoreOptions setDeadRetentionMs(long deadRetentionMs) {
+    this.deadRetentionMs = Check.millis("deadRetentionMs", deadRetentionMs, 1);
+    return this;
+  }
+
+  /** How long a task whose payload no node can read waits for one that can, before it is dead. */
+  public StoreOptions setUnfitMs(long unfitMs) {
+    this.unfitMs = Check.millis("unfitMs", unfitMs, 0);
     return this;
   }
 

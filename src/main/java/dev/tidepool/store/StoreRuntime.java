@@ -3,32 +3,35 @@ package dev.tidepool.store;
 import static java.util.Objects.requireNonNull;
 
 import dev.tidepool.api.TaskStatus;
-import dev.tidepool.api.internal.Check;
-import dev.tidepool.internal.DurableQueue;
-import dev.tidepool.internal.PoolService;
-import dev.tidepool.internal.Receipt;
-import dev.tidepool.internal.Submission;
-import dev.tidepool.internal.TaskQuery;
+import dev.tidepool.core.Overrides;
+import dev.tidepool.core.Query;
+import dev.tidepool.pool.Pool;
+import dev.tidepool.pool.Receipt;
+import dev.tidepool.pool.Store;
+import dev.tidepool.pool.Submission;
 import dev.tidepool.store.Encoder.Encoded;
 import dev.tidepool.store.Insertion.Placed;
+import dev.tidepool.store.db.Role;
 import dev.tidepool.store.db.Row;
 import dev.tidepool.store.db.Schema;
+import dev.tidepool.store.db.Sql;
 import dev.tidepool.store.db.Statement;
 import dev.tidepool.store.db.Table;
+import dev.tidepool.util.Check;
 import io.vertx.core.Future;
-import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One pool's open store: its timers, and the parts that they drive. Owned by the pool's context.
  */
-final class StoreRuntime implements DurableQueue {
-  private final PoolService service;
+final class StoreRuntime implements Store {
+  private final Pool pool;
   private final Table table;
   private final boolean shared;
   private final Encoder encoder;
@@ -45,28 +48,32 @@ final class StoreRuntime implements DurableQueue {
   private final Upkeep upkeep;
   private final Schedules schedules;
 
-  private StoreRuntime(PoolService service, StoreOptions options, Table table) {
-    this.service = service;
+  private StoreRuntime(Pool pool, StoreOptions options, Table table) {
+    this.pool = pool;
     this.table = table;
     shared = options.isPostgres();
-    encoder = new Encoder(service, table);
-    intake = new Intake(table, service);
+    encoder = new Encoder(pool, table);
+    intake = new Intake(table, pool);
     records = new Records(table);
-    waiters = new Waiters(table, service, records);
-    leases = new Leases(table, service, options.leaseMs);
-    claimer = new Claimer(table, service, leases, waiters);
-    poller = new Poller(service, table.database, claimer::look);
-    types = new Types(table, service, options.leaseMs);
-    backlogs = new Backlogs(table, service, types);
-    search = new Search(table, service, records, types);
+    waiters = new Waiters(table, pool, records);
+    leases = new Leases(table, pool, options.leaseMs);
+    claimer = new Claimer(table, pool, leases, waiters, options.unfitMs);
+    poller = new Poller(pool, table.database, claimer::look);
+    types = new Types(table, pool, options.leaseMs);
+    backlogs = new Backlogs(table, pool, types);
+    search = new Search(table, pool, records, types);
     repairs = new Repairs(table, records);
-    schedules = new Schedules(table, service, encoder, options.leaseMs, claimer::look);
-    upkeep = new Upkeep(table, service, options.retentionMs, backlogs, claimer::look);
+    schedules = new Schedules(table, pool, encoder, options.leaseMs, claimer::look);
+    upkeep = new Upkeep(table, pool, options, backlogs, claimer::look);
   }
 
   /** Nothing is claimed before the paused types are known, and the first stats have true counts. */
   private Future<StoreRuntime> start() {
-    return types.sync().compose(synced -> backlogs.countIfDue()).map(counted -> startTimers());
+    return upkeep
+        .mend()
+        .compose(mended -> types.sync())
+        .compose(synced -> backlogs.countIfDue())
+        .map(counted -> startTimers());
   }
 
   private StoreRuntime startTimers() {
@@ -81,20 +88,20 @@ final class StoreRuntime implements DurableQueue {
           schedules.check();
           upkeep.run();
         };
-    service.home.every(leases.intervalMs(), tick);
-    service.home.after(1, tick);
-    service.home.after(1, poller::expectTasks);
+    pool.home.every(leases.intervalMs(), tick);
+    pool.home.after(1, tick);
+    pool.home.after(1, poller::expectTasks);
     return this;
   }
 
-  static Future<StoreRuntime> open(PoolService service, StoreOptions options) {
-    return Future.succeededFuture(service)
+  static Future<StoreRuntime> open(Pool pool, StoreOptions options) {
+    return Future.succeededFuture(pool)
         .map(options::database)
-        .map(database -> new Table(service, database))
+        .map(database -> new Table(pool, database))
         .compose(
             table ->
-                Schema.prepare(service, table)
-                    .compose(prepared -> new StoreRuntime(service, options, table).start())
+                Schema.prepare(pool, table)
+                    .compose(prepared -> new StoreRuntime(pool, options, table).start())
                     .recover(
                         failure -> table.close().transform(closed -> Future.failedFuture(failure))))
         .recover(
@@ -113,9 +120,9 @@ final class StoreRuntime implements DurableQueue {
   }
 
   private void notified(@Nullable String payload) {
-    if (payload == null || payload.equals(service.name)) {
+    if (payload == null || payload.equals(pool.name)) {
       poller.expectTasks();
-    } else if (payload.equals("cancel " + service.name)) {
+    } else if (payload.equals("cancel " + pool.name)) {
       leases.renewNow();
       types.read();
     }
@@ -136,23 +143,41 @@ final class StoreRuntime implements DurableQueue {
   /** On any thread. */
   Future<List<String>> enqueue(List<NewTask> tasks) {
     List<Encoded> encoded = encoder.encode(tasks);
-    return service.home.ask(() -> thenLook(intake.add(encoded)).map(StoreRuntime::ids));
+    return pool.home.ask(() -> thenLook(intake.add(encoded)).map(StoreRuntime::ids));
   }
 
-  /** On any thread, through a user's connection. */
+  /** On any thread, through a user's connection. If that blocks, so does all of this. */
   Future<List<String>> enqueue(
-      Function<Statement, Future<List<Row>>> connection, List<NewTask> tasks) {
+      Function<Statement, Future<List<Row>>> connection, boolean blocks, List<NewTask> tasks) {
     List<Encoded> encoded = encoder.encode(tasks);
-    return new Insertion(table, connection)
+    Function<Statement, Future<List<Row>>> own =
+        statement -> connection.apply(table.qualified(statement)).map(table::requireOwn);
+    // In a serializable transaction, reading the tasks would conflict with every other enqueue.
+    Function<Statement, Future<List<Row>>> checker =
+        statement ->
+            connection
+                .apply(table.statement(Sql.IF_SERIALIZABLE))
+                .compose(
+                    yes -> yes.isEmpty() ? own.apply(statement) : readApart(statement, blocks));
+    return new Insertion(table, own, checker)
         .runWhole(encoded)
         .onSuccess(
             inserted -> {
               if (!shared) {
                 // SQLite will not tell of the commit.
-                service.home.run(poller::expectTasks);
+                pool.home.run(poller::expectTasks);
               }
             })
         .map(StoreRuntime::ids);
+  }
+
+  /** Empty if the store does not answer. A clash of ids is then still found after the insert. */
+  private Future<List<Row>> readApart(Statement statement, boolean blocks) {
+    Supplier<Future<List<Row>>> rows =
+        () -> table.run(Role.LOOKUPS, statement).otherwise(List.of());
+    return blocks
+        ? Future.succeededFuture(pool.home.await(rows, List.of()))
+        : pool.home.ask(rows).otherwise(List.of());
   }
 
   private static List<String> ids(List<Placed> tasks) {
@@ -161,10 +186,9 @@ final class StoreRuntime implements DurableQueue {
 
   @Override
   public Future<Receipt> submit(Submission task, Consumer<TaskStatus> listener) {
-    String type = requireNonNull(task.options().getType());
     List<Encoded> encoded =
-        encoder.encode(List.of(new NewTask(type, task.payload(), task.options())));
-    return service.home.ask(
+        encoder.encode(List.of(new NewTask(task.type(), task.payload(), task.options())));
+    return pool.home.ask(
         () -> {
           if (!task.awaitsResult()) {
             return thenLook(intake.add(encoded))
@@ -184,68 +208,57 @@ final class StoreRuntime implements DurableQueue {
 
   @Override
   public Future<Optional<TaskStatus>> status(String id) {
-    return service.home.ask(() -> records.status(id));
+    return pool.home.ask(() -> records.status(id));
   }
 
   @Override
   public Future<Boolean> cancel(String id) {
-    return service.home.ask(
+    return pool.home.ask(
         () -> thenLook(records.cancel(id)).onSuccess(cancelled -> leases.renewNow()));
   }
 
   @Override
   public Future<List<TaskStatus>> dead(@Nullable String before) {
-    return service.home.ask(() -> records.dead(before));
+    return pool.home.ask(() -> records.dead(before));
   }
 
   Future<Boolean> retry(String id) {
-    return service.home.ask(() -> thenLook(records.revive(id)));
+    return pool.home.ask(() -> thenLook(records.revive(id)));
   }
 
   @Override
-  public Future<JsonObject> answer(TaskQuery query) {
-    return service.home.ask(
+  public Future<Query.Answer> answer(Query query) {
+    return pool.home.ask(
         () ->
             switch (query.kind()) {
               case LIST -> search.list(query);
-              case SHOW -> search.show(query.filter().getString("id"));
-              case COUNT -> search.count(query.filter());
-              case PREPARE -> repairs.prepare(query);
+              case SHOW -> search.show(requireNonNull(query.filter().id()));
+              case COUNT -> search.count(query);
+              case GROUP -> search.groups(query);
               case APPLY -> thenLook(repairs.apply(query)).onSuccess(changed -> leases.renewNow());
             });
   }
 
   @Override
-  public Future<JsonArray> errors(JsonObject filter) {
-    return service.home.ask(() -> search.errors(filter));
-  }
-
-  @Override
-  public Future<Void> setPaused(String type, boolean paused) {
-    return service.home.ask(
-        () -> types.setPaused(type, paused).andThen(done -> backlogs.publish()));
+  public Future<Void> override(Overrides.Change change) {
+    return pool.home.ask(() -> types.override(change).andThen(done -> backlogs.publish()));
   }
 
   /** On any thread. */
   Future<Void> schedule(String name, Schedule when, NewTask task) {
     Check.name("a schedule's name", name);
     JsonObject message = schedules.describe(task);
-    return service.home.ask(() -> schedules.declare(name, when, message));
-  }
-
-  Future<List<ScheduleStatus>> scheduleStatuses() {
-    return service.home.ask(schedules::statuses);
+    return pool.home.ask(() -> schedules.declare(name, when, message));
   }
 
   @Override
-  public Future<JsonArray> schedules() {
-    return scheduleStatuses()
-        .map(all -> new JsonArray(all.stream().map(ScheduleStatus::toJson).toList()));
+  public Future<List<ScheduleStatus>> schedules() {
+    return pool.home.ask(schedules::statuses);
   }
 
   @Override
   public Future<String> runSchedule(String name) {
-    return service.home.ask(() -> schedules.runNow(name));
+    return pool.home.ask(() -> schedules.runNow(name));
   }
 
   @Override

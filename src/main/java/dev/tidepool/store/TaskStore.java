@@ -2,7 +2,7 @@ package dev.tidepool.store;
 
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.TaskStatus;
-import dev.tidepool.internal.PoolService;
+import dev.tidepool.pool.Pool;
 import dev.tidepool.store.db.Jdbc;
 import dev.tidepool.store.db.Reactive;
 import io.vertx.core.Future;
@@ -32,9 +32,9 @@ public final class TaskStore {
    */
   public static Future<TaskStore> start(ThreadPoolManager pool, StoreOptions options) {
     StoreOptions copy = options.copy();
-    PoolService service = pool.service();
-    service.attach(copy.toJson(), () -> StoreRuntime.open(service, copy).map(runtime -> runtime));
-    return pool.start().map(started -> new TaskStore((StoreRuntime) service.store().orElseThrow()));
+    Pool parts = Pool.of(pool);
+    parts.supervision.attachStore(copy.toJson(), () -> StoreRuntime.open(parts, copy));
+    return pool.start().map(started -> new TaskStore((StoreRuntime) parts.store().orElseThrow()));
   }
 
   /** Completes with the task's id once it is committed. */
@@ -53,7 +53,8 @@ public final class TaskStore {
    */
   public Future<List<String>> enqueue(SqlClient connection, List<NewTask> tasks) {
     return Future.succeededFuture(tasks)
-        .compose(all -> runtime.enqueue(statement -> Reactive.run(connection, statement), all));
+        .compose(
+            all -> runtime.enqueue(statement -> Reactive.run(connection, statement), false, all));
   }
 
   /**
@@ -73,6 +74,7 @@ public final class TaskStore {
                 return Future.failedFuture(refused);
               }
             },
+            true,
             tasks);
     // Each step has run on this thread, so the future is complete.
     if (ids.cause() instanceof SQLException refused) {
@@ -87,7 +89,8 @@ public final class TaskStore {
 
   /**
    * Makes a task recur. Declare it at each start, on any number of nodes: it fires once across
-   * them, for as long as one that has declared it runs. The latest declaration of a name holds.
+   * them, for as long as one that has declared it runs. Of running nodes that declare it
+   * differently, the latest holds.
    */
   public Future<Void> schedule(String name, Schedule when, NewTask task) {
     return Future.succeededFuture().compose(begin -> runtime.schedule(name, when, task));
@@ -95,7 +98,7 @@ public final class TaskStore {
 
   /** All that the store has, by name. */
   public Future<List<ScheduleStatus>> schedules() {
-    return runtime.scheduleStatuses();
+    return runtime.schedules();
   }
 
   /**

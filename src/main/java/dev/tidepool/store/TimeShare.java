@@ -26,6 +26,10 @@ final class TimeShare {
     return isDue() ? 0 : 1 + NANOSECONDS.toMillis(dueAt - System.nanoTime());
   }
 
+  <T> Future<?> timeIfDue(Supplier<Future<T>> run) {
+    return isDue() ? time(run) : Future.succeededFuture();
+  }
+
   /** A run that fails is not held against it, or an outage would outlast itself. */
   <T> Future<T> time(Supplier<Future<T>> run) {
     long start = System.nanoTime();

@@ -2,9 +2,12 @@ package dev.tidepool.store;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.tidepool.api.internal.Aging;
-import dev.tidepool.internal.StoreFeed;
+import dev.tidepool.api.TaskHandler;
+import dev.tidepool.core.Lane;
+import dev.tidepool.core.Prefetch;
+import dev.tidepool.pool.Pool;
 import dev.tidepool.store.db.Row;
+import dev.tidepool.util.Aging;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -30,7 +33,10 @@ final class TypeClaims {
   /** Whether the store is thought to have ready tasks. */
   boolean available;
 
-  final StoreFeed feed;
+  final String type;
+  final Lane lane;
+  final TaskHandler handler;
+  final Prefetch prefetch;
   final Bookmarks bookmarks;
 
   private final int most;
@@ -40,10 +46,13 @@ final class TypeClaims {
   private long usualPriority;
   private long lastFairPriority = ANY_PRIORITY;
 
-  TypeClaims(String type, StoreFeed feed, int most) {
+  TypeClaims(Pool pool, String type, Runnable onRoom) {
+    this.type = type;
     bookmarks = new Bookmarks(type);
-    this.feed = feed;
-    this.most = most;
+    lane = pool.types.lane(type);
+    handler = pool.types.handler(type);
+    prefetch = new Prefetch(lane, onRoom);
+    most = Math.min(pool.options.getLoadSize(), pool.options.getQueueCapacity() / 2);
   }
 
   int reserve() {

@@ -4,7 +4,8 @@ import static java.util.concurrent.TimeUnit.DAYS;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.tidepool.api.PoolStats;
-import dev.tidepool.internal.PoolService;
+import dev.tidepool.core.Overrides;
+import dev.tidepool.pool.Pool;
 import dev.tidepool.store.db.Role;
 import dev.tidepool.store.db.Row;
 import dev.tidepool.store.db.Sql;
@@ -17,12 +18,12 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /**
- * What the nodes of a store know of each other's types: which are paused, and which some node runs.
- * Owned by the pool's context.
+ * What the nodes of a store know of each other's types: what operators have set, and which some
+ * node runs. Owned by the pool's context.
  */
 final class Types {
   private final Table table;
-  private final PoolService service;
+  private final Pool pool;
 
   /** A node that has not named a type for this long no longer runs it. */
   private final long silenceMs;
@@ -34,9 +35,9 @@ final class Types {
   private long announceAt = System.nanoTime();
   private Future<?> syncing = Future.succeededFuture();
 
-  Types(Table table, PoolService service, long leaseMs) {
+  Types(Table table, Pool pool, long leaseMs) {
     this.table = table;
-    this.service = service;
+    this.pool = pool;
     silenceMs = leaseMs;
   }
 
@@ -57,7 +58,7 @@ final class Types {
   }
 
   private Future<?> announce() {
-    List<String> handled = service.isDraining() ? List.of() : service.types.handled();
+    List<String> handled = pool.scheduler.isDraining() ? List.of() : pool.types.handled();
     if (handled.equals(announced) && System.nanoTime() - announceAt < 0) {
       return Future.succeededFuture();
     }
@@ -77,9 +78,19 @@ final class Types {
               known = names(rows, row -> true);
               registered = names(rows, row -> row.number("silent_ms") < silenceMs);
               paused = names(rows, row -> row.number("paused") == 1);
-              service.types.setPaused(paused);
+              pool.scheduler.override(
+                  rows.stream()
+                      .collect(Collectors.toMap(row -> row.text("type"), Types::overrides)));
               return null;
             });
+  }
+
+  private static Overrides overrides(Row row) {
+    return new Overrides(
+        row.number("paused") == 1,
+        (int) row.number("min_limit"),
+        (int) row.number("max_limit"),
+        row.number("relearnings"));
   }
 
   private static Set<String> names(List<Row> rows, Predicate<Row> chosen) {
@@ -87,17 +98,21 @@ final class Types {
   }
 
   /** A name that neither a node nor a stored task has is taken for a typing mistake. */
-  Future<Void> setPaused(String type, boolean isPaused) {
+  Future<Void> override(Overrides.Change change) {
+    String type = change.type();
     return read()
         .compose(
             read -> {
-              PoolStats.Stored stored = service.totals().stored();
+              PoolStats.Stored stored = pool.scheduler.stats(false).stored();
               if (!known.contains(type)
-                  && !service.types.has(type)
+                  && !pool.types.has(type)
                   && (stored == null || !stored.types().containsKey(type))) {
-                throw service.types.unknown(type);
+                throw pool.types.unknown(type);
               }
-              return table.insist(Role.LOOKUPS, table.statement(Sql.PAUSE, type, isPaused ? 1 : 0));
+              return table.insist(
+                  Role.LOOKUPS,
+                  table.statement(
+                      Sql.OVERRIDE, type, change.action().name(), change.min(), change.max()));
             })
         .compose(written -> read());
   }

@@ -2,14 +2,14 @@ package dev.tidepool.store;
 
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskStatus;
-import dev.tidepool.api.internal.Failures;
-import dev.tidepool.api.internal.Guard;
-import dev.tidepool.internal.PoolService;
+import dev.tidepool.core.Outcomes;
+import dev.tidepool.pool.Pool;
 import dev.tidepool.store.Insertion.Placed;
 import dev.tidepool.store.db.Role;
 import dev.tidepool.store.db.Row;
 import dev.tidepool.store.db.Sql;
 import dev.tidepool.store.db.Table;
+import dev.tidepool.util.Guard;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonArray;
 import java.util.HashMap;
@@ -38,7 +38,7 @@ final class Waiters {
   private record Awaited(Placed task, Set<Consumer<TaskStatus>> senders) {}
 
   private final Table table;
-  private final PoolService service;
+  private final Pool pool;
   private final Records records;
   private final TimeShare share = new TimeShare(10, 0);
 
@@ -49,9 +49,9 @@ final class Waiters {
   private long pollMs = SOONEST_POLL_MS;
   private boolean polling;
 
-  Waiters(Table table, PoolService service, Records records) {
+  Waiters(Table table, Pool pool, Records records) {
     this.table = table;
-    this.service = service;
+    this.pool = pool;
     this.records = records;
   }
 
@@ -72,7 +72,7 @@ final class Waiters {
       // A bus sender's timeout cannot be seen, and this one is the likeliest to have had it.
       Consumer<TaskStatus> oldest = same.senders.iterator().next();
       remove(same.task.id(), oldest);
-      oldest.accept(Failures.status(same.task.id(), same.task.type(), full));
+      oldest.accept(Outcomes.unrun(same.task.id(), same.task.type(), full));
     }
     count++;
   }
@@ -93,7 +93,7 @@ final class Waiters {
         .add(sender);
     pollMs = SOONEST_POLL_MS;
     pollLater();
-    return () -> service.home.run(() -> remove(task.id(), sender));
+    return () -> pool.home.run(() -> remove(task.id(), sender));
   }
 
   private void remove(String id, Consumer<TaskStatus> sender) {
@@ -135,7 +135,7 @@ final class Waiters {
   private void pollLater() {
     if (!polling && !byId.isEmpty()) {
       polling = true;
-      service.home.after(Math.max(pollMs, share.millisUntilDue()), this::poll);
+      pool.home.after(Math.max(pollMs, share.millisUntilDue()), this::poll);
       pollMs = Math.min(SLOWEST_POLL_MS, 2 * pollMs);
     }
   }
@@ -176,15 +176,11 @@ final class Waiters {
         ? Future.succeededFuture()
         : records
             .status(task.id())
-            .onSuccess(
-                found ->
-                    found
-                        .filter(status -> status.state().compareTo(TaskStatus.State.RUNNING) > 0)
-                        .ifPresent(this::tell));
+            .onSuccess(found -> found.filter(TaskStatus::hasEnded).ifPresent(this::tell));
   }
 
   private static TaskStatus gone(Placed task) {
-    return Failures.status(
+    return Outcomes.unrun(
         task.id(),
         task.type(),
         new PoolException(
@@ -196,6 +192,6 @@ final class Waiters {
         new PoolException(
             PoolException.Reason.CLOSED, "the pool closed; the task stays in the store");
     List.copyOf(byId.values())
-        .forEach(awaited -> tell(Failures.status(awaited.task.id(), awaited.task.type(), closed)));
+        .forEach(awaited -> tell(Outcomes.unrun(awaited.task.id(), awaited.task.type(), closed)));
   }
 }

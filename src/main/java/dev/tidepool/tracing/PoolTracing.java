@@ -6,9 +6,9 @@ import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.ITask;
 import dev.tidepool.api.Retry;
 import dev.tidepool.api.TaskContext;
-import dev.tidepool.api.internal.Failures;
-import dev.tidepool.internal.PoolService;
-import dev.tidepool.internal.StoreFeed;
+import dev.tidepool.pool.Pool;
+import dev.tidepool.util.Failures;
+import dev.tidepool.verticle.Task;
 import io.opentelemetry.api.OpenTelemetry;
 import io.opentelemetry.api.trace.Span;
 import io.opentelemetry.api.trace.SpanBuilder;
@@ -54,16 +54,16 @@ public final class PoolTracing {
 
   /** Call it on every node that enqueues or runs the pool's tasks, before the pool starts. */
   public static void bind(ThreadPoolManager pool, OpenTelemetry telemetry) {
-    PoolService service = pool.service();
+    Pool service = Pool.of(pool);
     service.members.attach(
         service.members.of(Vertx.currentContext()),
         PoolTracing.class,
         () -> new PoolTracing(pool.name(), telemetry).install(service));
   }
 
-  private Runnable install(PoolService service) {
+  private Runnable install(Pool service) {
     service.traceHeaders = this::headers;
-    Runnable removeHook = service.members.install(this::around);
+    Runnable removeHook = service.runtime.hooks.add(this::around);
     return () -> {
       service.traceHeaders = Map::of;
       removeHook.run();
@@ -79,7 +79,7 @@ public final class PoolTracing {
 
   @SuppressWarnings("try") // A scope is only ever closed.
   private void around(TaskContext task, ITask body) throws Throwable {
-    if (!(task instanceof StoreFeed.Claimed stored)) {
+    if (!(task instanceof Task stored && stored.waitingSince() > 0)) {
       body.executeTask();
       return;
     }
@@ -91,16 +91,25 @@ public final class PoolTracing {
           .startSpan()
           .end();
     }
-    Span attempt = span("process", task, parent).setSpanKind(SpanKind.CONSUMER).startSpan();
+    Span attempt =
+        span("process", task, parent)
+            .setSpanKind(SpanKind.CONSUMER)
+            .setAttribute("messaging.operation.type", "process")
+            .startSpan();
     try (Scope unused = parent.with(attempt).makeCurrent()) {
       body.executeTask();
       if (task.isCancelled()) {
-        attempt.setStatus(StatusCode.ERROR, "the attempt was called off");
+        attempt
+            .setStatus(StatusCode.ERROR, "the attempt was called off")
+            .setAttribute("error.type", "cancelled");
       }
     } catch (Throwable thrown) {
       Throwable failure =
           thrown instanceof Retry && thrown.getCause() != null ? thrown.getCause() : thrown;
-      attempt.setStatus(StatusCode.ERROR).recordException(Failures.printable(failure));
+      attempt
+          .setStatus(StatusCode.ERROR)
+          .setAttribute("error.type", failure.getClass().getName())
+          .recordException(Failures.printable(failure));
       throw thrown;
     } finally {
       attempt.end();
@@ -112,6 +121,7 @@ public final class PoolTracing {
         .spanBuilder(operation + " " + task.type())
         .setParent(parent)
         .setAttribute("messaging.system", "tidepool")
+        .setAttribute("messaging.operation.name", operation)
         .setAttribute("messaging.destination.name", pool)
         .setAttribute("messaging.message.id", task.id())
         .setAttribute("tidepool.attempt", task.attempt());

@@ -41,12 +41,12 @@ final class Census {
     List<WorkerVerticle> runnable = new ArrayList<>();
     for (WorkerVerticle verticle : verticles) {
       Thread thread = verticle.ownThread();
-      Thread.State state = verticle.worker.isInBody() ? thread.getState() : null;
+      Thread.State state = verticle.worker.get() != null ? thread.getState() : null;
       if (state == Thread.State.RUNNABLE && !virtual) {
         runnable.add(verticle);
       } else if (state == Thread.State.RUNNABLE) {
         // A virtual thread parks for I/O too, so it is runnable only while it wants a carrier.
-        verticle.worker.setActivity(Worker.Activity.COMPUTING);
+        verticle.worker.setActivity(Worker.Activity.COMPUTING, 0);
       } else {
         Object blocker = state == null ? null : LockSupport.getBlocker(thread);
         boolean parked =
@@ -69,7 +69,7 @@ final class Census {
       runnable
           .get(i)
           .worker
-          .setActivity(computes ? Worker.Activity.COMPUTING : Worker.Activity.BLOCKED);
+          .setActivity(computes ? Worker.Activity.COMPUTING : Worker.Activity.BLOCKED, 0);
     }
   }
 }

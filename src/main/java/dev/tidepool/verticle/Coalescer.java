@@ -1,6 +1,6 @@
 package dev.tidepool.verticle;
 
-import static java.util.concurrent.TimeUnit.SECONDS;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
@@ -10,9 +10,9 @@ import org.jspecify.annotations.Nullable;
  * stands for. Any thread may offer; items leave on the supervisor's context.
  */
 final class Coalescer<T> {
-  private static final long WINDOW = SECONDS.toNanos(1);
+  private static final long WINDOW_MS = 1_000;
 
-  private final PoolRuntime pool;
+  private final Home home;
   private final BiConsumer<T, Long> sink;
 
   // Owned by this object's monitor.
@@ -21,15 +21,15 @@ final class Coalescer<T> {
   private @Nullable T latest;
   private long count;
 
-  Coalescer(PoolRuntime pool, BiConsumer<T, Long> sink) {
-    this.pool = pool;
+  Coalescer(Home home, BiConsumer<T, Long> sink) {
+    this.home = home;
     this.sink = sink;
   }
 
   void offer(T item) {
     synchronized (this) {
       // An Error may have cost an open window its timer.
-      if (windowOpen && System.nanoTime() - openedAt < 10 * WINDOW) {
+      if (windowOpen && System.nanoTime() - openedAt < MILLISECONDS.toNanos(10 * WINDOW_MS)) {
         latest = item;
         count++;
         return;
@@ -37,9 +37,9 @@ final class Coalescer<T> {
       windowOpen = true;
       openedAt = System.nanoTime();
     }
-    pool.atHome(
+    home.run(
         () -> {
-          Internals.schedule(pool.home(), WINDOW, this::endWindow);
+          home.after(WINDOW_MS, this::endWindow);
           sink.accept(item, 1L);
         });
   }
@@ -52,7 +52,7 @@ final class Coalescer<T> {
         return;
       }
     }
-    Internals.schedule(pool.home(), WINDOW, this::endWindow);
+    home.after(WINDOW_MS, this::endWindow);
     flush();
   }
 

@@ -2,8 +2,9 @@ package dev.tidepool.verticle;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.tidepool.api.internal.Log;
-import dev.tidepool.api.internal.PoolEvent;
+import dev.tidepool.util.Failures;
+import dev.tidepool.util.Log;
+import dev.tidepool.util.PoolEvent;
 import io.vertx.core.json.Json;
 import io.vertx.core.json.JsonObject;
 import java.util.ArrayDeque;
@@ -32,8 +33,8 @@ public final class EventFeed {
   EventFeed(PoolRuntime pool) {
     this.pool = pool;
     for (PoolEvent.Kind kind : PoolEvent.Kind.values()) {
-      published.put(kind, new Coalescer<>(pool, this::publishNow));
-      logged.put(kind, new Coalescer<>(pool, this::logNow));
+      published.put(kind, new Coalescer<>(pool.home, this::publishNow));
+      logged.put(kind, new Coalescer<>(pool.home, this::logNow));
     }
   }
 
@@ -48,22 +49,23 @@ public final class EventFeed {
         .toList();
   }
 
-  void publish(PoolEvent event) {
+  public void publish(PoolEvent whole) {
+    PoolEvent event = whole.small();
     if (event.kind() == PoolEvent.Kind.TASK_FAILED) {
       synchronized (failures) {
-        failures.addFirst(new Failure(event.withoutThrown(), System.currentTimeMillis()));
+        failures.addFirst(new Failure(event, System.currentTimeMillis()));
         if (failures.size() > FAILURES_KEPT) {
           failures.removeLast();
         }
       }
     }
     if (event.kind().floods) {
-      requireNonNull(published.get(event.kind())).offer(event.withoutThrown());
+      requireNonNull(published.get(event.kind())).offer(event);
     } else {
-      pool.atHome(() -> publishNow(event, 1));
+      pool.home.run(() -> publishNow(event, 1));
     }
     if (event.logged()) {
-      log(event);
+      log(whole);
     }
   }
 
@@ -85,7 +87,9 @@ public final class EventFeed {
   }
 
   private void publishNow(PoolEvent event, long count) {
-    pool.observers.event(event.kind().label, count);
+    pool.observers.event(
+        event.kind().label,
+        event.details().get("firings") instanceof Long firings ? firings : count);
     pool.vertx.eventBus().publish(pool.options.getName() + ".events", toJson(event, count));
   }
 
@@ -93,10 +97,7 @@ public final class EventFeed {
     StringBuilder line =
         new StringBuilder(
             pool.options.getName() + ": " + event.kind().label + ": " + event.reason());
-    JsonObject details = new JsonObject(new TreeMap<>(event.details().get()));
-    if (event.thrown() != null) {
-      details.getMap().keySet().removeAll(List.of("stack", "causes"));
-    }
+    JsonObject details = new JsonObject(new TreeMap<>(event.details()));
     if (count > 1) {
       details.put("count", count);
     }
@@ -115,11 +116,15 @@ public final class EventFeed {
         new JsonObject()
             .put("event", event.kind().label)
             .put("pool", pool.options.getName())
-            .put("node", pool.node)
+            .put("node", pool.peers.self)
             .put("time", System.currentTimeMillis())
             .put("reason", event.reason())
             .put("count", count);
-    event.details().get().forEach(json::put);
+    event.details().forEach(json::put);
+    Throwable thrown = event.thrown();
+    if (thrown != null) {
+      json.mergeIn(Failures.toJson(thrown, false)).remove("error");
+    }
     return json;
   }
 }

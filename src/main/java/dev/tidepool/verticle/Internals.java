@@ -1,9 +1,8 @@
 package dev.tidepool.verticle;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.tidepool.api.internal.Guard;
+import dev.tidepool.util.Guard;
 import io.vertx.core.Closeable;
 import io.vertx.core.Context;
 import io.vertx.core.Deployable;
@@ -17,9 +16,12 @@ import io.vertx.core.internal.CloseFuture;
 import io.vertx.core.internal.ContextInternal;
 import io.vertx.core.internal.VertxInternal;
 import io.vertx.core.internal.WorkerExecutorInternal;
+import io.vertx.core.internal.WorkerPool;
 import io.vertx.core.internal.deployment.Deployment;
 import io.vertx.core.internal.deployment.DeploymentContext;
 import io.vertx.core.spi.context.storage.ContextLocal;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -53,39 +55,26 @@ public final class Internals {
               + (ours.isNamed() ? ours.getName() : "ALL-UNNAMED"));
     }
     Context context = withoutDeployment(vertx.getOrCreateContext());
-    new ContextFuture<>(context).publish(bodyContext(null, context), null);
+    new ContextFuture<>(context).settle(bodyContext(null, context), null);
     leave(context, enter(context));
     topLevelDeployments(vertx);
     deploymentOf(context);
-    // No thread is started until something is run.
-    privateThread(context, "tidepool-worker-0", false).release.run();
+    MethodType pool = MethodType.methodType(WorkerPool.class);
+    try {
+      MethodHandles.lookup().findVirtual(WorkerExecutorInternal.class, "pool", pool);
+    } catch (ReflectiveOperationException missing) {
+      throw new LinkageError(missing.toString(), missing);
+    }
   }
 
   /**
    * A future whose listeners run on a context or, without one, on the completing thread. Vert.x
    * casts the futures that it composes to its own class, so one with more methods must extend that.
    */
-  @SuppressWarnings({"NullAway", "UnsynchronizedOverridesSynchronized"}) // A result may be null.
+  @SuppressWarnings("NullAway") // A result may be null.
   public static class ContextFuture<T extends @Nullable Object> extends FutureImpl<T> {
-    /** Publishes the two after it. */
-    private volatile boolean published;
-
-    private @Nullable T result;
-    private @Nullable Throwable failure;
-
     public ContextFuture(@Nullable Context context) {
       super((ContextInternal) context);
-    }
-
-    /** Makes it read as complete. Its listeners wait for {@link #tellListeners}. */
-    final void publish(T result, @Nullable Throwable failure) {
-      this.result = result;
-      this.failure = failure;
-      published = true;
-    }
-
-    final void tellListeners() {
-      settle(result, failure);
     }
 
     public final void settle(T result, @Nullable Throwable failure) {
@@ -105,31 +94,6 @@ public final class Internals {
       if (!tryRunOn(context(), () -> settle(result, failure))) {
         settle(result, failure);
       }
-    }
-
-    @Override
-    public final boolean isComplete() {
-      return published || super.isComplete();
-    }
-
-    @Override
-    public final boolean succeeded() {
-      return published ? failure == null : super.succeeded();
-    }
-
-    @Override
-    public final boolean failed() {
-      return published ? failure != null : super.failed();
-    }
-
-    @Override
-    public final T result() {
-      return published ? result : super.result();
-    }
-
-    @Override
-    public final @Nullable Throwable cause() {
-      return published ? failure : super.cause();
     }
   }
 
@@ -196,29 +160,18 @@ public final class Internals {
   }
 
   /**
-   * A timer finer than a millisecond, which undeploying does not cancel. Returns what cancels it.
+   * A timer finer than a millisecond, which undeploying does not cancel and which needs no memory
+   * to fire. With a period of 0 it fires once. Returns what cancels it.
    */
-  static Runnable schedule(Context context, long nanos, Runnable action) {
-    var scheduled =
-        ((ContextInternal) context)
-            .nettyEventLoop()
-            .schedule(guarded(context, action), nanos, NANOSECONDS);
-    return () -> scheduled.cancel(false);
-  }
-
-  /** A periodic timer that, unlike Vert.x's, needs no memory to fire. Returns what cancels it. */
-  static Runnable repeat(Context context, long millis, Runnable action) {
-    var scheduled =
-        ((ContextInternal) context)
-            .nettyEventLoop()
-            .scheduleAtFixedRate(guarded(context, action), millis, millis, MILLISECONDS);
-    return () -> scheduled.cancel(false);
-  }
-
-  /** Made ahead, since the heap may be full when the timer fires. */
-  private static Runnable guarded(Context context, Runnable action) {
+  static Runnable schedule(Context context, long nanos, long period, Runnable action) {
+    ContextInternal internal = (ContextInternal) context;
     Runnable guarded = () -> Guard.run(action);
-    return () -> ((ContextInternal) context).dispatch(guarded);
+    Runnable fire = () -> internal.dispatch(guarded);
+    var scheduled =
+        period == 0
+            ? internal.nettyEventLoop().schedule(fire, nanos, NANOSECONDS)
+            : internal.nettyEventLoop().scheduleAtFixedRate(fire, nanos, period, NANOSECONDS);
+    return () -> scheduled.cancel(false);
   }
 
   /**
@@ -378,13 +331,11 @@ public final class Internals {
     ((VertxInternal) vertx).addCloseHook(done -> action.get().onComplete(done));
   }
 
-  /** Null outside a cluster. */
-  static @Nullable String nodeId(Vertx vertx) {
-    return vertx.isClustered() ? ((VertxInternal) vertx).clusterManager().getNodeId() : null;
+  static String nodeId(Vertx clustered) {
+    return ((VertxInternal) clustered).clusterManager().getNodeId();
   }
 
-  /** The ids of the cluster's nodes; none outside one. */
-  public static List<String> nodes(Vertx vertx) {
-    return vertx.isClustered() ? ((VertxInternal) vertx).clusterManager().getNodes() : List.of();
+  static List<String> nodes(Vertx clustered) {
+    return ((VertxInternal) clustered).clusterManager().getNodes();
   }
 }

@@ -7,11 +7,11 @@ import dev.tidepool.api.LoadSummary;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskSource;
-import dev.tidepool.api.internal.Backoff;
-import dev.tidepool.api.internal.Failures;
-import dev.tidepool.api.internal.PoolEvent;
 import dev.tidepool.core.JobSpec;
 import dev.tidepool.core.Prefetch;
+import dev.tidepool.util.Backoff;
+import dev.tidepool.util.Failures;
+import dev.tidepool.util.PoolEvent;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.ArrayDeque;
@@ -22,26 +22,24 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Fills the queue from one {@link TaskSource} and tells it the outcomes. Its thread owns the source
  * and the plain fields; other threads only leave notes and ask for a turn.
  */
-public final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
-  /** Applies a type's defaults to the options that a source gives. Throws for an unknown type. */
-  @FunctionalInterface
-  public interface Specs {
-    JobSpec of(@Nullable TaskOptions options, Prefetch prefetch);
-  }
-
+final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
   private static final long LEAST_BACKOFF_CAP_MS = 30_000;
   private static final long HELD_RETRY_MS = 10;
 
   final Promise<LoadSummary> summary = Promise.promise();
 
   private final TaskSource<T> source;
-  private final Specs specs;
+
+  /** Applies a type's defaults to the options that the source gives. Throws for a bad type. */
+  private final BiFunction<@Nullable TaskOptions, Prefetch, JobSpec> specs;
+
   private final Prefetch prefetch = new Prefetch(null, this::nudge);
   private final AtomicBoolean turnRequested = new AtomicBoolean(true);
   private final Queue<Loaded> outcomes = new ConcurrentLinkedQueue<>();
@@ -67,24 +65,23 @@ public final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
 
   private final class Loaded extends Task {
     final T task;
-    @Nullable Throwable failure;
-    boolean neverRan;
 
     Loaded(T task, JobSpec spec) {
-      super(spec, Kind.ITASK, task, null);
+      super(spec, 0, Kind.ITASK, task, null);
       this.task = task;
     }
 
     @Override
     protected void onOutcome(@Nullable Object result, @Nullable Throwable failure) {
-      this.failure = failure;
-      neverRan = wasReturned();
       outcomes.add(this);
       nudge();
     }
   }
 
-  LoaderVerticle(PoolRuntime pool, TaskSource<T> source, Specs specs) {
+  LoaderVerticle(
+      PoolRuntime pool,
+      TaskSource<T> source,
+      BiFunction<@Nullable TaskOptions, Prefetch, JobSpec> specs) {
     super(pool, "loader", false);
     this.source = source;
     this.specs = specs;
@@ -171,10 +168,10 @@ public final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
       Loaded job = outcomes.remove();
       inPool--;
       cutShort |=
-          job.failure instanceof PoolException why
+          job.failure() instanceof PoolException why
               && why.reason() == PoolException.Reason.CLOSED
               && pool.scheduler.isDraining();
-      tell(job.task, job.failure, job.neverRan);
+      tell(job.task, job.failure(), job.wasReturned());
     }
     return count > 0;
   }
@@ -222,7 +219,7 @@ public final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
   private void pollIn(long waitMs) {
     cancelTimer.run();
     cancelTimer =
-        pool.after(
+        pool.home.after(
             waitMs,
             () -> {
               pollDue = true;
@@ -247,7 +244,7 @@ public final class LoaderVerticle<T extends ITask> extends OwnThreadVerticle {
   private void hold(T task) {
     try {
       TaskOptions options = source.options(requireNonNull(task, "the source returned a null task"));
-      JobSpec spec = specs.of(options, prefetch);
+      JobSpec spec = specs.apply(options, prefetch);
       if (spec.delayMs() > 0 && pool.options.getQueueCapacity() == 0) {
         throw new PoolException(
             PoolException.Reason.QUEUE_FULL, "a delayed task needs a queueCapacity above 0");

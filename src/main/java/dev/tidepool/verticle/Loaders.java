@@ -3,16 +3,21 @@ package dev.tidepool.verticle;
 import dev.tidepool.api.ITask;
 import dev.tidepool.api.LoadSummary;
 import dev.tidepool.api.PoolException;
+import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskSource;
-import dev.tidepool.api.internal.PoolEvent;
+import dev.tidepool.core.JobSpec;
+import dev.tidepool.core.Prefetch;
+import dev.tidepool.util.PoolEvent;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiFunction;
+import org.jspecify.annotations.Nullable;
 
 /** The loader verticles of a pool, one for each source. Owned by the supervisor's context. */
-final class Loaders {
+public final class Loaders {
   private final PoolRuntime pool;
 
   /** Each loader, and the end of its thread. */
@@ -22,7 +27,8 @@ final class Loaders {
     this.pool = pool;
   }
 
-  <T extends ITask> Future<LoadSummary> add(TaskSource<T> source, LoaderVerticle.Specs specs) {
+  public <T extends ITask> Future<LoadSummary> add(
+      TaskSource<T> source, BiFunction<@Nullable TaskOptions, Prefetch, JobSpec> specs) {
     if (!pool.scheduler.isAccepting() || pool.scheduler.isDraining()) {
       return Future.failedFuture(
           new PoolException(PoolException.Reason.CLOSED, "the pool is closed"));
@@ -36,11 +42,11 @@ final class Loaders {
     loader
         .summary
         .future()
-        .onComplete(over -> pool.atHome(() -> loader.dismiss().onComplete(ended)));
+        .onComplete(over -> pool.home.run(() -> loader.dismiss().onComplete(ended)));
     return loader.summary.future();
   }
 
-  Future<Integer> topUp() {
+  public Future<Integer> topUp() {
     Future<Integer> total = Future.succeededFuture(0);
     for (LoaderVerticle<?> loader : loaders.keySet()) {
       total = total.compose(sum -> loader.topUp().map(added -> sum + added));
@@ -48,36 +54,26 @@ final class Loaders {
     return total;
   }
 
-  /** Lets each source hear its last outcomes, and gives up on those that take longer than this. */
-  Future<?> stop(long nanos) {
-    Promise<Void> done = Promise.promise();
-    Runnable cancelTimer =
-        Internals.schedule(
-            pool.home(),
-            nanos,
-            () -> {
-              for (LoaderVerticle<?> loader : List.copyOf(loaders.keySet())) {
-                loader.abandon();
-                PoolException why =
-                    new PoolException(
-                        PoolException.Reason.CLOSED,
-                        "the source did not return within drainTimeoutMs");
-                if (loader.summary.tryFail(why)) {
-                  pool.report(new PoolEvent(PoolEvent.Kind.LOAD_FAILED, why.toString(), Map.of()));
-                }
-              }
-              done.tryComplete();
-            });
+  /** Completes when each source has heard its last outcomes. */
+  Future<?> stop() {
     for (LoaderVerticle<?> loader : loaders.keySet()) {
       loader.interruptLoad();
       loader.nudge();
     }
-    Future.join(List.copyOf(loaders.values()))
-        .onComplete(
-            all -> {
-              cancelTimer.run();
-              done.tryComplete();
-            });
-    return done.future();
+    return Future.join(List.copyOf(loaders.values()));
+  }
+
+  /** Gives up on those that have not. */
+  void abandon() {
+    for (LoaderVerticle<?> loader : List.copyOf(loaders.keySet())) {
+      loader.abandon();
+      PoolException why =
+          new PoolException(
+              PoolException.Reason.CLOSED, "the source did not return within drainTimeoutMs");
+      if (loader.summary.tryFail(why)) {
+        pool.events.publishLast(
+            new PoolEvent(PoolEvent.Kind.LOAD_FAILED, why.toString(), Map.of()));
+      }
+    }
   }
 }

@@ -2,7 +2,7 @@ package dev.tidepool.verticle;
 
 import dev.tidepool.api.PoolObserver;
 import dev.tidepool.api.PoolStats;
-import dev.tidepool.api.internal.Log;
+import dev.tidepool.util.Log;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 

@@ -8,7 +8,10 @@ import io.vertx.core.DeploymentOptions;
 import io.vertx.core.Future;
 import io.vertx.core.ThreadingModel;
 import io.vertx.core.VerticleBase;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ThreadFactory;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,6 +23,7 @@ import org.jspecify.annotations.Nullable;
  */
 public abstract class OwnThreadVerticle extends VerticleBase {
   final PoolRuntime pool;
+  final boolean isBorrowed;
 
   private final boolean virtual;
   private final Slots slots;
@@ -40,7 +44,17 @@ public abstract class OwnThreadVerticle extends VerticleBase {
     slots = Slots.of(pool.vertx, prefix);
     slot = slots.take();
     poolName = prefix + slot;
-    own = Internals.privateThread(pool.deployer(), poolName, virtual);
+    ThreadFactory threads = role.equals("worker") ? pool.borrowedThreads : null;
+    isBorrowed = threads != null;
+    own =
+        threads == null
+            ? Internals.privateThread(pool.home.deployer(), poolName, virtual)
+            : plainThread(threads);
+  }
+
+  private static Internals.PrivateThread plainThread(ThreadFactory threads) {
+    ExecutorService executor = Executors.newSingleThreadExecutor(threads);
+    return new Internals.PrivateThread(executor, executor::shutdown, executor::shutdown);
   }
 
   /** Runs on the verticle's thread, and returns when there is nothing to do. */
@@ -63,7 +77,7 @@ public abstract class OwnThreadVerticle extends VerticleBase {
    * queued ahead of the next turn, and not behind a task that may never end.
    */
   final synchronized Future<String> deploy() {
-    if (deployed == null && dismissed == null) {
+    if (deployed == null && dismissed == null && !isBorrowed) {
       DeploymentOptions options =
           virtual
               ? new DeploymentOptions().setThreadingModel(ThreadingModel.VIRTUAL_THREAD)
@@ -76,9 +90,9 @@ public abstract class OwnThreadVerticle extends VerticleBase {
               .compose(
                   ready ->
                       Internals.within(
-                          pool.deployer(), () -> pool.vertx.deployVerticle(this, options)));
+                          pool.home.deployer(), () -> pool.vertx.deployVerticle(this, options)));
     }
-    return requireNonNullElse(deployed, Future.failedFuture("dismissed"));
+    return requireNonNullElse(deployed, Future.failedFuture("it is not deployed"));
   }
 
   private void turnAtHome() {
@@ -106,11 +120,15 @@ public abstract class OwnThreadVerticle extends VerticleBase {
       Thread.currentThread().setName(poolName + "-virtual");
     }
     thread = Thread.currentThread();
-    Context previous = Internals.enter(pool.home());
+    if (isBorrowed) {
+      action.run();
+      return;
+    }
+    Context previous = Internals.enter(pool.home.context());
     try {
       action.run();
     } finally {
-      Internals.leave(pool.home(), previous);
+      Internals.leave(pool.home.context(), previous);
     }
   }
 
@@ -124,9 +142,12 @@ public abstract class OwnThreadVerticle extends VerticleBase {
    */
   final synchronized Future<Void> dismiss() {
     if (dismissed == null) {
-      Internals.ContextFuture<Boolean> idle = new Internals.ContextFuture<>(pool.deployer());
+      Internals.ContextFuture<Boolean> idle = new Internals.ContextFuture<>(pool.home.deployer());
       if (!execute(() -> idle.settle(true, null))) {
         idle.settle(true, null);
+      }
+      if (isBorrowed) {
+        own.abandon().run();
       }
       Future<?> undeployed = deployed == null ? idle : deployed.compose(pool.vertx::undeploy);
       dismissed =

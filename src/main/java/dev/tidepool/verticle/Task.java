@@ -5,12 +5,12 @@ import static java.util.Objects.requireNonNull;
 import dev.tidepool.api.ITask;
 import dev.tidepool.api.TaskContext;
 import dev.tidepool.api.TaskHandler;
-import dev.tidepool.api.TaskHook;
-import dev.tidepool.api.internal.CancelActions;
 import dev.tidepool.core.Job;
 import dev.tidepool.core.JobSpec;
+import dev.tidepool.util.CancelActions;
 import io.vertx.core.Context;
 import io.vertx.core.json.JsonObject;
+import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -34,15 +34,11 @@ public abstract class Task extends Job implements TaskContext {
   private final Kind kind;
   private final Object body;
 
-  /** As its submitter left it; null for the pool's own. */
-  @Nullable TaskHook hook;
+  /** As its submitter left them; null for the pool's own. */
+  @Nullable List<Hooks.Bound> hooks;
 
   /** Of the present attempt. Null until it asks for one. */
   private volatile @Nullable CancelActions cancelActions;
-
-  protected Task(JobSpec spec, Kind kind, Object body, @Nullable Context submitter) {
-    this(spec, 0, kind, body, submitter);
-  }
 
   protected Task(
       JobSpec spec, int earlierAttempts, Kind kind, Object body, @Nullable Context submitter) {
@@ -71,15 +67,23 @@ public abstract class Task extends Job implements TaskContext {
     CancelActions actions =
         Objects.requireNonNullElseGet(cancelActions, () -> new CancelActions(this::isCancelled));
     cancelActions = actions;
-    return actions.add(action);
+    return actions.add(action::executeTask)::run;
   }
 
   @Override
   protected final void onAborted() {
     CancelActions actions = cancelActions;
     if (actions != null && !actions.isEmpty() && isCancelled()) {
-      actions.runAllElsewhere();
+      CancelActions.runElsewhere(actions::runAll);
     }
+  }
+
+  /**
+   * On its worker: when a stored task began to wait for this attempt, in epoch milliseconds; else
+   * 0.
+   */
+  public long waitingSince() {
+    return 0;
   }
 
   /** If false, the attempt ends without its hooks and its body. */

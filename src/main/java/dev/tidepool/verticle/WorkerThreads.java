@@ -2,8 +2,8 @@ package dev.tidepool.verticle;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.tidepool.api.internal.Failures;
-import dev.tidepool.api.internal.Guard;
+import dev.tidepool.util.Failures;
+import dev.tidepool.util.Guard;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.Optional;
@@ -14,7 +14,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** Starts and ends the worker verticles that the scheduler asks for. Safe on any thread. */
-final class WorkerThreads {
+public final class WorkerThreads {
   /** Up to so many are deployed before their first task. A surge beyond that works first. */
   private static final int DEPLOYED_AT_ONCE = 8;
 
@@ -99,7 +99,7 @@ final class WorkerThreads {
   /**
    * Completes once no worker is being started or ended, and fails if not even one can be started.
    */
-  Future<Void> settled() {
+  public Future<Void> settled() {
     Promise<Void> settled = Promise.promise();
     awaitingSettled.add(settled);
     tellIfSettled();

@@ -2,14 +2,9 @@ package dev.tidepool.verticle;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.tidepool.api.ITask;
-import dev.tidepool.api.TaskContext;
-import dev.tidepool.api.TaskHook;
-import dev.tidepool.api.internal.CurrentTask;
 import dev.tidepool.core.Job;
 import dev.tidepool.core.Worker;
 import io.vertx.core.Context;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One worker: pulls jobs from the queue and runs each on its submitter's context. */
@@ -30,7 +25,12 @@ final class WorkerVerticle extends OwnThreadVerticle {
 
         @Override
         protected void retire() {
-          pool.atHome(() -> pool.workers.retire(WorkerVerticle.this));
+          // Vert.x ends its event loops right after its worker pool.
+          if (isBorrowed) {
+            pool.workers.retire(WorkerVerticle.this);
+          } else {
+            pool.home.run(() -> pool.workers.retire(WorkerVerticle.this));
+          }
         }
 
         @Override
@@ -59,20 +59,13 @@ final class WorkerVerticle extends OwnThreadVerticle {
         }
       };
 
-  private final Supplier<@Nullable TaskContext> currentTask = this::currentTask;
-
   WorkerVerticle(PoolRuntime pool, boolean deployedFirst) {
     super(pool, "worker", pool.options.isVirtualThreads());
     deployed = deployedFirst;
   }
 
-  private @Nullable TaskContext currentTask() {
-    return (Task) worker.current();
-  }
-
   @Override
   void turn() {
-    CurrentTask.OF_THREAD.set(currentTask);
     boolean hasMore = worker.turn(pool.scheduler);
     if (deploymentIsDue) {
       deploymentIsDue = false;
@@ -97,54 +90,24 @@ final class WorkerVerticle extends OwnThreadVerticle {
   }
 
   private @Nullable Object runInContext(Task job) throws Throwable {
-    Context bodyContext = Internals.bodyContext(job.submitter, pool.home());
+    if (isBorrowed && job.submitter == null) {
+      try {
+        return pool.hooks.run(job);
+      } finally {
+        job.attemptEnded();
+      }
+    }
+    Context bodyContext = Internals.bodyContext(job.submitter, pool.home.context());
     Context previous = Internals.enter(bodyContext);
     try {
       ClassLoader loader = Internals.classLoader(job.submitter);
       if (loader != null && !bodyContext.equals(job.submitter)) {
         Thread.currentThread().setContextClassLoader(loader);
       }
-      TaskHook hook = job.hook != null ? job.hook : pool.hook;
-      return !job.mayStart() ? null : hook == null ? job.run() : new HookedBody(job).runUnder(hook);
+      return job.mayStart() ? pool.hooks.run(job) : null;
     } finally {
       job.attemptEnded();
       Internals.leave(bodyContext, previous);
-    }
-  }
-
-  /** Keeps the body's outcome, so that a hook cannot lose, forge or repeat it. */
-  private static final class HookedBody implements ITask {
-    private final Task job;
-    private boolean called;
-    private @Nullable Object result;
-    private @Nullable Throwable failure;
-
-    HookedBody(Task job) {
-      this.job = job;
-    }
-
-    @Override
-    public void executeTask() throws Throwable {
-      if (called) {
-        throw new IllegalStateException("the hook ran the task's body twice");
-      }
-      called = true;
-      try {
-        result = job.run();
-      } catch (Throwable thrown) {
-        failure = thrown;
-        throw thrown;
-      }
-    }
-
-    @Nullable Object runUnder(TaskHook hook) throws Throwable {
-      hook.around(job, this);
-      if (failure != null) {
-        throw failure;
-      } else if (!called) {
-        throw new IllegalStateException("the hook did not run the task's body");
-      }
-      return result;
     }
   }
 }

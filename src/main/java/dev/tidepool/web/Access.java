@@ -2,7 +2,7 @@ package dev.tidepool.web;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.tidepool.api.internal.Addresses;
+import dev.tidepool.util.Addresses;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.net.HostAndPort;
 import io.vertx.core.net.SocketAddress;

@@ -1,19 +1,23 @@
 package dev.tidepool.web;
 
 import dev.tidepool.ThreadPoolManager;
-import dev.tidepool.api.internal.Check;
+import dev.tidepool.pool.Pool;
+import dev.tidepool.util.Check;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.eventbus.EventBus;
 import io.vertx.core.http.HttpServerResponse;
 import io.vertx.core.json.JsonObject;
 import io.vertx.ext.web.RoutingContext;
 import java.util.ArrayDeque;
+import java.util.Comparator;
 import java.util.Deque;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
+import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -23,6 +27,10 @@ import java.util.stream.Stream;
  */
 final class Feed {
   private static final int STATS_KEPT = 900;
+
+  /** With all of 1,000 types in each sample, the past would take a quarter of a gigabyte. */
+  private static final int TYPES_KEPT = 16;
+
   private static final int EVENTS_KEPT = 100;
   private static final int MOST_CLIENTS = 64;
 
@@ -47,7 +55,7 @@ final class Feed {
   private final Map<HttpServerResponse, AtomicLong> unsent = new ConcurrentHashMap<>();
 
   Feed(ThreadPoolManager pool) {
-    EventBus bus = pool.service().vertx.eventBus();
+    EventBus bus = Pool.of(pool).vertx.eventBus();
     addStats(pool.stats().toJson());
     bus.<JsonObject>consumer(pool.name() + ".stats", message -> addStats(message.body()));
     bus.<JsonObject>consumer(
@@ -55,21 +63,49 @@ final class Feed {
         message -> {
           // Apart, or a probing sizer would push out all the rarer news.
           boolean limit = "limit changed".equals(message.body().getString("event"));
-          add(limit ? limitChanges : otherEvents, EVENTS_KEPT, "event", message.body());
+          add(
+              limit ? limitChanges : otherEvents,
+              EVENTS_KEPT,
+              "event",
+              message.body(),
+              message.body());
         });
   }
 
   private void addStats(JsonObject sample) {
-    add(stats, STATS_KEPT, "stats", sample.put("time", System.currentTimeMillis()));
+    sample.put("time", System.currentTimeMillis());
+    JsonObject brief = withBusiestTypes(sample, "active", "queued", "rate");
+    JsonObject stored = sample.getJsonObject("stored");
+    if (stored != null) {
+      brief.put("stored", withBusiestTypes(stored, "due", "claimed"));
+    }
+    add(stats, STATS_KEPT, "stats", sample, brief);
   }
 
-  private synchronized void add(Deque<Message> history, int kept, String name, JsonObject data) {
-    Message message = new Message(++last, name, data.encode());
-    Buffer frame = message.frame();
-    history.add(message);
+  /** A shallow copy, with the types in which these figures add up to the most. */
+  private static JsonObject withBusiestTypes(JsonObject all, String... figures) {
+    JsonObject types = all.getJsonObject("types");
+    ToDoubleFunction<String> load =
+        type -> Stream.of(figures).mapToDouble(types.getJsonObject(type)::getDouble).sum();
+    JsonObject busiest = new JsonObject();
+    types.fieldNames().stream()
+        .sorted(Comparator.comparingDouble(load).reversed())
+        .limit(TYPES_KEPT)
+        .forEach(type -> busiest.put(type, types.getValue(type)));
+    return new JsonObject(new LinkedHashMap<>(all.getMap())).put("types", busiest);
+  }
+
+  /** Open streams get the whole message, and the history keeps the brief one. */
+  private synchronized void add(
+      Deque<Message> history, int kept, String name, JsonObject whole, JsonObject brief) {
+    history.add(new Message(++last, name, brief.encode()));
     if (history.size() > kept) {
       history.remove();
     }
+    if (unsent.isEmpty()) {
+      return;
+    }
+    Buffer frame = new Message(last, name, whole.encode()).frame();
     unsent.forEach(
         (client, bytes) -> {
           if (bytes.addAndGet(frame.length()) > MOST_UNSENT_BYTES) {

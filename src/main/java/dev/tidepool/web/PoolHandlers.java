@@ -4,10 +4,13 @@ import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskContext;
 import dev.tidepool.api.TaskOptions;
+import dev.tidepool.pool.Pool;
+import dev.tidepool.verticle.Task;
 import io.vertx.core.Future;
 import io.vertx.core.Handler;
 import io.vertx.ext.web.RoutingContext;
 import io.vertx.ext.web.handler.HttpException;
+import java.util.concurrent.Callable;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -69,19 +72,18 @@ public final class PoolHandlers {
     TaskOptions options = new TaskOptions().setType(type).setDeadlineMs(deadlineMs);
     return context -> {
       GuardedResponse response = new GuardedResponse(context);
-      return pool.service()
-          .submitWhile(
-              answered(context),
-              () -> responder.respond(response.lendTo(TaskContext.current())),
-              options)
-          .recover(
-              failure -> {
-                if (failure instanceof PoolException refusal) {
-                  response.takeBack(statusOf(refusal));
-                  return Future.failedFuture(toHttp(context, refusal));
-                }
-                return Future.failedFuture(failure);
-              });
+      Future<Void> answered = answered(context);
+      Callable<T> body = () -> responder.respond(response.lendTo(TaskContext.current()));
+      var task = Pool.of(pool).<T>submit(null, Task.Kind.CALLABLE, body, options);
+      answered.onFailure(clientLeft -> task.abandon());
+      return task.recover(
+          failure -> {
+            if (failure instanceof PoolException refusal) {
+              response.takeBack(statusOf(refusal));
+              return Future.failedFuture(toHttp(context, refusal));
+            }
+            return Future.failedFuture(failure);
+          });
     };
   }
 

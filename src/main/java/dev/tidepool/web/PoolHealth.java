@@ -1,6 +1,7 @@
 package dev.tidepool.web;
 
 import dev.tidepool.ThreadPoolManager;
+import dev.tidepool.pool.Pool;
 import io.vertx.core.Handler;
 import io.vertx.core.Promise;
 import io.vertx.core.json.JsonObject;
@@ -16,7 +17,7 @@ public final class PoolHealth {
   public static Handler<Promise<Status>> ready(ThreadPoolManager pool) {
     return status ->
         status.complete(
-            pool.service()
+            Pool.of(pool)
                 .whyNotReady()
                 .map(why -> Status.KO(JsonObject.of("reason", why)))
                 .orElseGet(Status::OK));

@@ -3,7 +3,8 @@ package dev.tidepool.web;
 import static java.util.Objects.requireNonNull;
 
 import dev.tidepool.ThreadPoolManager;
-import dev.tidepool.api.internal.Check;
+import dev.tidepool.pool.Pool;
+import dev.tidepool.util.Check;
 import io.vertx.core.json.JsonObject;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
@@ -54,7 +55,7 @@ public final class PoolRouter {
 
   /** The pools' history is kept from this call on. */
   public Router build() {
-    Router router = Router.router(pools.get(0).service().vertx);
+    Router router = Router.router(Pool.of(pools.get(0)).vertx);
     router.route().failureHandler(Responses::failure);
     router.route().handler(PoolRouter::harden);
     Routes.get(router, "/health").handler(this::health);
@@ -102,7 +103,7 @@ public final class PoolRouter {
 
   /** It is open to all, so it does not say why. */
   private void health(RoutingContext context) {
-    boolean up = pools.stream().allMatch(pool -> pool.service().whyNotReady().isEmpty());
+    boolean up = pools.stream().allMatch(pool -> Pool.of(pool).whyNotReady().isEmpty());
     Responses.send(context, up ? 200 : 503, JsonObject.of("status", up ? "UP" : "DOWN"));
   }
 

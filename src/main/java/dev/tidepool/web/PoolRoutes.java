@@ -2,11 +2,13 @@ package dev.tidepool.web;
 
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.TaskStatus;
-import dev.tidepool.api.internal.Check;
-import dev.tidepool.internal.ClusterCommands;
-import dev.tidepool.internal.PoolService;
-import dev.tidepool.internal.Replies;
-import dev.tidepool.internal.Submission;
+import dev.tidepool.bus.Commands;
+import dev.tidepool.bus.Messages;
+import dev.tidepool.bus.Replies;
+import dev.tidepool.core.Outcomes;
+import dev.tidepool.pool.Pool;
+import dev.tidepool.pool.Submission;
+import dev.tidepool.util.Check;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
@@ -22,7 +24,11 @@ import java.util.function.Consumer;
 final class PoolRoutes {
   private static final String POOL = "/api/pools/:name/";
 
-  private record Served(PoolService service, ClusterCommands commands, Feed feed) {}
+  /** The actions whose paths are not their names. */
+  private static final Map<String, String> PATHS =
+      Map.of("show", "task", "list", "tasks", "count", "counts");
+
+  private record Served(Pool pool, Commands commands, Feed feed) {}
 
   private final Map<String, Served> pools = new LinkedHashMap<>();
 
@@ -31,7 +37,7 @@ final class PoolRoutes {
         pool ->
             pools.put(
                 pool.name(),
-                new Served(pool.service(), new ClusterCommands(pool.service()), new Feed(pool))));
+                new Served(Pool.of(pool), new Commands(Pool.of(pool)), new Feed(pool))));
   }
 
   void addTo(Router router) {
@@ -41,23 +47,17 @@ final class PoolRoutes {
     router
         .delete(POOL + "tasks/:id")
         .handler(context -> answer(context, served(context).commands.cancel(id(context))));
-    for (String action : List.of("stats", "running", "failures", "dead", "schedules")) {
-      Routes.get(router, POOL + action)
-          .handler(context -> control(context, action, new JsonObject()));
+    for (Commands.Action action : Commands.Action.values()) {
+      String name = Check.label(action);
+      String path = POOL + PATHS.getOrDefault(name, name);
+      if (!action.changes) {
+        Routes.get(router, path).handler(context -> query(context, name));
+      } else if (action != Commands.Action.CLEAR) {
+        router.post(path).handler(context -> control(context, name, Bodies.json(context)));
+      }
     }
-    Routes.get(router, POOL + "task")
-        .handler(context -> control(context, "show", new JsonObject()));
-    Map.of("tasks", "list", "counts", "count", "errors", "errors")
-        .forEach(
-            (path, action) ->
-                Routes.get(router, POOL + path).handler(context -> search(context, action)));
     Routes.get(router, POOL + "history")
         .handler(context -> served(context).feed.sendHistory(context));
-    for (String action :
-        List.of(
-            "resize", "pause", "resume", "retry", "runNow", "cancel", "discard", "runSchedule")) {
-      router.post(POOL + action).handler(context -> control(context, action, Bodies.json(context)));
-    }
     router.post(POOL + "dead/:id/retry").handler(context -> control(context, "retry", id(context)));
     router
         .get(POOL + "stream")
@@ -70,12 +70,12 @@ final class PoolRoutes {
   }
 
   private void submit(RoutingContext context) {
-    PoolService service = served(context).service;
+    Pool service = served(context).pool;
     Submission task;
     try {
       task = Submission.parse(Bodies.json(context), true);
     } catch (IllegalArgumentException malformed) {
-      service.reject(malformed);
+      service.scheduler.reject(malformed);
       throw malformed;
     }
     Runnable release = Bodies.hold(context);
@@ -87,7 +87,7 @@ final class PoolRoutes {
               release.run();
               eventLoop.runOnContext(ignored -> sendOutcome(context, status));
             };
-    service
+    new Messages(service)
         .submit(task, listener)
         .onComplete(
             receipt -> {
@@ -115,7 +115,8 @@ final class PoolRoutes {
     if (status.failure() == null) {
       Responses.send(context, 200, Replies.status(status));
     } else {
-      Responses.error(context, Replies.code(status), Replies.error(status), Replies.status(status));
+      Responses.error(
+          context, Outcomes.code(status), Outcomes.error(status), Replies.status(status));
     }
   }
 
@@ -124,8 +125,12 @@ final class PoolRoutes {
     answer(context, served(context).commands.control(body.put("action", action)));
   }
 
-  /** What is not about the page is the filter. */
-  private void search(RoutingContext context, String action) {
+  /** In a search, what is not about the page is the filter. */
+  private void query(RoutingContext context, String action) {
+    if (!List.of("list", "count", "errors").contains(action)) {
+      control(context, action, new JsonObject());
+      return;
+    }
     JsonObject filter = new JsonObject();
     JsonObject body = JsonObject.of("action", action, "filter", filter);
     context
@@ -150,6 +155,10 @@ final class PoolRoutes {
       throw new HttpException(
           404,
           "unknown pool " + Check.show(context.pathParam("name")) + "; served: " + pools.keySet());
+    }
+    // Until then it has no store, and would call the stored tasks unknown.
+    if (served.pool.scheduler.isNew()) {
+      throw new HttpException(503, "the pool has not started yet");
     }
     return served;
   }

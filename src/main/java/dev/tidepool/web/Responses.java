@@ -1,7 +1,8 @@
 package dev.tidepool.web;
 
-import dev.tidepool.api.internal.Log;
-import dev.tidepool.internal.Replies;
+import dev.tidepool.bus.Replies;
+import dev.tidepool.util.Failures;
+import dev.tidepool.util.Log;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.json.JsonObject;
 import io.vertx.ext.web.RoutingContext;
@@ -17,7 +18,7 @@ final class Responses {
     try {
       encoded = body.toBuffer();
     } catch (RuntimeException | StackOverflowError notJson) {
-      error(context, 500, Replies.notJson(notJson), new JsonObject());
+      error(context, 500, Failures.notJson(notJson), new JsonObject());
       return;
     }
     if (!context.response().closed()) {

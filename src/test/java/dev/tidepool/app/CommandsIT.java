@@ -61,7 +61,7 @@ class CommandsIT {
       postgres.psql("postgres", Files.readString(folder.resolve("sql/V1__tidepool.sql")));
       postgres.psql(
           "postgres", Program.app(folder, "migrations", "postgresql", "--after", "1").out());
-      assertThat(postgres.psql("postgres", "SELECT max(version) FROM tidepool_schema"))
+      assertThat(postgres.psql("postgres", "SELECT max(abs(version)) FROM tidepool_schema"))
           .isEqualTo("" + Schema.VERSION);
     }
   }

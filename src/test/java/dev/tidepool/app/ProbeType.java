@@ -11,7 +11,7 @@ import java.util.List;
  * A task type for {@code serve} that notes each run in the file {@code runs}, which all nodes
  * share.
  */
-public final class ProbeType implements TaskType {
+public class ProbeType implements TaskType {
   @Override
   public String name() {
     return "probe";

@@ -6,7 +6,7 @@ import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskStatus;
-import dev.tidepool.internal.Replies;
+import dev.tidepool.bus.Replies;
 import dev.tidepool.store.NewTask;
 import dev.tidepool.store.StoreOptions;
 import dev.tidepool.store.TaskStore;

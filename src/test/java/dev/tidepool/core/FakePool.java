@@ -10,7 +10,7 @@ import dev.tidepool.api.RunningTask;
 import dev.tidepool.api.Sizing;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TypeOptions;
-import dev.tidepool.api.internal.PoolEvent;
+import dev.tidepool.util.PoolEvent;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -170,7 +170,7 @@ final class FakePool implements Host {
     long end = nowMs + ms;
     while (leftBehind == null && scheduler.nanosUntilTick() <= MILLISECONDS.toNanos(end - nowMs)) {
       nowMs += Math.max(0, (scheduler.nanosUntilTick() + 999_999) / 1_000_000);
-      scheduler.tick(() -> threads.forEach(worker -> worker.setActivity(activity)));
+      scheduler.tick(() -> threads.forEach(worker -> worker.setActivity(activity, 0)));
       settle();
     }
     nowMs = end;
@@ -209,7 +209,7 @@ final class FakePool implements Host {
 
   /** Timers and keys that are still held. */
   int retained() {
-    return (scheduler.jobs.timers.isEmpty() ? 0 : 1) + scheduler.queue.heldKeys();
+    return scheduler.jobs.timers.size() + scheduler.queue.heldKeys();
   }
 
   @Override

@@ -6,7 +6,7 @@ import static org.jetbrains.lincheck.datastructures.ManagedStrategyGuaranteeKt.f
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.RunningTask;
 import dev.tidepool.api.TaskOptions;
-import dev.tidepool.api.internal.PoolEvent;
+import dev.tidepool.util.PoolEvent;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -18,6 +18,7 @@ import org.jetbrains.lincheck.datastructures.ModelCheckingOptions;
 import org.jetbrains.lincheck.datastructures.Operation;
 import org.jetbrains.lincheck.datastructures.Validate;
 import org.jetbrains.lincheck.datastructures.verifier.Verifier;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
@@ -26,6 +27,7 @@ import org.junit.jupiter.api.Timeout;
  * thread that woke it, so takes and finishes race with everything else.
  */
 @Timeout(600)
+@Tag("proof")
 public class ModelCheckTest {
   /** Only the lock's holder enters these, so switching threads inside them shows nothing. */
   private static final List<Class<?>> UNDER_LOCK =
@@ -35,6 +37,9 @@ public class ModelCheckTest {
           WorkerShares.class,
           Heap.class,
           Lane.class,
+          Lanes.class,
+          Figures.class,
+          Admission.class,
           TaskIndex.class,
           WorkerSet.class,
           Monitor.class,
@@ -47,24 +52,7 @@ public class ModelCheckTest {
 
   @Test
   void everyInterleavingKeepsBothInvariants() {
-    options()
-        .addGuarantee(forClasses(Admission.class.getName()).allMethods().ignore())
-        .iterations(50)
-        .invocationsPerIteration(200)
-        .check(AnyOperations.class);
-  }
-
-  /**
-   * Submitters pass the lock here, so threads must switch inside a step too, where it meets the
-   * inbox.
-   */
-  @Test
-  void noTaskIsStrandedInTheInboxByASubmitACancelOrAClose() {
-    options()
-        .addGuarantee(forClasses(Admission.class.getName()).allMethods().mute$lincheck())
-        .iterations(16)
-        .invocationsPerIteration(300)
-        .check(QuickTasks.class);
+    options().iterations(50).invocationsPerIteration(200).check(AnyOperations.class);
   }
 
   private static ModelCheckingOptions options() {
@@ -96,8 +84,7 @@ public class ModelCheckTest {
     }
   }
 
-  /** What races with submissions, whether or not those pass the lock. */
-  public abstract static class CommonOperations extends Subject {
+  public static class AnyOperations extends Subject {
     @Operation
     public void submitKeyed() {
       submit(keyed);
@@ -120,9 +107,7 @@ public class ModelCheckTest {
     public void closeNow() {
       scheduler.closeNow();
     }
-  }
 
-  public static class AnyOperations extends CommonOperations {
     @Operation
     public void submitPlain() {
       submit(plain);
@@ -142,21 +127,6 @@ public class ModelCheckTest {
     @Operation
     public void shrink() {
       scheduler.resize(0, 1);
-    }
-  }
-
-  public static class QuickTasks extends CommonOperations {
-    public QuickTasks() {
-      for (int i = 0; i < 40; i++) {
-        scheduler.workers.throttle.sample(0);
-      }
-      // As after a backlog of instant tasks, so that the inbox opens.
-      scheduler.workers.throttle.toWake(2, 0);
-    }
-
-    @Operation
-    public void submitPlain() {
-      submit(plain);
     }
   }
 

@@ -8,9 +8,9 @@ import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.Retry;
 import dev.tidepool.api.TaskOptions;
-import dev.tidepool.api.internal.Backoff;
-import dev.tidepool.api.internal.PoolEvent;
 import dev.tidepool.core.FakePool.Task;
+import dev.tidepool.util.Backoff;
+import dev.tidepool.util.PoolEvent;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -161,8 +161,7 @@ class TimeLimitsTest {
     assertThat(adaptive.events(PoolEvent.Kind.STUCK))
         .singleElement()
         .satisfies(
-            event ->
-                assertThat(event.details().get()).containsEntry("id", "s").containsKey("stack"));
+            event -> assertThat(event.details()).containsEntry("id", "s").containsKey("stack"));
     adaptive.succeed(task);
     assertThat(adaptive.scheduler.stats(true))
         .extracting(PoolStats::stuck, PoolStats::limit)

@@ -4,13 +4,13 @@ import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.Retry;
 import dev.tidepool.api.RunningTask;
-import dev.tidepool.api.internal.PoolEvent;
 import dev.tidepool.core.Host;
 import dev.tidepool.core.Job;
 import dev.tidepool.core.JobSpec;
 import dev.tidepool.core.Lane;
 import dev.tidepool.core.Scheduler;
 import dev.tidepool.core.SteppedWorker;
+import dev.tidepool.util.PoolEvent;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -190,7 +190,7 @@ final class Node implements Host {
         Math.max(0.1, scheduler.nanosUntilTick() / 1e6),
         () -> {
           if (timer == timers) {
-            scheduler.tick(() -> workers.forEach(worker -> worker.setActivity(worker.doing)));
+            scheduler.tick(() -> workers.forEach(worker -> worker.setActivity(worker.doing, 0)));
           }
         });
   }

@@ -12,8 +12,12 @@ import org.junit.jupiter.api.Test;
 class LimiterTest {
   private static final long MS = 1_000_000;
 
-  private final Limiter limiter = new Limiter(2, true, 1, 256);
+  private final Limiter limiter = new Limiter(2, Limiter.Mode.ADAPTIVE);
   private long now;
+
+  LimiterTest() {
+    limiter.setBounds(1, 256, false);
+  }
 
   /** The tasks that are chosen by their place in the wave are throttled. */
   private void wave(int size, long runMs, IntPredicate throttled) {

@@ -7,7 +7,7 @@ import dev.tidepool.Relay;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.TaskStatus.State;
-import dev.tidepool.internal.Replies;
+import dev.tidepool.bus.Replies;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;

@@ -65,10 +65,10 @@ class HostedPostgresTest extends StoreFixture {
     }
     Files.writeString(
         server.file("data/pg_hba.conf"),
-        "host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256");
+        "host all postgres 127.0.0.1/32 trust\nhost all clear 127.0.0.1/32 password\nhostnossl all secure 127.0.0.1/32 reject\nhost all all 127.0.0.1/32 scram-sha-256");
     server.psql(
         "postgres",
-        "ALTER SYSTEM SET ssl = on; CREATE ROLE app LOGIN PASSWORD '%1$s'; CREATE ROLE producer LOGIN PASSWORD '%1$s';"
+        "ALTER SYSTEM SET ssl = on; CREATE ROLE app LOGIN PASSWORD '%1$s'; CREATE ROLE clear LOGIN PASSWORD '%1$s'; CREATE ROLE secure LOGIN PASSWORD '%1$s'; CREATE ROLE producer LOGIN PASSWORD '%1$s';"
             .formatted(PASSWORD));
     server.crash();
     server.start();
@@ -113,6 +113,7 @@ class HostedPostgresTest extends StoreFixture {
     "127.0.0.1, sslmode=disable, f",
     "127.0.0.1, sslmode=allow, f",
     "127.0.0.1, sslmode=require, t",
+    "127.0.0.1, sslcert=DATA/stranger.crt&sslkey=DATA/stranger.key, t",
     "localhost, sslmode=verify-ca&sslrootcert=DATA/server.crt, t",
     "127.0.0.1, sslmode=verify-full&sslrootcert=DATA/server.crt, t",
     "127.0.0.1, sslmode=prefer&sslrootcert=DATA/stranger.crt, f",
@@ -139,6 +140,27 @@ class HostedPostgresTest extends StoreFixture {
     if (refusal != null) {
       assertThat(refusal.getMessage()).containsPattern("certif|name|PKIX");
     }
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "clear:a+b$c=d, channel_binding=require, did not authenticate with SCRAM",
+    "postgres, channel_binding=require&sslmode=require, did not authenticate with SCRAM",
+    "app:a+b$c=d, channel_binding=require&sslmode=disable, did not authenticate with SCRAM",
+    "secure:wrong, sslmode=prefer, password authentication failed",
+    "app:a+b$c=d, sslcert=DATA/missing.crt&sslkey=DATA/server.key, missing.crt",
+    "app:a+b$c=d, sslcert=DATA/server.crt&sslkey=DATA/PG_VERSION, PG_VERSION"
+  })
+  void aConnectionThatIsUnsafeOrCannotWorkIsRefusedWithItsCause(
+      String login, String query, String cause) {
+    String url =
+        "postgresql://"
+            + login
+            + "@"
+            + address()
+            + "?"
+            + query.replace("DATA", server.file("data").toString());
+    assertThat(failureOf(open(new StoreOptions(url)))).hasMessageContaining(cause);
   }
 
   @Test
@@ -186,7 +208,7 @@ class HostedPostgresTest extends StoreFixture {
     assertThat(failureOf(open(asApp)))
         .hasMessageContainingAll(
             "permission denied",
-            "V1__tidepool.sql and V2__tidepool.sql",
+            "V1__tidepool.sql and V2__tidepool.sql and V3",
             "migrations postgresql --after 0");
     Flyway.configure()
         .dataSource(postgres.jdbcUrl(), null, null)

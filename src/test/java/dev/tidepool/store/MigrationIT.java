@@ -6,12 +6,14 @@ import dev.tidepool.store.db.Schema;
 import io.vertx.core.Future;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Nested;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Format 1 with a million rows, opened by nodes that start together. */
 @Timeout(240)
+@Tag("proof")
 class MigrationIT {
   abstract static class OfAMillionRows extends StoreFixture {
     @Test

@@ -68,6 +68,25 @@ class SchedulesTest {
       assertThat(query("SELECT seq FROM tidepool_task WHERE priority = 2 AND headers IS NOT NULL"))
           .hasSize(3);
       assertThat(ran).isEmpty();
+      assertThat(awaitFiring())
+          .matches(
+              schedule ->
+                  schedule.skipped() == 47 + 71 && schedule.skipReason().contains("no node"));
+    }
+
+    @Test
+    void aTaskOfATypeThatIsGoneHoldsUpNothingAndTheLastTaskOutlivesItsRetention() throws Exception {
+      pool = node(vertx, poolOptions());
+      store = TaskStore.start(pool, storeOptions().setRetentionMs(0)).await();
+      store.schedule("job", HOURLY, new NewTask("renamed", new JsonObject())).await();
+      store.runNow("job").await();
+      store.schedule("job", HOURLY, new NewTask("note", new JsonObject())).await();
+      sql = connect();
+      letHoursPass(1);
+      await(ran.take(), State.SUCCEEDED);
+      String later = store.enqueue(task("note", null)).await();
+      awaitSchedule(schedule -> store.status(later).await().isEmpty());
+      assertThat(awaitFiring().lastState()).isEqualTo(State.SUCCEEDED);
     }
 
     @Test
@@ -80,6 +99,9 @@ class SchedulesTest {
       assertThat(awaitFiring().nextAt()).isEqualTo(next);
       letHoursPass(1);
       assertThat(awaitFiring().lastId()).isEqualTo(id);
+      assertThat(awaitEvent("skipped").getString("reason")).contains("slow", id, "had not ended");
+      assertThat(awaitFiring())
+          .matches(schedule -> schedule.skipped() == 1 && schedule.skipReason().contains(id));
       assertThat(failureOf(store.runNow("slow"))).hasMessageContaining("does not overlap");
       assertThat(reasonOf(store.runNow("other"))).isEqualTo(PoolException.Reason.UNKNOWN_ID);
       assertThat(query("SELECT seq FROM tidepool_task")).hasSize(1);
@@ -93,7 +115,7 @@ class SchedulesTest {
     }
 
     @Test
-    void aDeploymentChangesItForAllNodesAndOneThatNoNodeDeclaresRests() throws Exception {
+    void aDeploymentChangesItARollbackRestoresItAndOneThatNoNodeDeclaresRests() throws Exception {
       start();
       store.schedule("job", HOURLY, new NewTask("note", JsonObject.of("version", 1))).await();
       ThreadPoolManager newer = otherNode(poolOptions());
@@ -102,7 +124,6 @@ class SchedulesTest {
           .await()
           .schedule("job", yearly, new NewTask("note", JsonObject.of("version", 2)))
           .await();
-      newer.close().await();
       assertThat(awaitFiring())
           .matches(
               schedule ->
@@ -111,13 +132,18 @@ class SchedulesTest {
       letHoursPass(24 * 400);
       assertThat(await(ran.take(), State.SUCCEEDED).result())
           .isEqualTo(JsonObject.of("version", 2));
+      newer.close().await();
+      awaitSchedule(rolledBack -> rolledBack.timing().equals(HOURLY.toJson()));
+      assertThat(await(store.runNow("job").await(), State.SUCCEEDED).result())
+          .isEqualTo(JsonObject.of("version", 1));
+      ran.take();
 
       pool.close().await();
       letHoursPass(24 * 800);
       start();
       awaitSchedule(schedule -> schedule.nextAt() == null);
       assertThat(ran).isEmpty();
-      store.schedule("job", yearly, new NewTask("note", new JsonObject())).await();
+      store.schedule("job", HOURLY, new NewTask("note", new JsonObject())).await();
       assertThat(ran.take()).startsWith("job@");
     }
 

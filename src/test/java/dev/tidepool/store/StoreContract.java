@@ -11,6 +11,7 @@ import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.TaskStatus.State;
 import dev.tidepool.api.TypeOptions;
+import dev.tidepool.pool.Pool;
 import dev.tidepool.store.db.Schema;
 import io.vertx.core.Deployable;
 import io.vertx.core.Future;
@@ -86,7 +87,7 @@ abstract class StoreContract extends StoreFixture {
     awaitStats(
         stats -> pool.stats().stored().waiting() == 1 && pool.stats().stored().claimed() == 0);
     assertThat(pool.stats().stored().types())
-        .containsEntry("note", new PoolStats.Backlog(0, 1, 0, 0, 0, true, false));
+        .containsEntry("note", new PoolStats.Backlog(0, 1, 0, 0, 0, 0, true, false));
     assertThat(store.cancel("a").await()).isFalse();
   }
 
@@ -227,7 +228,7 @@ abstract class StoreContract extends StoreFixture {
     ThreadPoolManager first = otherNode(poolOptions().setDrainTimeoutMs(1));
     TaskStore.start(first, new StoreOptions(url())).await().enqueue(task("wait", "a")).await();
     ran.take();
-    first.service().vertx.close().await();
+    Pool.of(first).vertx.close().await();
     sql = connect();
     assertThat(
             query(
@@ -375,7 +376,7 @@ abstract class StoreContract extends StoreFixture {
   }
 
   @Test
-  void whatIsTooLargeIsRefusedAtTheEnqueueOrDiesAloneAtTheClaim() throws Exception {
+  void whatIsTooLargeIsRefusedAtTheEnqueueOrLeftForANodeWithRoom() throws Exception {
     start(poolOptions().setQueueBytes(100_000));
     NewTask fits = new NewTask("note", JsonObject.of("text", "x".repeat(40_000)));
     assertThat(
@@ -389,7 +390,9 @@ abstract class StoreContract extends StoreFixture {
             + "\"}')");
     IntStream.range(0, 10).forEach(i -> store.enqueue(fits).await());
     assertThat(take(10)).doesNotContain("huge");
-    assertThat(await("huge", State.FAILED).failure()).hasMessageContaining("queueBytes");
+    assertThat(awaitEvent("unfit").getString("reason")).contains("queueBytes");
+    TaskStore.start(otherNode(poolOptions()), storeOptions()).await();
+    assertThat(await("huge", State.SUCCEEDED).attempts()).isOne();
   }
 
   @Test

@@ -112,6 +112,11 @@ class TracingTest extends StoreFixture {
     assertThat(
             List.of(all.get(1).getStatus().getStatusCode(), all.get(3).getStatus().getStatusCode()))
         .containsExactly(StatusCode.ERROR, StatusCode.UNSET);
+    assertThat(all.get(1).getAttributes().asMap().toString())
+        .contains(
+            "messaging.operation.name=process",
+            "messaging.operation.type=process",
+            "error.type=java.");
     assertThat(ran).containsExactly("€" + all.get(1).getSpanId(), "€" + all.get(3).getSpanId());
   }
 }

@@ -3,22 +3,29 @@ package dev.tidepool.web;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.tidepool.api.internal.Keys;
+import dev.tidepool.ThreadPoolManager;
+import dev.tidepool.api.TypeOptions;
+import dev.tidepool.util.Keys;
+import io.vertx.core.json.Json;
+import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.net.Socket;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
+import java.util.concurrent.TimeUnit;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.yaml.snakeyaml.Yaml;
+import org.snakeyaml.engine.v2.api.Load;
+import org.snakeyaml.engine.v2.api.LoadSettings;
 
 class ApiTest extends WebFixture {
   @BeforeEach
@@ -203,9 +210,68 @@ class ApiTest extends WebFixture {
   }
 
   @Test
+  void anOperatorSetsALimitAndSeesTheEvidence() throws IOException {
+    assertThat(
+            post("limit", "{'type':'echo','min':1,'max':1}")
+                .json()
+                .getJsonObject("types")
+                .getJsonObject("echo")
+                .getInteger("max"))
+        .isOne();
+    assertThat(send("GET /api/pools/pool/evidence?type=echo", "").json().getString("conclusion"))
+        .endsWith("exactly 1");
+    assertThat(
+            List.of(
+                post("relearn", "{'type':'echo'}").code(),
+                post("relearn", "{'type':'none'}").code(),
+                post("limit", "{'type':'echo','min':0}").code()))
+        .containsExactly(200, 404, 400);
+  }
+
+  @Test
+  void aPoolThatHasNotStartedAnswers503AndItsPastKeepsOnlyTheBusiestTypes() throws IOException {
+    pool = ThreadPoolManager.create(vertx, options(1, 1).setName("late").setStatsIntervalMs(10));
+    IntStream.range(0, 100).forEach(i -> pool.register("type-" + i, new TypeOptions()));
+    serve(Access.loopbackOnly());
+    assertThat(send("GET /api/pools/late/tasks/17", "").code()).isEqualTo(503);
+    pool.start().await();
+    assertThat(send("GET /api/pools/late/tasks/17", "").code()).isEqualTo(404);
+    pool.submit("type-99", () -> gate.await(1, TimeUnit.HOURS));
+    JsonArray past;
+    do {
+      past = send("GET /api/pools/late/history", "").json().getJsonArray("stats");
+    } while (past.getJsonObject(past.size() - 1).getInteger("active") == 0);
+    assertThat(past.getJsonObject(past.size() - 1).getJsonObject("types").fieldNames())
+        .hasSize(16)
+        .contains("type-99");
+  }
+
+  @Test
   void theOpenApiFileDescribesExactlyTheRoutesAndTheMessage() throws IOException {
-    JsonObject spec =
-        new JsonObject(new Yaml().<Map<String, Object>>load(send("GET /openapi.yaml", "").body()));
+    String text =
+        Json.encode(
+            new Load(LoadSettings.builder().build())
+                .loadFromString(send("GET /openapi.yaml", "").body()));
+    assertThat(text)
+        .as("a comma in a flow mapping makes a key without a value")
+        .doesNotContain(":null");
+    JsonObject spec = new JsonObject(text);
+    String manual = Files.readString(Path.of("docs/http.md"));
+    assertThat(manual).as("an empty line ends a table").doesNotContain("|\n\n| `");
+    spec.getJsonObject("paths")
+        .forEach(
+            path ->
+                ((JsonObject) path.getValue())
+                    .fieldNames()
+                    .forEach(
+                        method ->
+                            assertThat(manual)
+                                .contains(
+                                    "`"
+                                        + method.toUpperCase(Locale.ROOT)
+                                        + " "
+                                        + path.getKey().replace("/api/pools/{name}", "…")
+                                        + "`")));
     JsonObject paths = spec.getJsonObject("paths");
     assertThat(
             paths.fieldNames().stream()

@@ -6,7 +6,7 @@ import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TypedTask;
-import dev.tidepool.internal.Replies;
+import dev.tidepool.bus.Replies;
 import dev.tidepool.store.NewTask;
 import dev.tidepool.store.StoreOptions;
 import dev.tidepool.store.TaskStore;
@@ -52,7 +52,7 @@ class TypedTaskTest extends WebFixture {
                 ORDER,
                 (order, task) ->
                     new Receipt(order.customer, order.lines.stream().mapToInt(Line::count).sum()));
-    store = TaskStore.start(pool, new StoreOptions(sqlite.url())).await();
+    store = TaskStore.start(pool, new StoreOptions(sqlite.url()).setUnfitMs(1)).await();
     serve(Access.loopbackOnly());
   }
 
@@ -113,13 +113,13 @@ class TypedTaskTest extends WebFixture {
   }
 
   @Test
-  void aRowFromSqlThatDoesNotFitDiesAtItsFirstAttempt() throws InterruptedException {
+  void aRowFromSqlThatFitsNoNodeDiesWithoutAnAttempt() throws InterruptedException {
     sqlite
         .connect(vertx)
         .query("INSERT INTO tidepool_task (type, options) VALUES ('order', '{\"maxAttempts\":5}')")
         .execute()
         .await();
-    assertThat(awaitEvent("task failed").getString("reason"))
+    assertThat(awaitEvent("load failed").getString("reason"))
         .contains("payload.customer is missing");
     assertThat(pool.stats().retried()).isZero();
     assertThat(

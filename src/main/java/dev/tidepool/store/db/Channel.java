@@ -1,7 +1,7 @@
 package dev.tidepool.store.db;
 
 import dev.tidepool.api.PoolException;
-import dev.tidepool.internal.PoolService;
+import dev.tidepool.pool.Pool;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.util.ArrayDeque;
@@ -19,7 +19,7 @@ final class Channel {
 
   private record Call(List<Statement> statements, Promise<List<Row>> answer, long sendBy) {}
 
-  private final PoolService service;
+  private final Pool pool;
   private final Database database;
   private final Role role;
   private final Deque<Call> waiting = new ArrayDeque<>();
@@ -32,8 +32,8 @@ final class Channel {
   /** When the present call was sent, or the last one answered. */
   private long since;
 
-  Channel(PoolService service, Database database, Role role) {
-    this.service = service;
+  Channel(Pool pool, Database database, Role role) {
+    this.pool = pool;
     this.database = database;
     this.role = role;
   }
@@ -45,7 +45,7 @@ final class Channel {
     // One that is sent with no time left would only cost its healthy connection.
     Call call = new Call(statements, Promise.promise(), System.nanoTime() + patienceMs * 750_000);
     Runnable cancelTimer =
-        service.home.after(patienceMs, () -> giveUp(call, Fault.silence(patienceMs)));
+        pool.home.after(patienceMs, () -> giveUp(call, Fault.silence(patienceMs)));
     call.answer.future().onComplete(answered -> cancelTimer.run());
     waiting.add(call);
     sendNext();
@@ -161,6 +161,6 @@ final class Channel {
   }
 
   private PoolException closure() {
-    return new PoolException(PoolException.Reason.CLOSED, "pool '" + service.name + "' is closed");
+    return new PoolException(PoolException.Reason.CLOSED, "pool '" + pool.name + "' is closed");
   }
 }

@@ -1,5 +1,6 @@
 package dev.tidepool.store.db;
 
+import io.vertx.core.buffer.Buffer;
 import io.vertx.core.net.ClientSSLOptions;
 import io.vertx.core.net.PemKeyCertOptions;
 import io.vertx.core.net.PemTrustOptions;
@@ -7,14 +8,20 @@ import io.vertx.pgclient.ChannelBinding;
 import io.vertx.pgclient.PgConnectOptions;
 import io.vertx.pgclient.SslMode;
 import io.vertx.pgclient.SslNegotiation;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.cert.CertificateFactory;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.Callable;
 
 /** Gives a URL's settings the meaning that they have in libpq, as Vert.x's options. */
 final class Libpq {
+  private static final String HOME = System.getProperty("user.home") + "/.postgresql/";
+
   private Libpq() {}
 
   /** One for each host. Certificates are read at each connection, so they can be replaced. */
@@ -34,16 +41,38 @@ final class Libpq {
         .toList();
   }
 
+  private static Buffer read(String setting, String file) {
+    try {
+      return Buffer.buffer(Files.readAllBytes(Path.of(file)));
+    } catch (IOException unreadable) {
+      throw new IllegalArgumentException(setting + " cannot be read: " + unreadable, unreadable);
+    }
+  }
+
+  /** Vert.x would find out only during the handshake, and then never answer. */
+  private static void requirePem(String what, Callable<?> parse) {
+    try {
+      parse.call();
+    } catch (Exception malformed) {
+      throw new IllegalArgumentException(what + " in PEM form", malformed);
+    }
+  }
+
   private static void secure(PgConnectOptions options, PostgresUrl url) {
-    String roots =
-        url.get("sslrootcert", System.getProperty("user.home") + "/.postgresql/root.crt");
+    String roots = url.get("sslrootcert", HOME + "root.crt");
     boolean system = roots.equals("system");
     String mode = url.get("sslmode", system ? "verify-full" : "prefer");
     ClientSSLOptions tls =
         new ClientSSLOptions()
             .setHostnameVerificationAlgorithm(mode.equals("verify-full") ? "HTTPS" : "");
     if (!system && Files.exists(Path.of(roots))) {
-      tls.setTrustOptions(new PemTrustOptions().addCertPath(roots));
+      Buffer trusted = read("sslrootcert", roots);
+      requirePem(
+          "sslrootcert, " + roots + ", must be certificates",
+          () ->
+              CertificateFactory.getInstance("X.509")
+                  .generateCertificate(new ByteArrayInputStream(trusted.getBytes())));
+      tls.setTrustOptions(new PemTrustOptions().addCertValue(trusted));
     } else if (!system && mode.startsWith("verify")) {
       throw new IllegalArgumentException(
           "sslmode="
@@ -54,13 +83,32 @@ final class Libpq {
     } else {
       tls.setTrustAll(!system);
     }
-    Optional.ofNullable(url.get("sslcrl")).ifPresent(tls.getCrlPaths()::add);
-    if (url.get("sslcert") != null || url.get("sslkey") != null) {
-      String home = System.getProperty("user.home") + "/.postgresql/postgresql";
-      tls.setKeyCertOptions(
+    String revoked = url.get("sslcrl", HOME + "root.crl");
+    if (url.get("sslcrl") != null || Files.exists(Path.of(revoked))) {
+      tls.addCrlValue(read("sslcrl", revoked));
+    }
+    String certificate = url.get("sslcert", HOME + "postgresql.crt");
+    String key = url.get("sslkey", HOME + "postgresql.key");
+    if (!mode.equals("disable")
+        && (url.get("sslcert") != null
+            || url.get("sslkey") != null
+            || Files.exists(Path.of(certificate)))) {
+      PemKeyCertOptions identity =
           new PemKeyCertOptions()
-              .setCertPath(url.get("sslcert", home + ".crt"))
-              .setKeyPath(url.get("sslkey", home + ".key")));
+              .setCertValue(read("sslcert", certificate))
+              .setKeyValue(read("sslkey", key));
+      requirePem(
+          "sslcert and sslkey, "
+              + certificate
+              + " and "
+              + key
+              + ", must be a certificate and its unencrypted key",
+          () -> identity.loadKeyStore(null));
+      tls.setKeyCertOptions(identity);
+    }
+    if ("direct".equals(url.get("sslnegotiation"))
+        && List.of("disable", "allow", "prefer").contains(mode)) {
+      throw new IllegalArgumentException("sslnegotiation=direct needs sslmode=require or stricter");
     }
     if ("TLSv1.3".equals(url.get("ssl_min_protocol_version"))) {
       tls.setEnabledSecureTransportProtocols(Set.of("TLSv1.3"));

@@ -3,11 +3,12 @@ package dev.tidepool.store.db;
 import static java.util.Objects.requireNonNull;
 
 import dev.tidepool.api.PoolException;
-import dev.tidepool.internal.Home;
-import dev.tidepool.internal.PoolService;
+import dev.tidepool.pool.Pool;
+import dev.tidepool.verticle.Home;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.tracing.TracingPolicy;
+import io.vertx.pgclient.ChannelBinding;
 import io.vertx.pgclient.PgConnectOptions;
 import io.vertx.pgclient.PgConnection;
 import io.vertx.pgclient.PgException;
@@ -52,8 +53,7 @@ final class PostgresLink implements Link {
   /** Whether no pooler is in between, so that what is prepared or listened to stays. */
   private boolean direct;
 
-  PostgresLink(
-      PoolService service, PgConnectOptions options, Role role, @Nullable String searchPath) {
+  PostgresLink(Pool pool, PgConnectOptions options, Role role, @Nullable String searchPath) {
     this.role = role;
     // A statement that was given up on, and a node that freezes half way, must let go of their
     // rows.
@@ -75,7 +75,20 @@ final class PostgresLink implements Link {
         .setCachePreparedStatements(true)
         .setPreparedStatementCacheSqlFilter(sql -> direct && role != Role.BULK)
         .setTracingPolicy(TracingPolicy.IGNORE);
-    opening = service.home.own(() -> PgConnection.connect(service.vertx, options));
+    opening =
+        pool.home.own(
+            () ->
+                requiresBinding(options)
+                    ? ChannelBindingGuard.connect(pool.vertx, options)
+                    : PgConnection.connect(pool.vertx, options));
+  }
+
+  static boolean requiresBinding(PgConnectOptions options) {
+    try {
+      return options.getChannelBinding() == ChannelBinding.REQUIRE;
+    } catch (LinkageError olderClient) {
+      return false;
+    }
   }
 
   Future<?> open(Consumer<String> listener) {

@@ -3,7 +3,7 @@ package dev.tidepool.store.db;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.tidepool.api.internal.Check;
+import dev.tidepool.util.Check;
 import java.net.URLDecoder;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -41,6 +41,7 @@ public final class PostgresUrl {
               Map.entry("connect_timeout", "-?[0-9]{1,6}"),
               Map.entry("search_path", "[^'\\\\\\x00]+"),
               Map.entry("sslmode", "disable|allow|prefer|require|verify-ca|verify-full"),
+              Map.entry("sslsni", "1"),
               Map.entry("sslrootcert", ANY),
               Map.entry("sslcrl", ANY),
               Map.entry("sslcert", ANY),
@@ -57,7 +58,6 @@ public final class PostgresUrl {
       Map.of(
           "currentSchema", "search_path",
           "ApplicationName", "application_name",
-          "fallback_application_name", "application_name",
           "connectTimeout", "connect_timeout",
           "loginTimeout", "connect_timeout",
           "channelBinding", "channel_binding",
@@ -67,25 +67,31 @@ public final class PostgresUrl {
   /** They tune a driver, in ways that the store settles for itself. */
   private static final Pattern IGNORED =
       Pattern.compile(
-          "keepalives.*|tcp_user_timeout|client_encoding|sslsni|sslcompression|load_balance_hosts|krbsrvname"
+          "keepalives.*|tcp_user_timeout|client_encoding|sslcompression|load_balance_hosts|krbsrvname"
               + "|socketTimeout|tcpKeepAlive|prepareThreshold|preparedStatementCache.*|reWriteBatchedInserts|stringtype"
               + "|loadBalanceHosts|hostRecheckSeconds|defaultRowFetchSize|assumeMinServerVersion|autosave|binaryTransfer|preferQueryMode");
 
-  private static final List<String> FROM_ENVIRONMENT =
-      List.of(
-          "host",
-          "port",
+  /** The variables that are not named after their settings. */
+  private static final Map<String, String> VARIABLES =
+      Map.of(
           "dbname",
-          "user",
-          "password",
-          "channel_binding",
-          "sslmode",
-          "sslrootcert",
-          "sslcrl",
-          "sslcert",
-          "sslkey",
-          "sslnegotiation",
-          "ssl_min_protocol_version");
+          "PGDATABASE",
+          "application_name",
+          "PGAPPNAME",
+          "connect_timeout",
+          "PGCONNECT_TIMEOUT");
+
+  /** They would choose another server, or guard the connection in a way that the store cannot. */
+  private static final List<String> REFUSED_VARIABLES =
+      List.of(
+          "PGSERVICE",
+          "PGHOSTADDR",
+          "PGREQUIREAUTH",
+          "PGREQUIREPEER",
+          "PGREQUIRESSL",
+          "PGSSLCERTMODE",
+          "PGSSLCRLDIR",
+          "PGSSLMAXPROTOCOLVERSION");
 
   /** A name, an address, or the folder of a Unix socket. */
   record Host(String name, int port) {}
@@ -114,12 +120,26 @@ public final class PostgresUrl {
           .filter(pair -> !pair.isEmpty())
           .forEach(this::readParameter);
     }
-    for (String name : FROM_ENVIRONMENT) {
-      String variable =
-          "PG" + name.replace("dbname", "database").replace("_", "").toUpperCase(Locale.ROOT);
-      put(name, jdbc || settings.containsKey(name) ? null : environment.get(variable));
+    if (!jdbc) {
+      readEnvironment(environment);
     }
     hosts();
+  }
+
+  private void readEnvironment(Map<String, String> environment) {
+    for (String name : ALLOWED.keySet()) {
+      String variable =
+          VARIABLES.getOrDefault(name, "PG" + name.replace("_", "").toUpperCase(Locale.ROOT));
+      put(name, settings.containsKey(name) ? null : environment.get(variable));
+    }
+    for (String variable : REFUSED_VARIABLES) {
+      if (!environment.getOrDefault(variable, "").isEmpty()) {
+        throw new IllegalArgumentException(
+            "the store cannot follow the environment variable "
+                + variable
+                + "; unset it, or use a jdbc: URL, which ignores all of them");
+      }
+    }
   }
 
   private void readHosts(String list) {
@@ -146,6 +166,8 @@ public final class PostgresUrl {
       if (!value.equals("false")) {
         settings.putIfAbsent("sslmode", jdbc ? "verify-full" : "require");
       }
+    } else if (name.equals("fallback_application_name")) {
+      settings.putIfAbsent("application_name", value);
     } else if (name.equals("sslfactory")
         && value.equals("org.postgresql.ssl.DefaultJavaSSLFactory")) {
       put("sslrootcert", "system");
@@ -170,7 +192,7 @@ public final class PostgresUrl {
           "in url, "
               + name
               + " must be "
-              + (allowed.contains("|")
+              + (allowed.contains("|") || allowed.length() == 1
                   ? "one of " + allowed.replace("|", ", ")
                   : name.equals("search_path") ? "a list of schemas" : "a whole number"));
     }

@@ -1,7 +1,8 @@
 package dev.tidepool.store.db;
 
-import dev.tidepool.internal.PoolService;
+import dev.tidepool.pool.Pool;
 import io.vertx.core.Future;
+import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -10,19 +11,19 @@ import java.util.stream.IntStream;
 /** Brings a database up to this version's format, and checks that the node can use it. */
 public final class Schema {
   /** Each format is made from the one before by one file. */
-  public static final int VERSION = 2;
+  public static final int VERSION = 3;
 
   /** A migration gives way to long transactions, since every producer would wait behind it. */
   private static final int TRIES_WHILE_LOCKED = 20;
 
   private static final long PAUSE_MS = 1_000;
 
-  private final PoolService service;
+  private final Pool pool;
   private final Table table;
   private int tries;
 
-  private Schema(PoolService service, Table table) {
-    this.service = service;
+  private Schema(Pool pool, Table table) {
+    this.pool = pool;
     this.table = table;
   }
 
@@ -35,26 +36,41 @@ public final class Schema {
     return Sql.resource("/dev/tidepool/store/" + database + "/" + fileName(version));
   }
 
-  public static Future<?> prepare(PoolService service, Table table) {
-    Schema schema = new Schema(service, table);
+  public static Future<?> prepare(Pool pool, Table table) {
+    Schema schema = new Schema(pool, table);
     return schema
-        .version(Role.LOOKUPS)
+        .firstVersion()
         .compose(schema::upgrade)
         .onComplete(done -> table.channel(Role.MIGRATION).close())
         .compose(current -> table.run(Role.LOOKUPS, schema.plain(Sql.MISSING_RIGHTS)))
-        .map(
-            missing -> {
-              if (!missing.isEmpty()) {
-                throw new IllegalStateException(
-                    "its role must be granted "
-                        + missing.stream()
-                            .map(row -> row.text("missing"))
-                            .collect(Collectors.joining(", ")));
-              }
-              return true;
-            });
+        .compose(
+            missing ->
+                missing.isEmpty()
+                    ? table.run(Role.LOOKUPS, schema.plain(Sql.PLACE))
+                    : Future.failedFuture(
+                        "its role must be granted "
+                            + missing.stream()
+                                .map(row -> row.text("missing"))
+                                .collect(Collectors.joining(", "))))
+        .onSuccess(rows -> table.place = rows.get(0));
   }
 
+  /**
+   * On a starved processor, loading the driver and TLS can take all the time that connecting has.
+   */
+  private Future<Integer> firstVersion() {
+    long classes = ManagementFactory.getClassLoadingMXBean().getTotalLoadedClassCount();
+    return version(Role.LOOKUPS)
+        .recover(
+            failure ->
+                String.valueOf(failure.getMessage()).contains("answer within")
+                        && ManagementFactory.getClassLoadingMXBean().getTotalLoadedClassCount()
+                            > classes + 200
+                    ? firstVersion()
+                    : Future.failedFuture(failure));
+  }
+
+  /** A later format that older nodes can still use counts as this one. */
   private Future<Integer> version(Role role) {
     return table
         .run(role, plain(Sql.HAS_SCHEMA))
@@ -64,7 +80,12 @@ public final class Schema {
                     ? Future.succeededFuture(0)
                     : table
                         .run(role, plain(Sql.VERSION))
-                        .map(rows -> (int) rows.get(0).number("version")));
+                        .map(
+                            rows ->
+                                (int)
+                                    Math.max(
+                                        rows.get(0).number("needed"),
+                                        Math.min(VERSION, rows.get(0).number("version")))));
   }
 
   private Future<Void> upgrade(int found) {
@@ -92,8 +113,8 @@ public final class Schema {
   private Future<Void> retry(int found, Throwable failure) {
     if (Fault.of(failure) == Fault.LOCKED
         && ++tries < TRIES_WHILE_LOCKED
-        && !service.isDraining()) {
-      return service.home.pause(PAUSE_MS).compose(later -> upgrade(found));
+        && !pool.scheduler.isDraining()) {
+      return pool.home.pause(PAUSE_MS).compose(later -> upgrade(found));
     }
     String name = table.database.name();
     return Future.failedFuture(

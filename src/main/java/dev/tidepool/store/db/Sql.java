@@ -17,6 +17,9 @@ public enum Sql {
   LOCK_SCHEMA,
   VERSION,
   MISSING_RIGHTS,
+  PLACE,
+  MEND,
+  IF_SERIALIZABLE,
   INSERT,
   KNOWN,
   LOOK,
@@ -40,7 +43,7 @@ public enum Sql {
   RUN_NOW,
   TYPES,
   ANNOUNCE,
-  PAUSE,
+  OVERRIDE,
   FORGET_TYPES,
   NOW,
   DECLARE,
@@ -53,6 +56,8 @@ public enum Sql {
   EXPIRE,
   FAIL_OVERDUE,
   PRUNE,
+  DOOM,
+  PRUNE_DEAD,
   BACKLOG;
 
   /** Each starts at a line {@code -- name: …}. Other comments are not sent. */

@@ -1,6 +1,6 @@
 package dev.tidepool.store.db;
 
-import dev.tidepool.internal.PoolService;
+import dev.tidepool.pool.Pool;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.nio.file.Path;
@@ -13,21 +13,22 @@ import org.jspecify.annotations.Nullable;
  * that neither those nor the application's blocking code can hold up a lease.
  */
 public final class Sqlite extends Database {
-  private final PoolService service;
+  private final Pool pool;
   private final SqliteThread writer;
   private final SqliteThread reader;
   private final SqliteThread scanner;
 
-  public static Database at(PoolService service, Path file) {
-    return new Sqlite(service, file);
+  /** Without a file it is in memory, where there can be only one connection. */
+  public static Database at(Pool pool, @Nullable Path file) {
+    return new Sqlite(pool, file);
   }
 
-  private Sqlite(PoolService service, Path file) {
+  private Sqlite(Pool pool, @Nullable Path file) {
     super("sqlite");
-    this.service = service;
-    writer = new SqliteThread(file, service.name + "-sqlite-writer");
-    reader = new SqliteThread(file, service.name + "-sqlite-reader");
-    scanner = new SqliteThread(file, service.name + "-sqlite-scanner");
+    this.pool = pool;
+    writer = new SqliteThread(file, pool.name + "-sqlite-writer");
+    reader = file == null ? writer : new SqliteThread(file, pool.name + "-sqlite-reader");
+    scanner = file == null ? writer : new SqliteThread(file, pool.name + "-sqlite-scanner");
   }
 
   @Override
@@ -63,7 +64,7 @@ public final class Sqlite extends Database {
 
   private <T extends @Nullable Object> Future<T> atHome(Future<T> elsewhere) {
     Promise<T> answer = Promise.promise();
-    elsewhere.onComplete(outcome -> service.home.run(() -> answer.handle(outcome)));
+    elsewhere.onComplete(outcome -> pool.home.run(() -> answer.handle(outcome)));
     return answer.future();
   }
 

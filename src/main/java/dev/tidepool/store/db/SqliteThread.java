@@ -1,6 +1,6 @@
 package dev.tidepool.store.db;
 
-import dev.tidepool.api.internal.Guard;
+import dev.tidepool.util.Guard;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import java.io.IOException;
@@ -32,12 +32,12 @@ final class SqliteThread {
           SQLiteErrorCode.SQLITE_TOOBIG.code,
           SQLiteErrorCode.SQLITE_MISMATCH.code);
 
-  private final Path file;
+  private final @Nullable Path file;
   private final ExecutorService thread;
   private final Promise<Void> closed = Promise.promise();
   private @Nullable Connection connection;
 
-  SqliteThread(Path file, String name) {
+  SqliteThread(@Nullable Path file, String name) {
     this.file = file;
     thread =
         Executors.newSingleThreadExecutor(
@@ -57,8 +57,8 @@ final class SqliteThread {
             answer.complete(
                 awaited.getAsBoolean() ? transact(statements, writes, awaited) : List.of());
           } catch (Throwable failure) {
-            // Closing rolls back, and the next call opens the file again.
-            disconnect();
+            // Closing rolls back, and the next call opens the file again. Memory would be lost.
+            disconnect(file == null);
             boolean refused =
                 failure instanceof SQLException sql && REFUSALS.contains(sql.getErrorCode() & 0xff);
             answer.tryFail(
@@ -89,7 +89,7 @@ final class SqliteThread {
   }
 
   private Connection open() throws SQLException, IOException, InterruptedException {
-    if (!Files.exists(file)) {
+    if (file != null && !Files.exists(file)) {
       Files.createDirectories(file.getParent());
     }
     SQLiteConfig config = new SQLiteConfig();
@@ -100,7 +100,8 @@ final class SqliteThread {
     for (int tries = 1; ; tries++) {
       long start = System.nanoTime();
       try {
-        Connection opened = config.createConnection("jdbc:sqlite:" + file);
+        Connection opened =
+            config.createConnection("jdbc:sqlite:" + (file == null ? ":memory:" : file));
         org.sqlite.Function.create(
             opened, "tidepool_now", new Now(), 0, org.sqlite.Function.FLAG_DETERMINISTIC);
         org.sqlite.Function.create(
@@ -146,15 +147,18 @@ final class SqliteThread {
     }
   }
 
-  private void disconnect() {
+  private void disconnect(boolean onlyRollBack) {
+    Connection open = connection;
+    connection = onlyRollBack ? open : null;
     try {
-      if (connection != null) {
-        connection.close();
+      if (open != null && onlyRollBack) {
+        Jdbc.run(open, new Statement("ROLLBACK", null));
+      } else if (open != null) {
+        open.close();
       }
     } catch (SQLException broken) {
       Guard.log(broken);
     }
-    connection = null;
   }
 
   /** On the pool's context. */
@@ -162,7 +166,7 @@ final class SqliteThread {
     if (!thread.isShutdown()) {
       thread.execute(
           () -> {
-            disconnect();
+            disconnect(false);
             closed.complete();
           });
       thread.shutdown();

@@ -3,7 +3,7 @@ package dev.tidepool.store.db;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.tidepool.internal.PoolService;
+import dev.tidepool.pool.Pool;
 import io.vertx.core.Future;
 import io.vertx.core.json.Json;
 import java.util.ArrayList;
@@ -24,16 +24,19 @@ public final class Table {
 
   public final Database database;
 
-  private final PoolService service;
+  /** The database and schema that hold the tables; both null on SQLite. */
+  volatile Row place = new Row(column -> null);
+
+  private final Pool pool;
   private final Map<Role, Channel> channels = new EnumMap<>(Role.class);
   private final Map<Role, String> failures = new EnumMap<>(Role.class);
   private Runnable onHealthChanged = () -> {};
 
-  public Table(PoolService service, Database database) {
-    this.service = service;
+  public Table(Pool pool, Database database) {
+    this.pool = pool;
     this.database = database;
     for (Role role : Role.values()) {
-      channels.put(role, new Channel(service, database, role));
+      channels.put(role, new Channel(pool, database, role));
     }
   }
 
@@ -51,9 +54,38 @@ public final class Table {
         database.text(sql).replace("{tasks}", database.dialect(condition)), parameters.toArray());
   }
 
+  /**
+   * On any thread: the statement for a user's connection, whose search path may lead to other
+   * tables or to none. What it inserts comes back with the database, for {@link #requireOwn}.
+   */
+  public Statement qualified(Statement statement) {
+    String schema = place.textOrNull("schema");
+    return schema == null
+        ? statement
+        : new Statement(
+            statement
+                .sql()
+                .replace("tidepool_", schema + ".tidepool_")
+                .replace("RETURNING ", "RETURNING current_database()::text AS database, ")
+                .replace("known.*", "known.*, current_database()::text AS database"),
+            statement.parameters());
+  }
+
+  public List<Row> requireOwn(List<Row> rows) {
+    String own = place.textOrNull("database");
+    if (own != null && !rows.isEmpty() && !own.equals(rows.get(0).text("database"))) {
+      throw new IllegalArgumentException(
+          "the connection is to the database "
+              + rows.get(0).text("database")
+              + ", and the store is in "
+              + own);
+    }
+    return rows;
+  }
+
   private Statement withPool(String sql, @Nullable Object... parameters) {
     List<@Nullable Object> all = new ArrayList<>(Arrays.asList(parameters));
-    all.add(0, service.name);
+    all.add(0, pool.name);
     return new Statement(sql, all);
   }
 
@@ -78,8 +110,7 @@ public final class Table {
         .recover(
             failure ->
                 Fault.of(failure) == Fault.LOCKED && millisUntil(deadline) > 10 * LOCKED_PAUSE_MS
-                    ? service
-                        .home
+                    ? pool.home
                         .pause(LOCKED_PAUSE_MS)
                         .compose(later -> insist(role, statements, deadline))
                     : Future.failedFuture(failure));

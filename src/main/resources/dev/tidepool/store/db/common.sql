@@ -12,13 +12,16 @@ FROM tidepool_task WHERE pool = $1 AND state = 'dead' AND seq < coalesce($3, (SE
 ORDER BY seq DESC LIMIT 100
 
 -- name: list
-SELECT seq, id, type, state, cancelled, attempts, run_ms, wait_ms, reason, created_at, changed_at, deadline_ms, progress, tidepool_now() AS now,
-  CASE WHEN state <> 'succeeded' OR reason IS NOT NULL THEN substr(outcome, 1, 1200) END AS outcome, key, node, run_at
+-- Here and in the next two, a claimed task that its node has not started reads as ready.
+SELECT seq, id, type, CASE WHEN waits IS NOT NULL AND state = 'claimed' AND cancelled = 0 AND reason IS NULL THEN 'ready' ELSE state END AS state,
+  CASE WHEN state = 'claimed' THEN waits END AS waits, unfit_since, cancelled, attempts, run_ms, wait_ms, reason, created_at, changed_at, deadline_ms, progress, tidepool_now() AS now,
+  CASE WHEN state <> 'succeeded' OR reason IS NOT NULL THEN substr(outcome, 1, 1200) END AS outcome, key, node, run_at, crashes
 FROM tidepool_task WHERE pool = $1 AND {tasks} ORDER BY seq DESC LIMIT $2
 
 -- name: show
 -- Texts of over $2 bytes are left out.
-SELECT seq, id, type, state, cancelled, attempts, run_ms, wait_ms, reason, created_at, changed_at, deadline_ms, progress, tidepool_now() AS now,
+SELECT seq, id, type, CASE WHEN waits IS NOT NULL AND state = 'claimed' AND cancelled = 0 AND reason IS NULL THEN 'ready' ELSE state END AS state,
+  CASE WHEN state = 'claimed' THEN waits END AS waits, unfit_since, cancelled, attempts, run_ms, wait_ms, reason, created_at, changed_at, deadline_ms, progress, tidepool_now() AS now,
   outcome, key, node, run_at, priority, crashes, errors, octet_length(payload) AS bytes,
   CASE WHEN octet_length(payload) <= $2 THEN CAST(payload AS text) END AS payload,
   CASE WHEN octet_length(options) <= $2 THEN CAST(options AS text) END AS options,
@@ -26,14 +29,15 @@ SELECT seq, id, type, state, cancelled, attempts, run_ms, wait_ms, reason, creat
 FROM tidepool_task WHERE pool = $1 AND {tasks}
 
 -- name: count_matches
-SELECT state, cancelled, CASE WHEN reason IS NULL THEN 0 ELSE 1 END AS has_reason, count(*) AS tasks, max(seq) AS last
+SELECT CASE WHEN waits IS NOT NULL AND state = 'claimed' AND cancelled = 0 AND reason IS NULL THEN 'ready' ELSE state END AS state,
+  cancelled, CASE WHEN reason IS NULL THEN 0 ELSE 1 END AS has_reason, count(*) AS tasks, max(seq) AS last
 FROM tidepool_task WHERE pool = $1 AND {tasks} GROUP BY 1, 2, 3
 
 -- name: errors
 -- What $2 matches becomes a *.
-SELECT type, regexp_replace(error, $2, '*', 'g') AS error, sum(tasks) AS tasks FROM (
-  SELECT type, substr(coalesce(outcome, ''), 1, 200) AS error, count(*) AS tasks FROM tidepool_task WHERE pool = $1 AND state = 'dead' AND {tasks} GROUP BY 1, 2) alike
-GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT 100
+SELECT type, substr(regexp_replace(error, $2, '*', 'g'), 1, 200) AS error, sum(tasks) AS tasks FROM (
+  SELECT type, substr(coalesce(outcome, ''), 1, 400) AS error, count(*) AS tasks FROM tidepool_task WHERE pool = $1 AND state = 'dead' AND {tasks} GROUP BY 1, 2) alike
+GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT $3 OFFSET $4
 
 -- name: batch
 SELECT seq FROM tidepool_task WHERE pool = $1 AND {tasks} ORDER BY seq LIMIT $2
@@ -46,7 +50,8 @@ RETURNING seq
 
 -- name: revive
 UPDATE tidepool_task SET state = CASE WHEN key IS NULL THEN 'ready' ELSE 'blocked' END,
-  attempts = 0, crashes = 0, created_at = tidepool_now(), ready_at = NULL, wait_ms = NULL, outcome = NULL, reason = NULL, progress = NULL
+  attempts = 0, crashes = 0, created_at = tidepool_now(), ready_at = NULL, wait_ms = NULL, outcome = NULL, reason = NULL, progress = NULL,
+  unfit_since = NULL, doomed_at = NULL
 WHERE pool = $1 AND {tasks} AND state || '' = 'dead'
 RETURNING seq
 
@@ -60,24 +65,30 @@ UPDATE tidepool_task SET started = 1 WHERE pool = $1 AND seq = $2 AND claim = $3
 
 -- name: backlog
 -- One part for each index. A delay that has ended counts as due, whether or not a node has noticed.
-SELECT type, 'due' AS kind, count(*) AS tasks, tidepool_now() - min(coalesce(ready_at, created_at)) AS wait_ms
+SELECT type, 'due' AS kind, count(*) AS tasks, tidepool_now() - min(coalesce(ready_at, created_at)) AS wait_ms, count(unfit_since) AS unfit
 FROM tidepool_task WHERE pool = $1 AND state = 'ready' GROUP BY type
-UNION ALL SELECT type, 'due', count(*), tidepool_now() - min(CASE WHEN run_at > created_at THEN run_at ELSE created_at END)
+UNION ALL SELECT type, 'due', count(*), tidepool_now() - min(CASE WHEN run_at > created_at THEN run_at ELSE created_at END), count(unfit_since)
 FROM tidepool_task WHERE pool = $1 AND state = 'delayed' AND run_at <= tidepool_now() GROUP BY type
-UNION ALL SELECT type, 'not due', count(*), 0 FROM tidepool_task WHERE pool = $1 AND state = 'delayed' AND run_at > tidepool_now() GROUP BY type
-UNION ALL SELECT type, 'not due', count(*), 0 FROM tidepool_task WHERE pool = $1 AND state = 'blocked' GROUP BY type
-UNION ALL SELECT type, 'claimed', count(*), 0 FROM tidepool_task WHERE pool = $1 AND state = 'claimed' GROUP BY type
-UNION ALL SELECT type, 'dead', count(*), 0 FROM tidepool_task WHERE pool = $1 AND state = 'dead' GROUP BY type
+UNION ALL SELECT type, 'not due', count(*), 0, count(unfit_since) FROM tidepool_task WHERE pool = $1 AND state = 'delayed' AND run_at > tidepool_now() GROUP BY type
+UNION ALL SELECT type, 'not due', count(*), 0, 0 FROM tidepool_task WHERE pool = $1 AND state = 'blocked' GROUP BY type
+UNION ALL SELECT type, 'claimed', count(*), 0, 0 FROM tidepool_task WHERE pool = $1 AND state = 'claimed' GROUP BY type
+UNION ALL SELECT type, 'dead', count(*), 0, 0 FROM tidepool_task WHERE pool = $1 AND state = 'dead' GROUP BY type
 ORDER BY 3 DESC LIMIT 10000
 
 -- name: types
-SELECT type, paused, tidepool_now() - seen_at AS silent_ms FROM tidepool_type WHERE pool = $1
+SELECT type, paused, min_limit, max_limit, relearnings, tidepool_now() - seen_at AS silent_ms FROM tidepool_type WHERE pool = $1
 
--- name: pause
-INSERT INTO tidepool_type (pool, type, paused) VALUES ($1, $2, $3) ON CONFLICT (pool, type) DO UPDATE SET paused = excluded.paused
+-- name: override
+-- $3 is the action, and $4 and $5 are the bounds of LIMIT. Setting paused notifies the nodes.
+INSERT INTO tidepool_type (pool, type, paused, min_limit, max_limit, relearnings)
+VALUES ($1, $2, CASE $3 WHEN 'PAUSE' THEN 1 ELSE 0 END, $4, $5, CASE $3 WHEN 'RELEARN' THEN 1 ELSE 0 END)
+ON CONFLICT (pool, type) DO UPDATE SET paused = CASE WHEN $3 IN ('PAUSE', 'RESUME') THEN excluded.paused ELSE tidepool_type.paused END,
+  min_limit = CASE $3 WHEN 'LIMIT' THEN excluded.min_limit ELSE tidepool_type.min_limit END,
+  max_limit = CASE $3 WHEN 'LIMIT' THEN excluded.max_limit ELSE tidepool_type.max_limit END,
+  relearnings = tidepool_type.relearnings + excluded.relearnings
 
 -- name: forget_types
-DELETE FROM tidepool_type WHERE pool = $1 AND paused = 0 AND seen_at < tidepool_now() - $2
+DELETE FROM tidepool_type WHERE pool = $1 AND paused + min_limit + max_limit = 0 AND seen_at < tidepool_now() - $2
 
 -- name: now
 SELECT tidepool_now() AS now, CAST($1 AS text) AS pool
@@ -88,7 +99,7 @@ ON CONFLICT (pool, name) DO UPDATE SET timing = excluded.timing, task = excluded
   next_at = CASE WHEN tidepool_schedule.timing = excluded.timing THEN tidepool_schedule.next_at ELSE excluded.next_at END
 
 -- name: schedules
-SELECT name, timing, task, next_at, last_at, seen_at, tidepool_now() AS now,
+SELECT name, timing, task, next_at, last_at, seen_at, skipped, skipped_at, skip_reason, tidepool_now() AS now,
   (SELECT id FROM tidepool_task WHERE seq = last_task) AS id, (SELECT state FROM tidepool_task WHERE seq = last_task) AS state,
   (SELECT cancelled FROM tidepool_task WHERE seq = last_task) AS cancelled, (SELECT reason FROM tidepool_task WHERE seq = last_task) AS reason
 FROM tidepool_schedule WHERE pool = $1 ORDER BY name
@@ -100,22 +111,41 @@ UPDATE tidepool_schedule SET seen_at = tidepool_now() WHERE pool = $1 AND name =
 UPDATE tidepool_schedule SET task = task WHERE pool = $1 AND name = $2
 
 -- name: fire
--- If it is still due at $3, and its last task has ended. From $4 on, the values are those of insert.
+-- If it is still due at $3, and its last task has ended, or waits and is of a type that it no longer has.
+-- From $4 on, the values are those of insert.
 INSERT INTO tidepool_task (pool, id, type, payload, options, key, priority, run_at, deadline_ms, headers)
 SELECT pool, $4, $5, $6, $7, $8, $9, coalesce(tidepool_now() + $10, 0), $11, $12 FROM tidepool_schedule
 WHERE pool = $1 AND name = $2 AND next_at = $3
-  AND coalesce((SELECT state FROM tidepool_task WHERE seq = last_task), 'succeeded') IN ('succeeded', 'cancelled', 'dead')
+  AND NOT EXISTS (SELECT 1 FROM tidepool_task WHERE seq = last_task AND (state = 'claimed' OR (type = $5 AND state IN ('blocked', 'delayed', 'ready'))))
 ON CONFLICT DO NOTHING
 RETURNING seq, id
 
 -- name: advance
+-- $5 is the id of the task that was to be made. $6 firings were missed for the reason $7, and $8 is why there is no such task.
 UPDATE tidepool_schedule SET next_at = $4, seen_at = CASE WHEN $4 = next_at THEN seen_at ELSE tidepool_now() END,
-  last_task = coalesce((SELECT seq FROM tidepool_task WHERE pool = $1 AND id = $5), last_task),
-  last_at = coalesce((SELECT created_at FROM tidepool_task WHERE pool = $1 AND id = $5), last_at)
+  last_task = coalesce(made.seq, last_task), last_at = coalesce(made.created_at, last_at),
+  skipped = skipped + $6 + CASE WHEN made.seq IS NULL AND $4 <> next_at THEN 1 ELSE 0 END,
+  skipped_at = CASE WHEN $6 > 0 OR (made.seq IS NULL AND $4 <> next_at) THEN tidepool_now() ELSE skipped_at END,
+  skip_reason = CASE WHEN made.seq IS NULL AND $4 <> next_at THEN $8 WHEN $6 > 0 THEN $7 ELSE skip_reason END
+FROM (SELECT max(seq) AS seq, max(created_at) AS created_at FROM tidepool_task WHERE pool = $1 AND id = $5) AS made
 WHERE pool = $1 AND name = $2 AND next_at = $3
+RETURNING skipped, skip_reason
+
+-- name: doom
+-- Marks up to $2 tasks that have been dead for $3, to be deleted in $4.
+UPDATE tidepool_task SET doomed_at = tidepool_now() + $4 WHERE state || '' = 'dead' AND seq IN (
+  SELECT seq FROM tidepool_task WHERE pool = $1 AND state = 'dead' AND doomed_at IS NULL AND changed_at <= tidepool_now() - $3 LIMIT $2)
+RETURNING doomed_at
+
+-- name: prune_dead
+DELETE FROM tidepool_task WHERE state || '' = 'dead' AND seq IN (
+  SELECT seq FROM tidepool_task WHERE pool = $1 AND state = 'dead' AND doomed_at <= tidepool_now() AND changed_at <= tidepool_now() - $3
+    AND seq NOT IN (SELECT last_task FROM tidepool_schedule WHERE last_task IS NOT NULL) LIMIT $2)
+RETURNING seq
 
 -- name: forget_schedules
 DELETE FROM tidepool_schedule WHERE pool = $1 AND seen_at < tidepool_now() - $2
 
 -- name: version
-SELECT coalesce(max(version), 0) AS version FROM tidepool_schema
+-- A negative version is one that older nodes can still use.
+SELECT coalesce(max(abs(version)), 0) AS version, coalesce(max(version), 0) AS needed FROM tidepool_schema

@@ -15,6 +15,15 @@ FROM unnest(ARRAY['tidepool_task', 'tidepool_key_note', 'tidepool_type', 'tidepo
   unnest(ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']) AS action
 WHERE NOT has_table_privilege(name, action)
 
+-- name: place
+SELECT relnamespace::regnamespace::text AS schema, current_database()::text AS database FROM pg_class WHERE oid = 'tidepool_task'::regclass
+
+-- name: if_serializable
+SELECT $1::text WHERE current_setting('transaction_isolation') = 'serializable'
+
+-- name: mend
+SELECT 1 FROM tidepool_mend($1)
+
 -- name: insert
 INSERT INTO tidepool_task (pool, id, type, payload, options, key, priority, run_at, deadline_ms, headers)
 SELECT $1, task->>0, task->>1, task->>2, task->>3, task->>4, (task->>5)::integer, coalesce(tidepool_now() + (task->>6)::bigint, 0),
@@ -58,7 +67,7 @@ RETURNING seq
 
 -- name: claim
 -- Up to $3 tasks from the spans of $2 that have been ready for $4, until they take $5 bytes. One over $6 bytes comes without its text.
-UPDATE tidepool_task SET state = 'claimed', claim = claim + 1, started = 0, reason = NULL,
+UPDATE tidepool_task SET state = 'claimed', claim = claim + 1, started = 0, reason = NULL, waits = NULL,
   lease_until = tidepool_now() + $7, changed_at = tidepool_now(), node = $8
 WHERE ctid = ANY (ARRAY(
   SELECT ctid FROM (
@@ -73,19 +82,19 @@ WHERE ctid = ANY (ARRAY(
       LIMIT $3) picked) summed
   WHERE bytes_before < $5))
 RETURNING seq, id, claim, key, priority, attempts, crashes, deadline_ms, coalesce(ready_at, created_at) AS at, changed_at - created_at AS age,
-  changed_at - coalesce(ready_at, created_at) AS ready_ms,
+  changed_at - coalesce(ready_at, created_at) AS ready_ms, coalesce(changed_at - unfit_since, 0) AS unfit_ms,
   octet_length(payload) + coalesce(octet_length(options), 0) + coalesce(octet_length(headers), 0) AS bytes,
   CASE WHEN octet_length(payload) <= $6 THEN payload END AS payload,
   CASE WHEN octet_length(options) <= $6 THEN options END AS options,
   CASE WHEN octet_length(headers) <= $6 THEN headers END AS headers
 
 -- name: renew
--- $2 has [claim, progress, attempts, error, reason] by seq. A row that another connection has locked comes back unrenewed.
+-- $2 has [claim, progress, waits, attempts, error, reason] by seq. A row that another connection has locked comes back unrenewed.
 WITH given AS MATERIALIZED (SELECT $2::text::jsonb AS leases),
 seqs AS MATERIALIZED (SELECT ARRAY(SELECT jsonb_object_keys(leases)::bigint FROM given) AS seqs),
 renewed AS (
-  UPDATE tidepool_task SET lease_until = tidepool_now() + $3, (progress, attempts, outcome, reason) = (
-    SELECT coalesce(lease->>1, progress), coalesce((lease->>2)::integer, attempts), coalesce(lease->>3, outcome), coalesce(lease->>4, reason)
+  UPDATE tidepool_task SET lease_until = tidepool_now() + $3, (progress, waits, attempts, outcome, reason) = (
+    SELECT coalesce(lease->>1, progress), lease->>2, coalesce((lease->>3)::integer, attempts), coalesce(lease->>4, outcome), coalesce(lease->>5, reason)
     FROM (SELECT leases -> seq::text AS lease FROM given OFFSET 0) its)
   WHERE ctid = ANY (ARRAY(
     SELECT ctid FROM tidepool_task WHERE pool = $1 AND seq = ANY ((SELECT seqs FROM seqs)::bigint[])
@@ -98,10 +107,11 @@ FROM tidepool_task WHERE seq = ANY ((SELECT seqs FROM seqs)::bigint[])
 -- name: record
 -- $2 has [claim, state, attempts, run_ms, wait_ms, retry in, outcome, reason, error, progress] by seq.
 WITH given AS MATERIALIZED (SELECT $2::text::jsonb AS outcomes)
-UPDATE tidepool_task SET claim = claim + 1, changed_at = tidepool_now(), (state, attempts, run_ms, wait_ms, run_at, outcome, reason, errors, progress) = (
+UPDATE tidepool_task SET claim = claim + 1, changed_at = tidepool_now(), (state, attempts, run_ms, wait_ms, run_at, outcome, reason, errors, progress, unfit_since) = (
   SELECT CASE WHEN cancelled = 1 THEN 'cancelled' ELSE task->>1 END, (task->>2)::integer, run_ms + (task->>3)::bigint,
     coalesce(wait_ms, (task->>4)::bigint), coalesce(tidepool_now() + (task->>5)::bigint, run_at), coalesce(task->>6, outcome), task->>7,
-    coalesce(right(coalesce(errors, '') || (task->>8), 100000), errors), coalesce(task->>9, progress)
+    coalesce(right(coalesce(errors, '') || (task->>8), 100000), errors), coalesce(task->>9, progress),
+    CASE WHEN task->>7 = 'UNFIT' THEN coalesce(unfit_since, tidepool_now()) END
   FROM (SELECT (SELECT outcomes FROM given) -> seq::text AS task OFFSET 0) its)
 WHERE pool = $1 AND seq = ANY (ARRAY(SELECT jsonb_object_keys(outcomes)::bigint FROM given))
   AND claim = ((SELECT outcomes FROM given) -> seq::text ->> 0)::bigint
@@ -135,8 +145,10 @@ WHERE ctid = ANY (ARRAY(
 RETURNING seq
 
 -- name: prune
+-- A schedule's last task stays, since its status shows that.
 DELETE FROM tidepool_task WHERE ctid = ANY (ARRAY(
   SELECT ctid FROM tidepool_task WHERE pool = $1 AND state IN ('succeeded', 'cancelled') AND changed_at <= tidepool_now() - $3
+    AND seq NOT IN (SELECT last_task FROM tidepool_schedule WHERE last_task IS NOT NULL)
   ORDER BY changed_at LIMIT $2 FOR UPDATE SKIP LOCKED))
 RETURNING seq
 

@@ -10,7 +10,18 @@ SELECT 1
 
 -- name: missing_rights
 -- It fails if the file cannot be written.
-DELETE FROM tidepool_schema WHERE version < 0
+DELETE FROM tidepool_schema WHERE version = 0
+
+-- name: place
+SELECT NULL AS schema, NULL AS database
+
+-- name: if_serializable
+-- With one writer at a time, reads conflict with nothing.
+SELECT ?1 WHERE false
+
+-- name: mend
+-- The rows hold all there is to know.
+SELECT ?1
 
 -- name: insert
 -- It also runs on users' connections, which lack tidepool_now().
@@ -39,7 +50,7 @@ WHERE seq IN (SELECT seq FROM tidepool_task WHERE pool = ?1 AND state = 'delayed
 RETURNING seq
 
 -- name: claim
-UPDATE tidepool_task SET state = 'claimed', claim = claim + 1, started = 0, reason = NULL,
+UPDATE tidepool_task SET state = 'claimed', claim = claim + 1, started = 0, reason = NULL, waits = NULL,
   lease_until = tidepool_now() + ?7, changed_at = tidepool_now(), node = ?8
 WHERE seq IN (
   SELECT seq FROM (
@@ -52,7 +63,7 @@ WHERE seq IN (
       ORDER BY priority DESC, coalesce(ready_at, created_at), seq LIMIT ?3))
   WHERE bytes_before < ?5)
 RETURNING seq, id, claim, key, priority, attempts, crashes, deadline_ms, coalesce(ready_at, created_at) AS at, changed_at - created_at AS age,
-  changed_at - coalesce(ready_at, created_at) AS ready_ms,
+  changed_at - coalesce(ready_at, created_at) AS ready_ms, coalesce(changed_at - unfit_since, 0) AS unfit_ms,
   octet_length(payload) + coalesce(octet_length(options), 0) + coalesce(octet_length(headers), 0) AS bytes,
   CASE WHEN octet_length(payload) <= ?6 THEN CAST(payload AS text) END AS payload,
   CASE WHEN octet_length(options) <= ?6 THEN CAST(options AS text) END AS options,
@@ -60,7 +71,7 @@ RETURNING seq, id, claim, key, priority, attempts, crashes, deadline_ms, coalesc
 
 -- name: renew
 UPDATE tidepool_task SET lease_until = tidepool_now() + ?3, progress = coalesce(lease.value->>1, progress),
-  attempts = coalesce(lease.value->>2, attempts), outcome = coalesce(lease.value->>3, outcome), reason = coalesce(lease.value->>4, reason)
+  waits = lease.value->>2, attempts = coalesce(lease.value->>3, attempts), outcome = coalesce(lease.value->>4, outcome), reason = coalesce(lease.value->>5, reason)
 FROM json_each(?2) AS lease WHERE pool = ?1 AND seq = CAST(lease.key AS bigint) AND claim = lease.value->>0
 RETURNING seq, claim, cancelled, 1 AS renewed
 
@@ -69,6 +80,7 @@ UPDATE tidepool_task SET claim = claim + 1, changed_at = tidepool_now(),
   state = CASE WHEN cancelled = 1 THEN 'cancelled' ELSE task.value->>1 END, attempts = task.value->>2, run_ms = run_ms + (task.value->>3),
   wait_ms = coalesce(wait_ms, task.value->>4), run_at = coalesce(tidepool_now() + (task.value->>5), run_at),
   outcome = coalesce(task.value->>6, outcome), reason = task.value->>7,
+  unfit_since = CASE WHEN task.value->>7 = 'UNFIT' THEN coalesce(unfit_since, tidepool_now()) END,
   errors = coalesce(substr(coalesce(errors, '') || (task.value->>8), -100000), errors), progress = coalesce(task.value->>9, progress)
 FROM json_each(?2) AS task WHERE pool = ?1 AND seq = CAST(task.key AS bigint) AND claim = task.value->>0
 RETURNING seq, claim, tidepool_task.key, state, wait_ms, run_ms
@@ -96,8 +108,10 @@ WHERE seq IN (
 RETURNING seq
 
 -- name: prune
+-- A schedule's last task stays, since its status shows that.
 DELETE FROM tidepool_task WHERE seq IN (
   SELECT seq FROM tidepool_task WHERE pool = ?1 AND state IN ('succeeded', 'cancelled') AND changed_at <= tidepool_now() - ?3
+    AND seq NOT IN (SELECT last_task FROM tidepool_schedule WHERE last_task IS NOT NULL)
   ORDER BY changed_at LIMIT ?2)
 RETURNING seq
 

@@ -45,6 +45,21 @@ class PostgresUrlTest {
         .containsExactly("require", "revoked.pem");
   }
 
+  @Test
+  void aVariableOfLibpqIsFollowedOrRefusedByName() {
+    assertThat(
+            Libpq.options(
+                    new PostgresUrl(
+                        "postgresql://db", Map.of("PGOPTIONS", "-c x=1", "PGAPPNAME", "shop")))
+                .get(0)
+                .getProperties())
+        .containsEntry("options", "-c x=1")
+        .containsEntry("application_name", "shop");
+    assertThatThrownBy(
+            () -> new PostgresUrl("postgresql://db", Map.of("PGREQUIREAUTH", "scram-sha-256")))
+        .hasMessageContaining("PGREQUIREAUTH");
+  }
+
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',

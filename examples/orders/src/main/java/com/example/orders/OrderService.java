@@ -23,9 +23,11 @@ import io.vertx.ext.web.RoutingContext;
 import io.vertx.ext.web.handler.BodyHandler;
 import io.vertx.ext.web.handler.HttpException;
 import java.io.IOException;
+import java.sql.SQLException;
 import java.time.ZoneId;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Takes orders. No thread count is set: the types db and charge each find their own. */
@@ -85,15 +87,7 @@ public final class OrderService extends VerticleBase {
         .respond(request -> place(pool, store, read(request)));
     router
         .getWithRegex("/orders/(?<id>\\d{1,18})")
-        .respond(
-            PoolHandlers.responding(
-                pool,
-                "db",
-                2_000,
-                request ->
-                    orders
-                        .find(Long.parseLong(request.pathParam("id")))
-                        .orElseThrow(() -> new HttpException(404, "no such order"))));
+        .handler(PoolHandlers.blocking(pool, "db", 2_000, this::show));
     router
         .route("/ops/*")
         .subRouter(new PoolRouter(Access.token(System.getenv("OPS_TOKEN")), pool).build());
@@ -102,6 +96,13 @@ public final class OrderService extends VerticleBase {
         .requestHandler(router)
         .listen(Integer.parseInt(System.getenv().getOrDefault("PORT", "8080")), "127.0.0.1")
         .onSuccess(listening -> server = listening);
+  }
+
+  /** An order that is not found is an answer. An exception would count as a failed task. */
+  private void show(RoutingContext request) throws SQLException {
+    Optional<JsonObject> order = orders.find(Long.parseLong(request.pathParam("id")));
+    request.response().setStatusCode(order.isPresent() ? 200 : 404);
+    request.json(order.orElse(JsonObject.of("error", "no such order")));
   }
 
   private static Order read(RoutingContext request) {

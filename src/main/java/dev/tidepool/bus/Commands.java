@@ -1,0 +1,326 @@
+package dev.tidepool.bus;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.tidepool.api.PoolException;
+import dev.tidepool.api.TaskAction;
+import dev.tidepool.api.TaskFilter;
+import dev.tidepool.api.TaskStatus;
+import dev.tidepool.catalog.Catalog;
+import dev.tidepool.core.Overrides;
+import dev.tidepool.core.Query;
+import dev.tidepool.pool.Pool;
+import dev.tidepool.pool.Store;
+import dev.tidepool.util.Check;
+import dev.tidepool.util.RecordJson;
+import dev.tidepool.verticle.Peers;
+import io.vertx.core.Future;
+import io.vertx.core.json.JsonObject;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Answers {@code pool.cancel}, {@code pool.status} and {@code pool.control}, on whichever node they
+ * concern. Bad ones throw.
+ */
+public record Commands(Pool pool) {
+  private static final int LONGEST_PAGE = 500;
+
+  /**
+   * The actions of {@code pool.control}: whether each changes anything, and the keys that it takes.
+   */
+  public enum Action {
+    STATS(false, "node"),
+    RUNNING(false, "node"),
+    FAILURES(false, "node"),
+    EVIDENCE(false, "node type"),
+    DEAD(false, "before"),
+    SCHEDULES(false, ""),
+    SHOW(false, "id"),
+    LIST(false, "filter page limit"),
+    COUNT(false, "filter"),
+    ERRORS(false, "filter page"),
+    RESIZE(true, "node minWorkers maxWorkers"),
+    PAUSE(true, "node type"),
+    RESUME(true, "node type"),
+    CLEAR(true, "node"),
+    LIMIT(true, "type min max"),
+    RELEARN(true, "type"),
+    RUN_SCHEDULE(true, "schedule"),
+    RETRY(true, "id filter confirm"),
+    RUN_NOW(true, "id filter confirm"),
+    CANCEL(true, "id filter confirm"),
+    DISCARD(true, "id filter confirm");
+
+    public final boolean changes;
+    private final String keys;
+
+    Action(boolean changes, String keys) {
+      this.changes = changes;
+      this.keys = keys;
+    }
+  }
+
+  public Future<JsonObject> cancel(JsonObject body) {
+    return orElsewhere(cancelHere(body), "cancel", body);
+  }
+
+  public Future<JsonObject> status(JsonObject body) {
+    return orElsewhere(statusHere(body), "status", body);
+  }
+
+  /**
+   * The store first, since a task that is cancelled only here would be claimed again after a crash.
+   */
+  private Future<JsonObject> cancelHere(JsonObject body) {
+    String id = idOf(body);
+    return pool.store()
+        .filter(store -> pool.scheduler.status(id).isEmpty())
+        .map(store -> store.cancel(id))
+        .orElse(Future.succeededFuture(false))
+        .compose(
+            stored ->
+                pool.scheduler.cancel(id) || stored
+                    ? Future.succeededFuture(
+                        JsonObject.of("id", id, "state", "cancelled", "cancelled", true))
+                    : statusHere(body).map(status -> status.put("cancelled", false)));
+  }
+
+  private Future<JsonObject> statusHere(JsonObject body) {
+    String id = idOf(body);
+    Optional<TaskStatus> inMemory = pool.scheduler.status(id);
+    return pool.store()
+        .filter(store -> inMemory.isEmpty())
+        .map(store -> store.status(id))
+        .orElse(Future.succeededFuture(inMemory))
+        .map(known -> Replies.status(known.orElseThrow(() -> Replies.unknownTask(id))));
+  }
+
+  private static String idOf(JsonObject body) {
+    return Check.text("id", Check.onlyKeys(body, List.of("id")).getValue("id"));
+  }
+
+  /** A node that does not answer may have the task, so then it is not unknown. */
+  private Future<JsonObject> orElsewhere(Future<JsonObject> here, String command, JsonObject body) {
+    return here.recover(
+        failure -> {
+          var answers =
+              Replies.code(failure) == 404
+                  ? pool.runtime.peers.askAll(command, body)
+                  : List.<Future<Optional<JsonObject>>>of();
+          return Future.join(answers)
+              .transform(
+                  all ->
+                      answers.stream()
+                          .filter(Future::succeeded)
+                          .flatMap(answer -> answer.result().stream())
+                          .findAny()
+                          .map(Future::succeededFuture)
+                          .orElse(all.failed() ? Future.failedFuture(all.cause()) : here));
+        });
+  }
+
+  /**
+   * Without a {@code node}, a change to the pool goes to every node, and a question to this one.
+   */
+  public Future<JsonObject> control(JsonObject body) {
+    Action action = Check.constant("action", body.getValue("action"), Action.values());
+    Check.onlyKeys(body, List.of(("action " + action.keys).split(" ")));
+    String node = optionalText(body, "node");
+    boolean ofType = action.changes && body.getValue("type") != null;
+    if (ofType && node != null) {
+      throw new IllegalArgumentException("a type is paused on all nodes, so leave out node");
+    } else if (node != null && !node.equals(pool.node)) {
+      return pool.runtime
+          .peers
+          .ask(node, "control", body)
+          .map(
+              answer ->
+                  answer.orElseThrow(
+                      () ->
+                          new PoolException(
+                              PoolException.Reason.UNKNOWN_ID,
+                              "no node "
+                                  + Check.show(node)
+                                  + (body.getValue("type") == null
+                                      ? " runs this pool"
+                                      : " has this type"))));
+    }
+    Future<JsonObject> here = run(action, body);
+    return node != null || ofType || !action.changes || !action.keys.contains("node")
+        ? here
+        : Future.join(
+                pool.runtime.peers.others().stream()
+                    .map(
+                        other ->
+                            pool.runtime.peers.ask(
+                                other, "control", body.copy().put("node", other)))
+                    .toList())
+            .compose(all -> here);
+  }
+
+  private Future<JsonObject> run(Action action, JsonObject body) {
+    TaskFilter filter = new TaskFilter(Check.object("filter", body.getValue("filter")));
+    Object page = body.getValue("page");
+    return switch (action) {
+      case STATS -> stats();
+      case RUNNING -> Future.succeededFuture(listOf("tasks", pool.scheduler.running()));
+      case FAILURES ->
+          Future.succeededFuture(listOf("tasks", pool.runtime.events.recentFailures()));
+      case EVIDENCE ->
+          Future.succeededFuture(
+              RecordJson.write(pool.scheduler.evidence(pool.types.lane(typeOf(body)))));
+      case DEAD ->
+          store()
+              .dead(optionalText(body, "before"))
+              .map(
+                  dead ->
+                      listOf(
+                          "tasks",
+                          dead.stream()
+                              .map(task -> Replies.status(task).put("type", task.type()))
+                              .toList()));
+      case SCHEDULES -> store().schedules().map(all -> listOf("schedules", all));
+      case SHOW -> show(Check.text("id", body.getValue("id")));
+      case LIST ->
+          pool.catalog
+              .list(
+                  filter,
+                  page == null ? null : page.toString(),
+                  Check.count(
+                      "limit",
+                      requireNonNullElse(body.getValue("limit"), Catalog.PAGE),
+                      1,
+                      LONGEST_PAGE))
+              .map(Replies::page);
+      case COUNT -> pool.catalog.countAvailable(filter).map(RecordJson::write);
+      case ERRORS ->
+          errors(
+              filter,
+              page == null ? 0 : Check.count("page", page, 0, Integer.MAX_VALUE - Catalog.GROUPS));
+      case RESIZE -> resize(body.getValue("minWorkers"), body.getValue("maxWorkers"));
+      case PAUSE, RESUME ->
+          body.getValue("type") == null ? pause(action == Action.PAUSE) : override(action, body);
+      case CLEAR ->
+          Future.succeededFuture(pool.scheduler.clear())
+              .compose(cleared -> stats().map(stats -> stats.put("cleared", cleared)));
+      case LIMIT, RELEARN -> override(action, body);
+      case RUN_SCHEDULE ->
+          store()
+              .runSchedule(Check.name("schedule", body.getValue("schedule")))
+              .map(id -> JsonObject.of("id", id, "state", "queued"));
+      case RETRY, RUN_NOW, CANCEL, DISCARD ->
+          repair(TaskAction.valueOf(action.name()), body, filter);
+    };
+  }
+
+  private Future<JsonObject> stats() {
+    return Future.succeededFuture(pool.scheduler.stats(true).toJson());
+  }
+
+  private Future<JsonObject> show(String id) {
+    return pool.catalog
+        .find(id)
+        .map(found -> Replies.details(found.orElseThrow(() -> Replies.unknownTask(id))));
+  }
+
+  private Future<JsonObject> errors(TaskFilter filter, int skipped) {
+    return pool.catalog
+        .errors(filter, skipped)
+        .map(
+            groups ->
+                listOf("groups", groups)
+                    .put("next", groups.size() == Catalog.GROUPS ? skipped + groups.size() : null));
+  }
+
+  private Future<JsonObject> resize(@Nullable Object minWorkers, @Nullable Object maxWorkers) {
+    if (minWorkers == null && maxWorkers == null) {
+      throw new IllegalArgumentException("resize needs minWorkers, maxWorkers or both");
+    }
+    pool.scheduler.resize(minWorkers, maxWorkers);
+    return stats();
+  }
+
+  private Future<JsonObject> pause(boolean paused) {
+    pool.scheduler.setPaused(paused);
+    return stats();
+  }
+
+  private Future<JsonObject> override(Action action, JsonObject body) {
+    return pool.override(
+            Overrides.Change.of(
+                typeOf(body),
+                Overrides.Action.valueOf(action.name()),
+                body.getValue("min"),
+                body.getValue("max")))
+        .compose(done -> stats());
+  }
+
+  private Future<JsonObject> repair(TaskAction action, JsonObject body, TaskFilter filter) {
+    if (Stream.of("id", "filter", "confirm").filter(key -> body.getValue(key) != null).count()
+        != 1) {
+      throw new IllegalArgumentException(
+          Check.label(action) + " needs one of id, filter and confirm");
+    } else if (body.getValue("filter") != null) {
+      return pool.catalog
+          .plan(action, filter)
+          .map(step -> JsonObject.of("count", step.tasks(), "confirm", step.confirm()));
+    } else if (body.getValue("confirm") != null) {
+      return pool.catalog
+          .confirm(action, body.getString("confirm"))
+          .map(step -> JsonObject.of("changed", step.tasks(), "confirm", step.confirm()));
+    }
+    String id = Check.text("id", body.getValue("id"));
+    String wanted =
+        action == TaskAction.CANCEL
+            ? "waiting or running"
+            : action == TaskAction.RUN_NOW ? "delayed" : "dead";
+    boolean ends = action == TaskAction.CANCEL || action == TaskAction.DISCARD;
+    return pool.catalog
+        .apply(action, id)
+        .compose(
+            changed ->
+                changed
+                    ? Future.succeededFuture(
+                        JsonObject.of("id", id, "state", ends ? "cancelled" : "queued"))
+                    : Future.failedFuture(
+                        new PoolException(
+                            PoolException.Reason.UNKNOWN_ID,
+                            "no " + wanted + " task has the id " + Check.show(id))));
+  }
+
+  /** What another node asks of this one through {@link Peers}. */
+  Future<JsonObject> forwarded(JsonObject envelope) {
+    JsonObject body = envelope.getJsonObject("body");
+    return switch (envelope.getString("command")) {
+      case "cancel" -> cancelHere(body);
+      case "status" -> statusHere(body);
+      case "query" ->
+          Future.succeededFuture(
+              RecordJson.write(pool.inspector.answer(RecordJson.read(body, Query.class))));
+      case "override" ->
+          pool.overrideHere(RecordJson.read(body, Overrides.Change.class))
+              ? Future.succeededFuture(body)
+              : Future.failedFuture(pool.types.unknown(typeOf(body)));
+      default -> control(body);
+    };
+  }
+
+  private Store store() {
+    return pool.store().orElseThrow(() -> new IllegalArgumentException("this pool has no store"));
+  }
+
+  private static String typeOf(JsonObject body) {
+    return Check.name("type", body.getValue("type"));
+  }
+
+  private static @Nullable String optionalText(JsonObject body, String key) {
+    return body.getValue(key) == null ? null : Check.text(key, body.getValue(key));
+  }
+
+  private static JsonObject listOf(String key, List<?> items) {
+    return JsonObject.of(key, RecordJson.plain(items));
+  }
+}

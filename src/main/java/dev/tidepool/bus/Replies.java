@@ -1,0 +1,74 @@
+package dev.tidepool.bus;
+
+import dev.tidepool.api.PoolException;
+import dev.tidepool.api.TaskDetails;
+import dev.tidepool.api.TaskStatus;
+import dev.tidepool.api.Tasks;
+import dev.tidepool.core.Outcomes;
+import dev.tidepool.pool.Receipt;
+import dev.tidepool.util.Check;
+import dev.tidepool.util.RecordJson;
+import io.vertx.core.eventbus.ReplyException;
+import io.vertx.core.json.JsonObject;
+import java.util.List;
+import java.util.Locale;
+
+/** The bodies and failure codes of replies. */
+public final class Replies {
+  private Replies() {}
+
+  public static JsonObject accepted(Receipt receipt) {
+    return JsonObject.of("id", receipt.id(), "state", "accepted", "durable", receipt.durable());
+  }
+
+  public static JsonObject status(TaskStatus status) {
+    JsonObject json =
+        JsonObject.of("id", status.id(), "state", status.state().name().toLowerCase(Locale.ROOT));
+    if (status.failure() != null) {
+      json.put("code", Outcomes.code(status)).put("error", Outcomes.error(status));
+    } else if (status.state() == TaskStatus.State.SUCCEEDED) {
+      json.put("result", status.result());
+    }
+    if (status.progress() != null) {
+      json.put("progress", RecordJson.write(status.progress()));
+    }
+    return json.put("attempts", status.attempts())
+        .put("waitMs", status.waitMs())
+        .put("runMs", status.runMs());
+  }
+
+  /** An attempt's own error and stack stand beside its causes, as they do in events. */
+  static JsonObject details(TaskDetails task) {
+    JsonObject json = RecordJson.write(task);
+    for (Object each : json.getJsonArray("errors")) {
+      JsonObject error = (JsonObject) each;
+      error.mergeIn((JsonObject) error.remove("thrown"));
+    }
+    return json;
+  }
+
+  static JsonObject page(Tasks.Page page) {
+    JsonObject json = RecordJson.write(page);
+    json.getJsonArray("tasks")
+        .forEach(
+            task ->
+                List.of("payload", "options", "result", "errors")
+                    .forEach(((JsonObject) task)::remove));
+    return json;
+  }
+
+  static PoolException unknownTask(String id) {
+    return new PoolException(
+        PoolException.Reason.UNKNOWN_ID, "no task with id " + Check.show(id) + " is known");
+  }
+
+  /** The code for a request that threw. */
+  public static int code(Throwable refusal) {
+    if (refusal instanceof PoolException pool) {
+      return pool.reason().code();
+    } else if (refusal instanceof ReplyException remote) {
+      return remote.failureCode() > 0 ? remote.failureCode() : 503;
+    }
+    return refusal instanceof IllegalArgumentException ? 400 : 500;
+  }
+}

@@ -1,8 +1,0 @@
-package dev.tidepool.internal;
-
-/**
- * An accepted task.
- *
- * @param senderLeft frees what the sender's wait takes; the task goes on
- */
-public record Receipt(String id, boolean durable, Runnable senderLeft) {}

@@ -1,0 +1,180 @@
+package dev.tidepool.pool;
+
+import dev.tidepool.api.PoolException;
+import dev.tidepool.api.PoolObserver;
+import dev.tidepool.api.PoolOptions;
+import dev.tidepool.api.PoolStats;
+import dev.tidepool.api.TaskHandle;
+import dev.tidepool.api.TaskOptions;
+import dev.tidepool.catalog.Catalog;
+import dev.tidepool.core.Inspector;
+import dev.tidepool.core.Overrides;
+import dev.tidepool.core.Scheduler;
+import dev.tidepool.util.Check;
+import dev.tidepool.util.RecordJson;
+import dev.tidepool.util.Versions;
+import dev.tidepool.util.Weight;
+import dev.tidepool.verticle.FutureJob;
+import dev.tidepool.verticle.Home;
+import dev.tidepool.verticle.Internals;
+import dev.tidepool.verticle.PoolRuntime;
+import dev.tidepool.verticle.Task;
+import io.vertx.core.Future;
+import io.vertx.core.Vertx;
+import io.vertx.core.json.DecodeException;
+import io.vertx.core.json.EncodeException;
+import io.vertx.core.json.JsonObject;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** The parts of one pool, and the way in for every task. Safe on any thread. */
+public final class Pool {
+  /** Set by {@code ThreadPoolManager}, so that its pool is open to adapters and not to users. */
+  public static volatile Function<Object, Pool> behind = Pool.class::cast;
+
+  public final Vertx vertx;
+  public final PoolOptions options;
+  public final String name;
+  public final String node;
+  public final PoolRuntime runtime;
+  public final Scheduler scheduler;
+  public final Home home;
+  public final TaskTypes types;
+  public final Membership members;
+  public final Supervision supervision;
+  public final Inspector inspector;
+  public final Catalog catalog;
+
+  /** Called on the thread of whoever enqueues. */
+  public volatile Supplier<Map<String, String>> traceHeaders = Map::of;
+
+  volatile @Nullable Store store;
+
+  /** Throws for bad options, or a Java or Vert.x that cannot run the pool. */
+  public Pool(Vertx vertx, PoolOptions given) {
+    if (given.isVirtualThreads() && Runtime.version().feature() < 21) {
+      throw new IllegalArgumentException(
+          "virtualThreads needs Java 21 or later, but this is Java " + Runtime.version().feature());
+    }
+    Versions.require(() -> Internals.check(vertx));
+    this.vertx = vertx;
+    options = new PoolOptions(given.toJson());
+    name = options.getName();
+    runtime = new PoolRuntime(vertx, options);
+    node = runtime.peers.self;
+    home = runtime.home;
+    scheduler = runtime.scheduler;
+    types = new TaskTypes(scheduler);
+    members = new Membership(this);
+    supervision = new Supervision(this);
+    inspector = new Inspector(scheduler);
+    catalog = new Catalog(inspector, runtime.peers, () -> store().map(open -> open::answer));
+  }
+
+  public static Pool of(Object manager) {
+    return behind.apply(manager);
+  }
+
+  public Optional<Store> store() {
+    return Optional.ofNullable(store);
+  }
+
+  /** Accepts the task, or returns why not. */
+  public @Nullable PoolException submit(Task task, @Nullable TaskOptions own) {
+    if (own != null && own.getKey() != null) {
+      task.setKey(own.getKey());
+    }
+    members.memberOf(task.submitter);
+    runtime.hooks.bind(task);
+    return scheduler.submit(task);
+  }
+
+  /**
+   * Submits a task from Java.
+   *
+   * @param type null for the one in the options; any other name becomes a type on first use
+   */
+  public <T extends @Nullable Object> FutureJob<T>.Handle submit(
+      @Nullable String type, Task.Kind kind, Object body, @Nullable TaskOptions own) {
+    FutureJob<T> job;
+    try {
+      long bytes = body instanceof Task.Call call ? weigh(call.payload()) : 0;
+      job = new FutureJob<>(types.spec(type, own, bytes, null), kind, body);
+    } catch (PoolException badType) {
+      return refuse(badType);
+    }
+    PoolException refusal = submit(job, own);
+    if (refusal != null) {
+      job.handle.tryFail(refusal);
+    }
+    return job.handle;
+  }
+
+  /** The same for a type's handler. The payload is asked for once, and may throw if it is unfit. */
+  public <T extends @Nullable Object> TaskHandle<T> submitToHandler(
+      String type, Supplier<JsonObject> payload, @Nullable TaskOptions own) {
+    try {
+      return submit(type, Task.Kind.HANDLER, types.call(type, payload.get()), own);
+    } catch (PoolException unknown) {
+      return refuse(unknown);
+    } catch (IllegalArgumentException | EncodeException | DecodeException unfit) {
+      return refuse(
+          new PoolException(PoolException.Reason.INVALID, String.valueOf(unfit.getMessage())));
+    }
+  }
+
+  private <T extends @Nullable Object> FutureJob<T>.Handle refuse(PoolException refusal) {
+    scheduler.reject(refusal);
+    FutureJob<T> job =
+        new FutureJob<>(types.spec(null, null, 0, null), Task.Kind.CALLABLE, refusal);
+    job.handle.tryFail(refusal);
+    return job.handle;
+  }
+
+  public long weigh(JsonObject payload) {
+    return payload.isEmpty() ? 0 : Weight.of(payload, 2 * options.getQueueBytes()).bytes();
+  }
+
+  /** On every node: through the store if there is one. A node that lacks the type is no error. */
+  public Future<Void> override(Overrides.Change change) {
+    Store shared = store;
+    if (shared != null) {
+      return shared.override(change);
+    }
+    boolean here = overrideHere(change);
+    var others = runtime.peers.askAll("override", RecordJson.write(change));
+    return Future.join(others)
+        .compose(
+            all ->
+                here || others.stream().anyMatch(other -> other.result().isPresent())
+                    ? Future.succeededFuture()
+                    : Future.failedFuture(types.unknown(change.type())));
+  }
+
+  /** Returns false if this node lacks the type. */
+  public boolean overrideHere(Overrides.Change change) {
+    boolean known = types.has(change.type());
+    if (known) {
+      scheduler.override(change);
+    }
+    return known;
+  }
+
+  /** Why it cannot take and run tasks just now; empty if it can. */
+  public Optional<String> whyNotReady() {
+    PoolStats stats = scheduler.stats(false);
+    if (stats.state() != PoolStats.State.RUNNING && stats.state() != PoolStats.State.PAUSED) {
+      return Optional.of("the pool is " + Check.label(stats.state()));
+    }
+    return Optional.ofNullable(stats.stored()).map(PoolStats.Stored::failure);
+  }
+
+  /** Returns what removes the observer. */
+  public Runnable observe(PoolObserver observer) {
+    observer.stats(scheduler.stats(true));
+    return runtime.observers.add(observer);
+  }
+}

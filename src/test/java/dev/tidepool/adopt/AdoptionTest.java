@@ -1,0 +1,317 @@
+package dev.tidepool.adopt;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tidepool.Postgres;
+import dev.tidepool.ThreadPoolManager;
+import dev.tidepool.Tools;
+import dev.tidepool.api.PoolStats;
+import io.vertx.core.Context;
+import io.vertx.core.Deployable;
+import io.vertx.core.DeploymentOptions;
+import io.vertx.core.Future;
+import io.vertx.core.ThreadingModel;
+import io.vertx.core.VerticleBase;
+import io.vertx.core.Vertx;
+import io.vertx.core.VertxOptions;
+import io.vertx.core.internal.VertxBootstrap;
+import io.vertx.core.internal.VertxInternal;
+import io.vertx.core.metrics.MetricsOptions;
+import io.vertx.core.spi.ExecutorServiceFactory;
+import io.vertx.core.spi.metrics.PoolMetrics;
+import io.vertx.core.spi.metrics.VertxMetrics;
+import io.vertx.ext.web.Router;
+import io.vertx.jdbcclient.JDBCConnectOptions;
+import io.vertx.jdbcclient.JDBCPool;
+import io.vertx.sqlclient.Pool;
+import io.vertx.sqlclient.PoolOptions;
+import java.net.URI;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import java.util.logging.Logger;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Code that knows nothing of Tidepool, under each value of the setting. */
+class AdoptionTest {
+  private static final Logger LOG = Logger.getLogger("dev.tidepool");
+
+  private final BlockingQueue<String> logged = new LinkedBlockingQueue<>();
+  private final CountDownLatch gate = new CountDownLatch(1);
+  private Vertx vertx;
+
+  @AfterEach
+  void close() throws InterruptedException {
+    System.clearProperty("tidepool.adopt");
+    gate.countDown();
+    if (vertx != null) {
+      vertx.close().await();
+    }
+    LOG.setFilter(null);
+    for (Thread thread : Thread.getAllStackTraces().keySet()) {
+      if (thread.getName().startsWith("vert.x-worker-thread")) {
+        thread.join();
+      }
+    }
+  }
+
+  private void start(String mode, VertxOptions options) {
+    System.setProperty("tidepool.adopt", mode);
+    LOG.setFilter(entry -> !logged.add(entry.getMessage()));
+    vertx = Vertx.vertx(options);
+  }
+
+  private ThreadPoolManager pool() {
+    return Adoption.pool(vertx).orElseThrow();
+  }
+
+  /** A future completes just before its task is counted. */
+  private PoolStats.Type awaitType(String pattern, long succeeded) {
+    while (true) {
+      for (Map.Entry<String, PoolStats.Type> type : pool().stats().types().entrySet()) {
+        if (type.getKey().matches(pattern) && type.getValue().succeeded() >= succeeded) {
+          return type.getValue();
+        }
+      }
+      assertThat(Thread.currentThread().isInterrupted())
+          .as("%s in %s", pattern, pool().stats().types().keySet())
+          .isFalse();
+      Thread.onSpinWait();
+    }
+  }
+
+  @Test
+  void withoutTheSettingNothingChanges() {
+    vertx = Vertx.vertx();
+    assertThat(Adoption.pool(vertx)).isEmpty();
+    assertThat(VertxTasks.defaultExecutor(vertx)).isInstanceOf(ThreadPoolExecutor.class);
+  }
+
+  @Test
+  void aBadValueOrAPlatformWithItsOwnPoolsIsAnErrorAtTheStart() {
+    assertThatThrownBy(() -> start("yes", new VertxOptions()))
+        .hasMessageContainingAll("tidepool.adopt", "observe, limit, off", "\"yes\"");
+    System.setProperty("tidepool.adopt", " Observe ");
+    assertThatThrownBy(
+            () ->
+                VertxBootstrap.create()
+                    .executorServiceFactory(ExecutorServiceFactory.INSTANCE)
+                    .init())
+        .hasMessageContaining("already makes Vert.x's worker pools");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"observe", "limit"})
+  void eachCallSiteIsATypeAndOrderContextsAndLoadersStay(String mode) throws Exception {
+    start(mode, new VertxOptions());
+    List<Integer> order = new CopyOnWriteArrayList<>();
+    try (java.net.URLClassLoader own = new java.net.URLClassLoader(new java.net.URL[0])) {
+      Deployable verticle =
+          context -> {
+            List<Future<?>> all = new ArrayList<>();
+            Supplier<Boolean> isAsEver =
+                () ->
+                    context.equals(Vertx.currentContext())
+                        && Context.isOnWorkerThread()
+                        && own.equals(Thread.currentThread().getContextClassLoader())
+                        && Thread.currentThread().getName().startsWith("vert.x-worker-thread");
+            for (int i = 0; i < 600; i += 2) {
+              int number = i;
+              all.add(vertx.executeBlocking(() -> order.add(number) && isAsEver.get()));
+              all.add(vertx.executeBlocking(() -> order.add(number + 1)));
+              all.add(vertx.executeBlocking(isAsEver::get, false));
+            }
+            return Future.all(all).expecting(results -> !results.list().contains(false));
+          };
+      vertx.deployVerticle(verticle, new DeploymentOptions().setClassLoader(own)).await();
+    }
+    assertThat(order).hasSize(600).isSorted();
+    awaitType("AdoptionTest\\.eachCallSite.*:[0-9]+", 300);
+    assertThat(vertx.deploymentIDs()).hasSize(1);
+    assertThat(ThreadPoolManager.find(vertx, "vertx")).isPresent();
+    vertx.close().await();
+    assertThat(logged)
+        .anyMatch(
+            line ->
+                line.matches(
+                    "vertx: AdoptionTest.*a second; waits .*% of the workers' time; it .*"));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"observe", "limit"})
+  void routesWorkerVerticlesAndTheJdbcClientWorkAndAreToldApart(String mode) throws Exception {
+    Tools.require(Postgres.binaries(), "postgresql");
+    start(mode, new VertxOptions());
+    Router router = Router.router(vertx);
+    router.get("/orders/:id").blockingHandler(request -> request.end("order"));
+    router.post("/slow").blockingHandler(request -> request.end("slow"), false);
+    int port =
+        vertx.createHttpServer().requestHandler(router).listen(0, "127.0.0.1").await().actualPort();
+    java.net.http.HttpClient client = java.net.http.HttpClient.newHttpClient();
+    for (int i = 0; i < 5; i++) {
+      HttpRequest.Builder request =
+          HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + port + "/orders/" + i));
+      assertThat(client.send(request.build(), HttpResponse.BodyHandlers.ofString()).body())
+          .isEqualTo("order");
+      request
+          .uri(URI.create("http://127.0.0.1:" + port + "/slow"))
+          .POST(HttpRequest.BodyPublishers.noBody());
+      assertThat(client.send(request.build(), HttpResponse.BodyHandlers.ofString()).body())
+          .isEqualTo("slow");
+    }
+    awaitType("GET:orders.id", 5);
+    awaitType("POST:slow", 5);
+
+    vertx
+        .deployVerticle(
+            Echo.class, new DeploymentOptions().setThreadingModel(ThreadingModel.WORKER))
+        .await();
+    Future.all(IntStream.range(0, 200).mapToObj(i -> vertx.eventBus().request("echo", i)).toList())
+        .await();
+    awaitType("AdoptionTest.Echo", 2);
+    assertThat(pool().stats().types()).doesNotContainKey("worker-verticle");
+
+    try (Postgres postgres = new Postgres()) {
+      Pool database =
+          JDBCPool.pool(
+              vertx,
+              new JDBCConnectOptions().setJdbcUrl(postgres.jdbcUrl("postgres")),
+              new PoolOptions().setMaxSize(4));
+      database.query("CREATE TABLE seen (n integer)").execute().await();
+      Future.all(
+              IntStream.range(0, 100)
+                  .mapToObj(
+                      i ->
+                          database.withTransaction(
+                              own -> own.query("INSERT INTO seen VALUES (" + i + ")").execute()))
+                  .toList())
+          .await();
+      assertThat(postgres.psql("postgres", "SELECT count(*) FROM seen")).isEqualTo("100");
+      awaitType("vertx-jdbc-client", 100);
+      database.close().await();
+    }
+  }
+
+  public static final class Echo extends VerticleBase {
+    @Override
+    public Future<?> start() {
+      return vertx
+          .eventBus()
+          .consumer("echo", message -> message.reply(message.body()))
+          .completion();
+    }
+  }
+
+  private List<Future<Boolean>> flood(int calls, Semaphore started) {
+    return Stream.generate(
+            () ->
+                vertx.executeBlocking(
+                    () -> {
+                      started.release();
+                      return gate.await(1, TimeUnit.HOURS);
+                    },
+                    false))
+        .limit(calls)
+        .toList();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"observe, 20, false", "limit, 20, true", "limit, 4, false"})
+  void onlyLimitsOnAPoolThatNobodySizedLetACallPassAFlood(String mode, int size, boolean passes)
+      throws Exception {
+    start(mode, new VertxOptions().setWorkerPoolSize(size));
+    Semaphore started = new Semaphore(0);
+    flood(100, started);
+    started.acquire(size);
+    Future<Integer> other = vertx.executeBlocking(() -> 1, false);
+    assertThat(
+            vertx
+                .createSharedWorkerExecutor("own", 1)
+                .executeBlocking(() -> Thread.currentThread().getName())
+                .await())
+        .isEqualTo("own-0");
+    if (passes) {
+      assertThat(other.await()).isOne();
+    } else {
+      assertThat(pool().stats())
+          .extracting(PoolStats::active, PoolStats::queued)
+          .containsExactly(size, 101 - size);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"observe", "limit"})
+  void noTaskIsRefusedOrLostToAClearOrAClose(String mode) {
+    start(mode, new VertxOptions());
+    List<Future<?>> all = new ArrayList<>(flood(20_000, new Semaphore(0)));
+    all.add(vertx.executeBlocking(() -> 1));
+    pool().queue().clearAllTask();
+    gate.countDown();
+    Future.all(all).await();
+    pool().close().await();
+    assertThat(
+            vertx
+                .executeBlocking(() -> 2)
+                .compose(two -> vertx.executeBlocking(() -> two, false))
+                .await())
+        .isEqualTo(2);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"observe", "limit"})
+  void vertxsPoolMetricsAndBlockedThreadWarningsStay(String mode) throws Exception {
+    System.setProperty("tidepool.adopt", mode);
+    Set<String> pools = ConcurrentHashMap.newKeySet();
+    Semaphore begun = new Semaphore(0);
+    VertxMetrics metrics =
+        new VertxMetrics() {
+          @Override
+          public PoolMetrics<?, ?> createPoolMetrics(String type, String name, int size) {
+            pools.add(name);
+            return new PoolMetrics<Object, Object>() {
+              @Override
+              public Object begin() {
+                begun.release();
+                return null;
+              }
+            };
+          }
+        };
+    vertx =
+        Vertx.builder()
+            .with(
+                new VertxOptions()
+                    .setBlockedThreadCheckInterval(5)
+                    .setMaxWorkerExecuteTime(1_000_000)
+                    .setMetricsOptions(new MetricsOptions().setEnabled(true)))
+            .withMetrics(options -> metrics)
+            .build();
+    BlockingQueue<String> blocked = new LinkedBlockingQueue<>();
+    ((VertxInternal) vertx)
+        .blockedThreadChecker()
+        .setThreadBlockedHandler(event -> blocked.add(event.thread().getName()));
+    flood(1, new Semaphore(0));
+    begun.acquire();
+    assertThat(blocked.take()).startsWith("vert.x-worker-thread");
+    assertThat(pools).containsExactlyInAnyOrder("vert.x-worker-thread", "vert.x-internal-blocking");
+  }
+}

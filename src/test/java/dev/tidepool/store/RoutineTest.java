@@ -1,0 +1,249 @@
+package dev.tidepool.store;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tidepool.ThreadPoolManager;
+import dev.tidepool.api.PoolStats;
+import dev.tidepool.api.Retry;
+import dev.tidepool.api.TaskAction;
+import dev.tidepool.api.TaskDetails;
+import dev.tidepool.api.TaskFilter;
+import dev.tidepool.api.TaskStatus;
+import dev.tidepool.api.TaskStatus.State;
+import dev.tidepool.api.Tasks;
+import dev.tidepool.api.TypedTask;
+import java.io.IOException;
+import java.sql.Connection;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Nested;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+
+/** What teams do to a store every week: deploy, roll back, restore and overrule. */
+class RoutineTest {
+  public record OldMail(String to) {}
+
+  public record NewMail(String to, @Nullable String language) {}
+
+  abstract static class OnAnyStore extends StoreFixture {
+    private void awaitThat(BooleanSupplier condition) {
+      while (!condition.getAsBoolean()) {
+        awaitStats(stats -> true);
+      }
+    }
+
+    private TaskDetails.Wait waitOf(String id) {
+      return pool.tasks().find(id).await().orElseThrow().waiting();
+    }
+
+    private String enqueueNewMail(StoreOptions options) {
+      pool =
+          node(vertx, poolOptions())
+              .register(
+                  new TypedTask<>("mail", OldMail.class, String.class), (mail, task) -> "old");
+      store = TaskStore.start(pool, options).await();
+      sql = connect();
+      query(
+          "INSERT INTO tidepool_task (type, id, payload) VALUES ('mail', 'm', '{\"to\":\"ada\",\"language\":\"en\"}')");
+      return "m";
+    }
+
+    @Test
+    void aPayloadOfANewerReleaseWaitsForANodeOfThatReleaseAndSaysWhy() throws Exception {
+      String id = enqueueNewMail(storeOptions());
+      assertThat(awaitEvent("unfit").getString("reason")).contains("payload.language is unknown");
+      awaitThat(() -> String.valueOf(waitOf(id)).matches(".*UNFIT.*language.*"));
+      awaitThat(
+          () ->
+              pool.stats().stored().types().getOrDefault("mail", PoolStats.Backlog.NONE).unfit()
+                  == 1);
+      TaskStore.start(
+              otherNode(poolOptions())
+                  .register(
+                      new TypedTask<>("mail", NewMail.class, String.class),
+                      (mail, task) -> mail.language()),
+              storeOptions())
+          .await();
+      assertThat(await(id, State.SUCCEEDED))
+          .extracting(TaskStatus::result, TaskStatus::attempts)
+          .containsExactly("en", 1);
+    }
+
+    @Test
+    void aPayloadThatNoNodeReadsEndsWithItsCause() {
+      assertThat(await(enqueueNewMail(storeOptions().setUnfitMs(1)), State.FAILED).failure())
+          .hasMessageContainingAll("unfitMs", "payload.language");
+    }
+
+    @Test
+    void aClaimedTaskThatHasNotStartedIsListedAsWaitingWithItsReason() throws Exception {
+      start(poolOptions().setMaxWorkers(1));
+      store.enqueue(List.of(task("wait", "first"), task("wait", "second"))).await();
+      ran.take();
+      awaitThat(
+          () ->
+              store.status("second").await().orElseThrow().state() == State.RUNNING
+                  && waitOf("second") != null);
+      assertThat(waitOf("second").text()).contains("all 1 workers are busy");
+      assertThat(pool.tasks().count(new TaskFilter()).await())
+          .containsEntry(State.QUEUED, 1L)
+          .containsEntry(State.RUNNING, 1L);
+    }
+
+    @Test
+    void anOperatorsBoundsAndRelearningReachEveryNodeAndOutliveARestart() {
+      start();
+      ThreadPoolManager other = otherNode(poolOptions());
+      TaskStore.start(other, storeOptions()).await();
+      other.submit(
+          "note",
+          () -> {
+            throw Retry.throttled(Duration.ofDays(1), new IOException("429"));
+          });
+      awaitThat(() -> other.stats().types().get("note").throttledUntil() != null);
+      pool.limit("note", 2, 3).compose(set -> pool.relearn("note")).await();
+      awaitThat(
+          () ->
+              other.stats().types().get("note").throttledUntil() == null
+                  && other.stats().types().get("note").limit() == 3);
+      pool.close().await();
+      start();
+      assertThat(pool.stats().types().get("note").conclusion()).endsWith("set its limit to 2 to 3");
+    }
+
+    @Test
+    void deadTasksAreDeletedAfterTheirRetentionButNeverUnannounced() throws Exception {
+      database().restore(2);
+      pool = node(vertx, poolOptions());
+      store = TaskStore.start(pool, storeOptions().setDeadRetentionMs(5_000)).await();
+      assertThat(awaitEvent("doomed").getInteger("tasks")).isOne();
+      awaitThat(() -> store.status("dead").await().isEmpty());
+    }
+
+    @Test
+    void aGroupOfErrorsIsSelectedByItsIdAndOnlyIdsAndNumbersAreMasked() {
+      start();
+      List<String> errors =
+          List.of(
+              "timeout",
+              "timeout",
+              "read timeout",
+              "HTTP 404 for order 17",
+              "HTTP 404 for order 9",
+              "HTTP 503 for order 17",
+              "no trace 9f3ab07c1e",
+              "no trace ffe0aa91b2");
+      errors.forEach(
+          error ->
+              query(
+                  "INSERT INTO tidepool_task (type, state, outcome, changed_at) VALUES ('note', 'dead', '"
+                      + error
+                      + "', 9000000000000)"));
+      List<Tasks.ErrorGroup> groups = pool.tasks().errors(new TaskFilter()).await();
+      assertThat(groups)
+          .extracting(group -> group.count() + " " + group.error())
+          .containsExactlyInAnyOrder(
+              "2 timeout",
+              "1 read timeout",
+              "2 HTTP 404 for order *",
+              "1 HTTP 503 for order *",
+              "2 no trace *");
+      assertThat(pool.tasks().errors(new TaskFilter(), 4).await()).isEqualTo(groups.subList(4, 5));
+      for (Tasks.ErrorGroup group : groups) {
+        assertThat(
+                pool.tasks()
+                    .prepare(TaskAction.DISCARD, new TaskFilter().setGroup(group.id()))
+                    .compose(all -> all.confirm().get())
+                    .await())
+            .isEqualTo(group.count());
+      }
+    }
+  }
+
+  @Nested
+  class OnSqlite extends OnAnyStore {
+    @RegisterExtension final TestDatabase.OnSqlite sqlite = new TestDatabase.OnSqlite();
+
+    @Override
+    TestDatabase database() {
+      return sqlite;
+    }
+
+    @Test
+    void aStoreInMemoryWorks() {
+      pool = node(vertx, poolOptions());
+      store = TaskStore.start(pool, new StoreOptions("sqlite::memory:")).await();
+      assertThat(
+              await(store.enqueue(task("note", "a", "key", "k")).await(), State.SUCCEEDED)
+                  .attempts())
+          .isOne();
+    }
+  }
+
+  @Nested
+  class OnPostgres extends OnAnyStore {
+    @RegisterExtension final TestDatabase.OnPostgres postgres = new TestDatabase.OnPostgres();
+
+    @Override
+    TestDatabase database() {
+      return postgres;
+    }
+
+    @Test
+    void theTasksRowsAloneAreEnoughAsLogicalReplicationLeavesThem() throws Exception {
+      start();
+      pool.close().await();
+      postgres.psql(
+          "INSERT INTO tidepool_task (type, id, key) VALUES ('note', 'a', 'k'), ('note', 'b', 'k'); TRUNCATE tidepool_key_note; ALTER TABLE tidepool_task ALTER seq RESTART;");
+      start();
+      store.enqueue(task("note", "c", "key", "k")).await();
+      assertThat(take(3)).containsExactly("a", "b", "c");
+    }
+
+    @Test
+    void anEnqueueFindsTheStoreWhateverTheSearchPathAndRefusesAnotherDatabase() throws Exception {
+      postgres.psql("CREATE SCHEMA \"my queue\"");
+      start();
+      pool.close().await();
+      pool = node(vertx, poolOptions());
+      store =
+          TaskStore.start(pool, new StoreOptions(url() + "?currentSchema=%22my%20queue%22"))
+              .await();
+      try (Connection own = transaction()) {
+        store.enqueue(own, List.of(task("note", "own"), task("note", "own")));
+        own.commit();
+      }
+      assertThat(ran.take()).isEqualTo("own");
+      pool.close().await();
+      start();
+      postgres.create("");
+      TaskStore.start(otherNode(poolOptions()), storeOptions()).await();
+      try (Connection elsewhere = transaction()) {
+        assertThatThrownBy(() -> store.enqueue(elsewhere, List.of(task("note", "astray"))))
+            .hasMessageContaining("is to the database " + postgres.name);
+      }
+    }
+
+    @Test
+    void serializableTransactionsWithDistinctIdsDoNotConflict() throws Exception {
+      start();
+      try (Connection one = transaction();
+          Connection other = transaction()) {
+        for (Connection own : List.of(one, other)) {
+          own.setTransactionIsolation(Connection.TRANSACTION_SERIALIZABLE);
+        }
+        for (int round = 0; round < 2; round++) {
+          store.enqueue(one, List.of(task("note", "a" + round), task("note", "b" + round)));
+          store.enqueue(other, List.of(task("note", "c" + round)));
+        }
+        one.commit();
+        other.commit();
+      }
+      assertThat(take(6)).doesNotHaveDuplicates();
+    }
+  }
+}
