@@ -1,50 +1,53 @@
 // The frame of the page, and which view the address asks for.
 import { render } from './lit/lit-html.js';
-import { act, dialog } from './actions.js';
-import { call } from './api.js';
+import { actionButton, dialog } from './actions.js';
+import { apiOf, call } from './api.js';
 import { dead } from './dead.js';
 import { sentence } from './format.js';
 import { overview } from './overview.js';
 import { startPolling } from './polling.js';
 import { schedules } from './schedules.js';
-import { address, events, go, query, redraw, route, state } from './state.js';
-import { forgetRows } from './steady.js';
+import { address, events, go, query, redraw, route, staleness, state } from './state.js';
+import { forgetRows, pinForTouch } from './steady.js';
 import { summary } from './summary.js';
 import { task } from './task.js';
 import { tasks } from './tasks.js';
-import { button, failure, html, nothing } from './widgets.js';
+import { type } from './type.js';
+import { failure, html, nothing } from './widgets.js';
 
 const VIEWS = new Map([['overview', overview], ['tasks', tasks], ['dead', dead], ['schedules', schedules]]);
 const NEED_A_STORE = ['dead', 'schedules'];
 
-const currentView = () => route().task ? task : VIEWS.get(route().view) ?? overview;
+const currentView = () => route().task ? task : route().view === 'type' ? type : VIEWS.get(route().view) ?? overview;
 
 function connection() {
-  if (state.silence) return ['trouble', 'Stale: no answer'];
-  if (!state.stats) return ['', 'Connecting…'];
+  if (!state.stats) return state.silence ? ['trouble', 'Not connected'] : ['', 'Connecting…'];
+  if (staleness()) return ['trouble', 'Stale: no answer'];
   return state.stats.stored?.failure ? ['trouble', 'The store fails'] : ['live', 'Live'];
 }
 
 function header({ pool, view }) {
   const [mood, word] = connection();
-  const press = label => () => act('actions', async () => { await call('POST', `api/actions/${encodeURIComponent(label)}?${query({ pool })}`); });
+  const press = label => async api => { await call('POST', `api/actions/${encodeURIComponent(label)}?${query({ pool: api.pool })}`); };
   return html`<header>
     <div class="row"><h1>Tidepool</h1>
-      <select id="pool" aria-label="Pool" @change=${event => go('?' + query({ pool: event.target.value, view }))}>
-        ${state.pools.map(each => html`<option .selected=${each.pool === pool}>${each.pool}</option>`)}</select>
+      <select id="pool" aria-label="Pool" @change=${event => go('?' + query({ pool: event.target.value, view: VIEWS.has(view) ? view : null }))}>
+        ${state.pools.some(each => each.pool === pool) ? nothing : html`<option selected disabled>${pool}</option>`}
+        ${state.pools.map(each => html`<option value=${each.pool} .selected=${each.pool === pool}>${each.pool}</option>`)}</select>
       <span id="connection" role="status" class=${mood}>${word}</span></div>
     <nav>${[...VIEWS].filter(([name]) => state.stats?.stored || !NEED_A_STORE.includes(name)).map(([name, each]) =>
       html`<a href=${address({ view: name })} aria-current=${each === currentView()}>${name}</a>`)}</nav>
-    <div id="actions" class="row">${state.actions.map(label => button(label, press(label)))}</div>${failure('actions')}
+    <div id="actions" class="row">${state.actions.map(label => actionButton('actions', label, press(label)))}</div>${failure('actions')}
   </header>`;
 }
 
 function draw() {
   const { stats, silence, question } = state;
   render(html`${header(route())}
-    <main class=${silence ? 'silent' : ''}>${stats ? [summary(stats), currentView().draw(stats, route())] : silence ? html`<p class="error">${sentence(silence)}</p>` : nothing}</main>
+    <main class=${staleness() ? 'silent' : ''}>${stats ? [summary(stats), currentView().draw(stats, route())] : silence ? html`<p class="error">${sentence(silence)}</p>` : nothing}</main>
     ${dialog()}`, document.body);
   if (stats) currentView().drawn?.(stats);
+  pinForTouch();
   const box = document.querySelector('dialog');
   if (box.open !== Boolean(question)) box[question ? 'showModal' : 'close']();
 }
@@ -64,6 +67,6 @@ document.addEventListener('click', event => {
     scrollTo(0, 0);
   }
 });
-startPolling(() => currentView().loaders(route()));
+startPolling(() => currentView().loaders(apiOf(route().pool), route()));
 events.addEventListener('route', redraw);
 draw();

@@ -1,9 +1,8 @@
-const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 const UNITS = [['d', 86_400], ['h', 3600], ['min', 60], ['s', 1]];
 
-export const exact = n => Math.round(n).toLocaleString('en');
-export const count = n => n < 100_000 ? exact(n) : COMPACT.format(n);
-export const plural = (n, one, many = `${one}s`) => `${exact(n)} ${n === 1 ? one : many}`;
+export const count = n => Math.round(n).toLocaleString('en');
+export const rate = n => n.toLocaleString('en', { maximumFractionDigits: n < 1 ? 2 : n < 100 ? 1 : 0 });
+export const plural = (n, one, many = `${one}s`) => `${count(n)} ${n === 1 ? one : many}`;
 export const pace = type => type.pace === null ? 'any' : type.pace.toLocaleString('en', { maximumSignificantDigits: 3 });
 export const sentence = text => text[0].toUpperCase() + text.slice(1) + (text.endsWith('.') ? '' : '.');
 
@@ -14,7 +13,7 @@ export function duration(ms) {
   const first = UNITS.findIndex(([, size]) => seconds >= size);
   const [[name, size], [nextName, nextSize]] = UNITS.slice(first);
   const rest = Math.floor(seconds % size / nextSize);
-  return `${exact(Math.floor(seconds / size))} ${name}` + (rest ? ` ${rest} ${nextName}` : '');
+  return `${count(Math.floor(seconds / size))} ${name}` + (rest ? ` ${rest} ${nextName}` : '');
 }
 
 /** In the browser's zone, with the date unless it is today. */

@@ -14,7 +14,7 @@ paths:
       security: []
       responses:
         '200': { description: They do }
-        '503': { description: One is not started, drains or cannot use its store }
+        '503': { description: 'One is not started, drains or cannot use its store' }
   /health/live:
     get:
       summary: Whether the process is alive
@@ -109,9 +109,10 @@ paths:
         default: { $ref: '#/components/responses/Error' }
   /api/pools/{name}/errors:
     get:
-      summary: The dead tasks that match, grouped by type and error
+      summary: The dead tasks that match, grouped by type and error, with next for the following page
       parameters:
         - $ref: '#/components/parameters/name'
+        - $ref: '#/components/parameters/page'
         - $ref: '#/components/parameters/filter'
       responses:
         '200': { $ref: '#/components/responses/Object' }
@@ -291,6 +292,42 @@ paths:
       responses:
         '200': { $ref: '#/components/responses/Object' }
         default: { $ref: '#/components/responses/Error' }
+  /api/pools/{name}/limit:
+    post:
+      summary: Bound a type's limit on every node, or set it free; answers with the stats
+      parameters:
+        - $ref: '#/components/parameters/name'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: '#/components/schemas/Limit' }
+      responses:
+        '200': { $ref: '#/components/responses/Object' }
+        default: { $ref: '#/components/responses/Error' }
+  /api/pools/{name}/relearn:
+    post:
+      summary: Forget what was learnt about a type, on every node; answers with the stats
+      parameters:
+        - $ref: '#/components/parameters/name'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: '#/components/schemas/Type' }
+      responses:
+        '200': { $ref: '#/components/responses/Object' }
+        default: { $ref: '#/components/responses/Error' }
+  /api/pools/{name}/evidence:
+    get:
+      summary: A type's throughput and run time against concurrency, with its limit
+      parameters:
+        - $ref: '#/components/parameters/name'
+        - $ref: '#/components/parameters/node'
+        - { name: type, in: query, required: true, schema: { type: string } }
+      responses:
+        '200': { $ref: '#/components/responses/Object' }
+        default: { $ref: '#/components/responses/Error' }
   /api/pools/{name}/stream:
     get:
       summary: Server-Sent Events named stats and event, the recent past first
@@ -343,6 +380,13 @@ components:
   schemas:
     Empty: { type: object }
     Type: { type: object, properties: { type: { type: string } } }
+    Limit:
+      type: object
+      required: [type]
+      properties:
+        type: { type: string }
+        min: { type: integer, minimum: 1 }
+        max: { type: integer, minimum: 1 }
     Schedule: { type: object, required: [schedule], properties: { schedule: { type: string } } }
     Filter:
       type: object
@@ -352,6 +396,7 @@ components:
         type: { type: string }
         key: { type: string }
         error: { type: string, description: Part of the last error; * is any text }
+        group: { type: string, description: The id of a group of errors }
         since: { type: string, description: Epoch milliseconds or ISO 8601 with an offset }
         until: { type: string }
         durable: { type: boolean }

@@ -1,26 +1,27 @@
 // Short requests, not a stream: a browser has six connections for all its tabs.
-import { call, get, QUICK_MS } from './api.js';
+import { apiOf, call, QUICK_MS } from './api.js';
 import { address, events, go, redraw, route, state } from './state.js';
 
 const EVERY_MS = 1000;
 const HISTORY_MS = 300_000;
 const CHANGES_KEPT = 200;
 
-/** A search that is slow may take one part in this many of the time. */
-const SHARE = 10;
+/** After a slow search, the page rests this many times as long, up to a limit, so that it does not keep the database busy. */
+const REST_FACTOR = 9;
+const LONGEST_REST_MS = 15_000;
 
 let feed = {};
 let round = 0;
 
 /** Runs the step, whose result applies what it got, until the next refresh. */
-async function repeat(step) {
+async function repeat(step, restFactor) {
   for (const mine = round; mine === round;) {
     const start = Date.now();
     const apply = document.hidden && state.stats ? null : await step();
     if (mine !== round) return;
     const failed = apply?.() === false;
     redraw();
-    await new Promise(done => setTimeout(done, failed ? EVERY_MS : Math.max(EVERY_MS, (SHARE - 1) * (Date.now() - start))));
+    await new Promise(done => setTimeout(done, failed ? EVERY_MS : Math.min(LONGEST_REST_MS, Math.max(EVERY_MS, restFactor * (Date.now() - start)))));
   }
 }
 
@@ -33,17 +34,20 @@ function addHistory(news) {
 }
 
 async function pollStats() {
+  const quickly = { patienceMs: QUICK_MS };
+  const { pool, node } = route();
   try {
-    const { pools, actions } = await call('GET', 'api/pools?stats=false', undefined, QUICK_MS);
-    // After a restart the server may have other pools.
-    if (!pools.some(({ pool }) => pool === route().pool)) {
-      return () => go(address({ ...route().pool ? { node: null } : route(), pool: pools[0].pool }), true);
+    const { pools, actions } = await call('GET', 'api/pools?stats=false', quickly);
+    if (!pool) return () => go(address({ ...route(), pool: pools[0].pool }), true);
+    if (!pools.some(each => each.pool === pool)) {
+      return () => { Object.assign(state, { pools, stats: null, silence: `this server has no pool named "${pool}"; choose one above` }); };
     }
-    const news = await get('history', feed, QUICK_MS);
-    const stats = await get('stats', { node: route().node }, QUICK_MS);
+    const news = await apiOf(pool).get('history', feed, quickly);
+    const heardAt = Date.now();
+    const stats = await apiOf(pool).get('stats', { node }, quickly);
     return () => {
       addHistory(news);
-      Object.assign(state, { pools, actions, stats, heardAt: Date.now(), silence: null });
+      Object.assign(state, { pools, actions, stats, heardAt, silence: null });
     };
   } catch (error) {
     return () => {
@@ -54,8 +58,8 @@ async function pollStats() {
   }
 }
 
-const pollData = (name, load) => () => load().then(
-  value => () => { state.data[name] = { value, at: Date.now() }; },
+const pollData = (name, load) => (at = Date.now()) => load().then(
+  value => () => { state.data[name] = { value, at }; },
   error => () => {
     state.data[name] = { ...state.data[name], error: error.message };
     return false;
@@ -65,16 +69,19 @@ const pollData = (name, load) => () => load().then(
 export function startPolling(loaders) {
   const restart = () => {
     round++;
-    repeat(pollStats);
-    if (route().pool) Object.entries(loaders()).forEach(([name, load]) => repeat(pollData(name, load)));
+    repeat(pollStats, 0);
+    if (route().pool) Object.entries(loaders()).forEach(([name, load]) => repeat(pollData(name, load), REST_FACTOR));
   };
   let { pool } = route();
   events.addEventListener('route', () => {
-    if (pool !== route().pool) [feed, state.stats] = [{}, null];
+    if (pool !== route().pool) [feed, state.stats, state.silence] = [{}, null, null];
     ({ pool } = route());
     restart();
   });
   events.addEventListener('refresh', restart);
   document.addEventListener('visibilitychange', restart);
+  // Figures grow old without any answer.
+  document.addEventListener('visibilitychange', redraw);
+  setInterval(() => document.hidden || redraw(), EVERY_MS);
   restart();
 }

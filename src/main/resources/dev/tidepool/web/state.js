@@ -6,13 +6,19 @@ export const state = {
   history: new Map(),   // node -> its stats, oldest first
   limitChanges: [],
   serverTime: 0,
-  heardAt: null,        // when the stats last came
+  heardAt: null,        // when the latest stats were asked for
   silence: null,        // why they do not come
   data: {},             // what the view has loaded, by name: { value, at, error }
   drafts: {},           // what is typed and not yet sent, by field
   notice: null,         // how the last action went: { place, text, failed }
   question: null,       // what the dialog asks
 };
+
+/** What was asked for longer ago is not shown as live. */
+export const FRESH_MS = 5000;
+
+/** Why the stats are not live; null if they are. */
+export const staleness = () => state.silence ?? (state.stats && Date.now() - state.heardAt > FRESH_MS ? 'the server is slow to answer' : null);
 
 export const events = new EventTarget();
 export const redraw = () => events.dispatchEvent(new Event('redraw'));

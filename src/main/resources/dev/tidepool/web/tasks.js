@@ -1,15 +1,14 @@
 // Tasks that match the filter in the address, in pages.
 import { bulkButton, taskButtons } from './actions.js';
-import { get } from './api.js';
 import { count, duration, sentence, time } from './format.js';
-import { address, go, state } from './state.js';
-import { badge, failure, field, html, link, list, loaded, nothing, progress, taskLink } from './widgets.js';
+import { address, FRESH_MS, go, state } from './state.js';
+import { badge, failure, field, html, link, list, loaded, nothing, pages, progress, taskLink } from './widgets.js';
 
 const TEXTS = ['type', 'key', 'error'];
 const TIMES = ['since', 'until'];
 const BULK = { queued: ['runNow', 'cancel'], running: ['cancel'], failed: ['retry', 'discard'] };
 
-const filterOf = route => Object.fromEntries(['state', ...TEXTS, ...TIMES].filter(name => route[name]).map(name => [name, route[name]]));
+const filterOf = route => Object.fromEntries(['state', 'group', ...TEXTS, ...TIMES].filter(name => route[name]).map(name => [name, route[name]]));
 
 /** As an input for a local time takes it. */
 const local = iso => iso && new Date(iso).toLocaleString('sv').replace(' ', 'T');
@@ -20,12 +19,17 @@ export function waiting({ text, dueAt, holder }) {
   return html`${sentence(text)}${due}${holder ? html` That is ${taskLink(holder)}.` : nothing}`;
 }
 
+export const stillRunning = task => task.stillRunning
+  ? html`<p class="still-running">Its body is still running${task.durable && task.state === 'failed' ? ', so it cannot be retried until that has returned' : ''}.</p>` : nothing;
+
+const terms = filter => Object.entries(filter).map(([name, value]) => name === 'group' ? 'the chosen error' : `${name} ${value}`).join(', ');
+
 function form(route, s) {
   const submitted = submit => {
     submit.preventDefault();
-    const value = name => document.getElementById(name).value;
+    const value = name => document.getElementById(name).value.trim();
     go(address(value('find') ? { task: value('find') } : {
-      view: 'tasks', state: route.state,
+      view: 'tasks', state: route.state, group: route.group,
       ...Object.fromEntries([...TEXTS.map(name => [name, value(name)]), ...TIMES.map(name => [name, value(name) && new Date(value(name)).toISOString()])]),
     }));
   };
@@ -34,13 +38,15 @@ function form(route, s) {
     ${field('type', 'Type', route.type, { options: [...new Set([...Object.keys(s.types), ...Object.keys(s.stored?.types ?? {})])].slice(0, 200) })}
     ${field('key', 'Key', route.key)}${field('error', 'Error', route.error, { placeholder: '* is any text' })}
     ${field('since', 'Accepted from', local(route.since), { type: 'datetime-local' })}${field('until', 'Until', local(route.until), { type: 'datetime-local' })}
-    <button name="search">Search</button></form>`;
+    <button name="search">Search</button></form>
+    ${route.type ? html`<p>${link({ view: 'type', type: route.type }, `The limit of ${route.type} →`)}</p>` : nothing}
+    ${route.group ? html`<p class="quiet">Only one group of errors is shown. ${link({ view: 'tasks', ...filterOf(route), group: null }, 'Show all.')}</p>` : nothing}`;
 }
 
 function states(route) {
-  const { value, error } = state.data.counts ?? {};
+  const { value, at, error } = state.data.counts ?? {};
   const counts = value?.problems.length === 0 && { '': Object.values(value.counts).reduce((a, b) => a + b), ...value.counts };
-  return html`<nav id="states" class=${error ? 'stale' : ''}>${['', 'queued', 'running', 'succeeded', 'failed', 'cancelled'].map(name =>
+  return html`<nav id="states" class=${error || Date.now() - at > FRESH_MS ? 'stale' : ''}>${['', 'queued', 'running', 'succeeded', 'failed', 'cancelled'].map(name =>
     html`<a href=${address({ view: 'tasks', ...filterOf(route), state: name })} aria-current=${(route.state ?? '') === name}>${name || 'all'} <b>${counts ? count(counts[name]) : value ? '?' : '…'}</b></a>`)}</nav>`;
 }
 
@@ -48,20 +54,19 @@ const row = (task, gone) => [html`
   <p>${badge(task.state)} <b>${taskLink(task.id)}</b>
     <span class="quiet">${[task.type, task.key && `key ${task.key}`, time(task.createdAt), !task.durable && 'in memory', gone && 'no longer on this page'].filter(Boolean).join(', ')}</span>
     ${task.state === 'running' ? progress(task.progress) : nothing}</p>
-  ${task.waiting && html`<p>${waiting(task.waiting)}</p>`}${task.error && task.state !== 'cancelled' ? html`<p class="bad">${task.error}</p>` : nothing}`,
+  ${task.waiting && html`<p>${waiting(task.waiting)}</p>`}${task.error && task.state !== 'cancelled' ? html`<p class="bad">${task.error}</p>` : nothing}${stillRunning(task)}`,
 taskButtons(`tasks ${task.id}`, task, gone)];
 
 export const tasks = {
-  loaders: route => ({
-    tasks: () => get('tasks', { ...filterOf(route), page: route.page }),
-    counts: () => get('counts', { ...filterOf(route), state: null }),
+  loaders: (api, route) => ({
+    tasks: () => api.get('tasks', { ...filterOf(route), page: route.page }),
+    counts: () => api.get('counts', { ...filterOf(route), state: null }),
   }),
   draw: (s, route) => html`<section class="wide">
     ${form(route, s)}${states(route)}
-    <div class="row">${(BULK[route.state] ?? []).filter(() => s.stored || route.state !== 'failed').map(action => bulkButton('bulk', action, filterOf(route)))}</div>
+    <div class="row">${(BULK[route.state] ?? []).filter(() => s.stored || route.state !== 'failed').map(action => bulkButton('bulk', action, filterOf(route), terms(filterOf(route))))}</div>
     ${failure('bulk')}
     ${loaded('tasks', page => html`${list('tasks', page.tasks, task => task.id, row, page.problems.length ? 'No task could be listed.' : 'No task matches.')}
-      <nav id="pages">${route.page && link({ view: 'tasks', ...filterOf(route) }, '← Newest')}
-        ${page.next && link({ view: 'tasks', ...filterOf(route), page: page.next }, 'Older →')}</nav>`)}
+      ${pages({ view: 'tasks', ...filterOf(route) }, route.page, page.next, 'Newest', 'Older')}`)}
   </section>`,
 };

@@ -1,21 +1,23 @@
 // Everything from the server enters the page through these templates, and so as text, never as markup.
 import { html, nothing } from './lit/lit-html.js';
 import { repeat } from './lit/directives/repeat.js';
-import { exact, sentence, time } from './format.js';
-import { address, redraw, state } from './state.js';
-import { steadyRows } from './steady.js';
+import { count, sentence, time } from './format.js';
+import { address, FRESH_MS, redraw, state } from './state.js';
+import { forgetRows, steadyRows } from './steady.js';
 
 export { html, nothing };
 
 export const link = (to, label) => html`<a href=${address(to)}>${label}</a>`;
 export const taskLink = id => link({ task: id }, id);
+export const bad = n => n > 0 ? 'bad' : '';
 export const badge = (label, mood = label) => html`<span class="badge ${mood}">${label}</span>`;
 
 export function button(label, onClick, { disabled = false, name = nothing } = {}) {
   const clicked = event => {
     // A mouse has no use for the focus, which would hold the list still.
     if (event.detail > 0) event.currentTarget.blur();
-    onClick();
+    // The second click of a double click is no second wish.
+    if (event.detail < 2) onClick();
   };
   return html`<button type="button" name=${name} ?disabled=${disabled} @click=${clicked}>${label}</button>`;
 }
@@ -41,30 +43,49 @@ export function field(name, label, value, { type = 'text', options, ...more } = 
     >${options && html`<datalist id="${name}-options">${options.map(option => html`<option value=${option}></option>`)}</datalist>`}</label>`;
 }
 
+/** A form's handler. send(values, done) gets what these fields hold, and calls done() once the server has it. */
+export const submitted = (names, send) => event => {
+  event.preventDefault();
+  const values = names.map(name => document.getElementById(name).value.trim());
+  send(values, () => names.filter((name, i) => state.drafts[name]?.trim() === values[i]).forEach(name => delete state.drafts[name]));
+};
+
 /** Pairs of a label and a value, and perhaps a class. */
 export const facts = pairs => html`<dl class="facts">${pairs.filter(Boolean).map(([label, value, mood = '']) =>
   html`<div><dt>${label}</dt><dd class=${mood}>${value}</dd></div>`)}</dl>`;
 
-/** draw(item, gone) gives a row's content, and its buttons or nothing. */
-export function list(id, items, keyOf, draw, whenEmpty) {
-  const rows = steadyRows(id, items, keyOf);
-  return html`<ul id=${id} class="list">${repeat(rows, row => row.key, ({ key, item, gone }) => {
-    const [content, buttons] = draw(item, gone);
-    return html`<li class=${gone ? 'gone' : ''} data-key=${key}><div>${content}</div><div class="buttons">${buttons}</div>${failure(`${id} ${key}`)}</li>`;
-  })}${rows.length === 0 ? html`<li class="quiet">${whenEmpty}</li>` : nothing}</ul>`;
+function reorder() {
+  forgetRows();
+  redraw();
 }
+
+/** draw(item, gone) gives a row's content, and its buttons or nothing. Past the most rows, the list says that it is cut, and adds the hint. */
+export function list(id, items, keyOf, draw, whenEmpty, most = Infinity, hint = nothing) {
+  const { rows, held } = steadyRows(id, items.slice(0, most), keyOf);
+  return html`<p class="held ${held ? '' : 'unseen'}">${button('Update the order', reorder, { name: 'reorder' })} Rows keep their places while in view.</p>
+    <ul id=${id} class="list">${repeat(rows, row => row.key, ({ key, item, gone }) => {
+      const [content, buttons] = draw(item, gone);
+      return html`<li class=${gone ? 'gone' : ''} data-key=${key}><div>${content}</div><div class="buttons">${buttons}</div>${failure(`${id} ${key}`)}</li>`;
+    })}${rows.length === 0 ? html`<li class="quiet">${whenEmpty}</li>` : nothing}</ul>
+    ${items.length > most ? html`<p class="cut quiet">These are the first ${count(most)} of ${count(items.length)}. ${hint}</p>` : nothing}`;
+}
+
+/** Links to the first and the next page of a view. */
+export const pages = (view, page, next, firstLabel, nextLabel) =>
+  html`<nav id="pages">${page && link(view, `← ${firstLabel}`)}${next && link({ ...view, page: next }, `${nextLabel} →`)}</nav>`;
 
 /** Draws what the view has loaded under this name, and says if that is missing or stale. */
 export function loaded(name, draw) {
   const { value, at, error } = state.data[name] ?? {};
-  const problems = [error && (value ? `${error}; this is from ${time(at)}` : error), ...value?.problems ?? []].filter(Boolean);
+  const trouble = error ?? (value && Date.now() - at > FRESH_MS ? 'this is slow to load, and is renewed less often' : null);
+  const problems = [trouble && (value ? `${trouble}; it is from ${time(at)}` : trouble), ...value?.problems ?? []].filter(Boolean);
   return html`<div>${problems.map(problem => html`<p class="error">${sentence(problem)}</p>`)}</div>
-    <div class=${error ? 'stale' : ''}>${value ? draw(value) : error ? nothing : html`<p class="quiet">Loading…</p>`}</div>`;
+    <div class=${trouble ? 'stale' : ''}>${value ? draw(value) : error ? nothing : html`<p class="quiet">Loading…</p>`}</div>`;
 }
 
 export function progress(of) {
   return of ? html`<span class="progress"><progress max=${of.total || nothing} value=${of.total ? of.done : nothing}></progress>
-    ${exact(of.done)}${of.total ? ` of ${exact(of.total)}` : ''}</span>` : nothing;
+    ${count(of.done)}${of.total ? ` of ${count(of.total)}` : ''}</span>` : nothing;
 }
 
 /** An exception, which opens to show its stack. */

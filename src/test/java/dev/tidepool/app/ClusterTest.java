@@ -7,11 +7,13 @@ import dev.tidepool.Postgres;
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.Tools;
 import dev.tidepool.api.PoolException;
+import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.TaskFilter;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskStatus;
-import dev.tidepool.internal.ClusterCommands;
-import dev.tidepool.internal.Replies;
+import dev.tidepool.bus.Commands;
+import dev.tidepool.bus.Replies;
+import dev.tidepool.pool.Pool;
 import dev.tidepool.store.StoreOptions;
 import dev.tidepool.store.TaskStore;
 import dev.tidepool.web.Access;
@@ -51,12 +53,12 @@ class ClusterTest extends PoolFixture {
         TaskStore.start(nodes.get(nodes.size() - 1), new StoreOptions(postgres.url("postgres")))
             .await();
       }
-      use(nodes.get(0).service().vertx);
+      use(Pool.of(nodes.get(0)).vertx);
       exercise(nodes.get(0), nodes.get(1), ports);
       operate(nodes.get(0), nodes.get(1));
     } finally {
       gate.countDown();
-      nodes.forEach(node -> node.service().vertx.close().await());
+      nodes.forEach(node -> Pool.of(node).vertx.close().await());
     }
   }
 
@@ -85,6 +87,15 @@ class ClusterTest extends PoolFixture {
       browser.open("http://127.0.0.1:" + port);
       browser.click("#nodes a");
       browser.awaitText("#bounds", "3 to 5");
+      browser.click("#summary [name=pause]");
+      browser.awaitText("#verdict", "is paused");
+      browser.await(
+          "[...document.querySelectorAll('#nodes .badge')].every(badge => badge.textContent === 'paused')");
+      assertThat(List.of(here, there))
+          .allMatch(node -> node.stats().state() == PoolStats.State.PAUSED);
+      browser.click("#nodes [data-key='" + here.stats().node() + "'] button");
+      browser.awaitText("#nodes", "running");
+      assertThat(there.stats().state()).isEqualTo(PoolStats.State.PAUSED);
       browser.click("#types [data-key=port] button");
       browser.awaitText("#types [data-key=port]", "paused");
       browser.click("nav a[href*=tasks]");
@@ -111,7 +122,7 @@ class ClusterTest extends PoolFixture {
       assertThat(request("pool.status", JsonObject.of("id", "remote")).await().getString("id"))
           .isEqualTo("remote");
     }
-    ClusterCommands commands = new ClusterCommands(here.service());
+    Commands commands = new Commands(Pool.of(here));
     assertThat(commands.cancel(JsonObject.of("id", "remote")).await().getBoolean("cancelled"))
         .isTrue();
     assertThat(reasonOf(remote)).isEqualTo(PoolException.Reason.CANCELLED);

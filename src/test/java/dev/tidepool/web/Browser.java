@@ -132,6 +132,21 @@ public final class Browser implements AutoCloseable {
             List.of(JsonObject.of("type", "pointer", "id", "mouse", "actions", List.of(actions)))));
   }
 
+  void doubleClick(String selector) {
+    point(selector);
+    JsonObject down = JsonObject.of("type", "pointerDown", "button", 0);
+    JsonObject up = JsonObject.of("type", "pointerUp", "button", 0);
+    mouse(down, up, down, up);
+    pointAway();
+  }
+
+  void becomePhone() {
+    devTools(
+        "Emulation.setDeviceMetricsOverride",
+        JsonObject.of("width", 390, "height", 1_200, "deviceScaleFactor", 1, "mobile", true));
+    devTools("Emulation.setTouchEmulationEnabled", JsonObject.of("enabled", true));
+  }
+
   /** Selects what the input has, and types over it. */
   void replace(String selector, String text) {
     evaluate("document.querySelector(" + Json.encode(selector) + ").select()");

@@ -8,12 +8,19 @@ import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.TypeOptions;
 import io.vertx.core.Future;
+import io.vertx.core.internal.http.HttpServerRequestInternal;
 import io.vertx.core.json.JsonObject;
+import io.vertx.ext.web.RoutingContext;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -132,7 +139,8 @@ class DashboardTest extends WebFixture {
     browser.open(page());
     browser.click("[name=pause]");
     browser.awaitText("#verdict", "paused");
-    browser.evaluate("[1, 2, 3].forEach(() => document.querySelector('[name=pause]').click())");
+    browser.doubleClick("[name=pause]");
+    browser.awaitText("#verdict", "No task is waiting");
     browser.replace("#min", "5\uE007");
     browser.awaitText("#summary .error", "must be at most");
     assertThat(pool.stats().state()).isEqualTo(PoolStats.State.RUNNING);
@@ -148,7 +156,7 @@ class DashboardTest extends WebFixture {
   }
 
   @Test
-  void theChosenPoolOutlivesAReloadInAnyOfSevenWindowsAndARestartWithoutItIsSurvived()
+  void theChosenPoolOutlivesAReloadInAnyOfSevenWindowsAndARestartWithoutItIsExplained()
       throws Exception {
     deploy(options(1, 4));
     ThreadPoolManager second =
@@ -170,6 +178,8 @@ class DashboardTest extends WebFixture {
     browser.awaitText("#connection", "Stale");
     root.clear().route("/ops/*").subRouter(new PoolRouter(Access.loopbackOnly(), pool).build());
     listen(port);
+    browser.awaitText("main .error", "no pool named \"second\"");
+    browser.evaluate("(pool.value = 'pool', pool.dispatchEvent(new Event('change')))");
     browser.awaitText("#bounds", "1 to 4");
     browser.awaitText("#connection", "Live");
   }
@@ -188,11 +198,109 @@ class DashboardTest extends WebFixture {
   }
 
   @Test
+  void anActionGoesToThePoolOnWhichItWasPressedAndOnlyOnce() throws Exception {
+    deploy(options(1, 4));
+    ThreadPoolManager second =
+        ThreadPoolManager.deploy(vertx, options(2, 7).setName("second")).await();
+    serve(Access.loopbackOnly(), second);
+    BlockingQueue<RoutingContext> held = new LinkedBlockingQueue<>();
+    root.post()
+        .order(-1)
+        .handler(
+            request -> {
+              request.request().pause();
+              held.add(request);
+            });
+    browser.open(page());
+    browser.click("[name=pause]");
+    RoutingContext pause = held.take();
+    browser.await("document.querySelector('[name=pause]').disabled");
+    browser.evaluate("(pool.value = 'second', pool.dispatchEvent(new Event('change')))");
+    browser.awaitText("#bounds", "2 to 7");
+    ((HttpServerRequestInternal) pause.request()).context().runOnContext(now -> pause.next());
+    awaitStats(stats -> stats.getString("state").equals("paused"));
+    second.resize(2, 8).await();
+    browser.awaitText("#bounds", "2 to 8");
+    assertThat(second.stats().state()).isEqualTo(PoolStats.State.RUNNING);
+    assertThat(held).isEmpty();
+  }
+
+  @Test
+  void troubleComesFirstAmongManyTypesAndTheSentenceAgreesWithTheFigures() {
+    show(options(1, 64).setQueueCapacity(100));
+    IntStream.range(0, 150).forEach(i -> pool.submit("type-" + i, () -> i).await());
+    pool.register("slow", new TypeOptions().setMaxConcurrency(2));
+    pool.pause("echo").await();
+    IntStream.range(0, 3).forEach(i -> pool.submit("echo", new JsonObject()));
+    IntStream.range(0, 7).forEach(i -> pool.submit("slow", () -> gate.await(1, TimeUnit.HOURS)));
+    browser.awaitText(
+        "#verdict",
+        "8 tasks wait: 5 of slow, which is at its limit of 2; 3 of echo, which is paused.");
+    browser.awaitText(".cut", "the first 100 of 154");
+    IntStream.range(0, 200)
+        .forEach(i -> pool.submit("type-149", () -> i, new TaskOptions().setDelayMs(60_000)));
+    browser.await("document.querySelector('#types li').dataset.key === 'type-149'");
+    browser.awaitText("#verdict", "a second were rejected");
+  }
+
+  @Test
+  void onAPhoneButtonsAreLargeAndStayWhereTheyAreUntilAskedToMove() throws IOException {
+    browser.becomePhone();
+    show(options(1, 1));
+    browser.evaluate("types.scrollIntoView()");
+    String places =
+        "[...document.querySelectorAll('#types button')].map(b => b.closest('li').dataset.key + b.getBoundingClientRect().top).join()";
+    awaitUpdate();
+    Object before = browser.evaluate(places);
+    pool.pause("throw").await();
+    IntStream.range(0, 5).forEach(i -> pool.submit("throw", new JsonObject()));
+    browser.awaitText("#verdict", "5 of throw");
+    assertThat(browser.evaluate(places)).isEqualTo(before);
+    assertThat(
+            browser.evaluate(
+                "[...document.querySelectorAll('button, input, select, nav a')].filter(b => b.offsetParent).every(b => b.offsetHeight >= 44 && b.offsetWidth >= 44)"))
+        .isEqualTo(true);
+    browser.screenshot(Path.of("target/types-phone.png"), 390, 1_200, "light");
+    browser.click(".held:not(.unseen) button");
+    browser.await("document.querySelector('#types li').dataset.key === 'throw'");
+  }
+
+  @Test
+  void aTypesPageShowsItsEvidenceAndOverrulesItsLimit() throws IOException {
+    show(options(1, 64));
+    while (pool.evidence("echo").points().isEmpty()) {
+      Future.all(Stream.generate(() -> pool.submit("echo", new JsonObject())).limit(500).toList())
+          .await();
+    }
+    browser.click("#types [data-key=echo] a");
+    browser.await("document.querySelectorAll('.curve circle').length >= 2");
+    browser.replace("#floor", "4");
+    browser.replace("#cap", "4\uE007");
+    browser.awaitText("#why", "an operator has set its limit to exactly 4");
+    assertThat(pool.stats().types().get("echo").limit()).isEqualTo(4);
+    browser.click("[name=relearn]");
+    browser.click("dialog [name=confirm]");
+    browser.awaitText("#type-page", "Nothing has been measured yet");
+  }
+
+  @Test
+  void aTasksPageHasItsExactNumbersAndItsStackAndIsFoundByAPastedId() {
+    show(options(1, 2).setStuckAfterMs(1));
+    pool.submit(
+        "wait", JsonObject.of("order", Long.MAX_VALUE), new TaskOptions().setId("order-17"));
+    browser.click("nav a[href*=tasks]");
+    browser.await("document.querySelector('#find')");
+    browser.replace("#find", "order-17 \uE007");
+    browser.awaitText("#payload", "\"order\": 9223372036854775807");
+    browser.awaitText("#stack", "CountDownLatch");
+  }
+
+  @Test
   void largeNumbersAndLongTimesAreReadable() {
     show(options(1, 1));
     assertThat(
             browser.evaluate(
                 "import('./format.js').then(f => [f.count(12345678), f.count(99999), ...[5400000, 59999, 90000000, 12].map(f.duration)].join('|'))"))
-        .isEqualTo("12.3M|99,999|1 h 30 min|1 min|1 d 1 h|12 ms");
+        .isEqualTo("12,345,678|99,999|1 h 30 min|1 min|1 d 1 h|12 ms");
   }
 }
