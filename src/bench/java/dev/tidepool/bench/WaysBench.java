@@ -100,6 +100,7 @@ public final class WaysBench {
                   Locale.ROOT,
                   "%.2f",
                   bench.ratio(send, 1, 8, JsonObject.of("text", "x".repeat(1_000_000)))));
+      bench.vertx.close().await();
     }
     Runtime.getRuntime().halt(0);
   }

@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  * thread.
  */
 final class CallSites {
+  private static final int LONGEST_NAME = 64;
   private static final String JDBC = "io.vertx.jdbcclient.";
   private static final Pattern PLUMBING =
       Pattern.compile(
@@ -78,10 +79,12 @@ final class CallSites {
   }
 
   private static String nameOf(StackTraceElement frame) {
-    return shortName(frame.getClassName())
-        + "."
-        + LAMBDA.matcher(frame.getMethodName()).replaceAll("$1")
-        + (frame.getLineNumber() > 0 ? ":" + frame.getLineNumber() : "");
+    String owner = shortName(frame.getClassName()) + ".";
+    String method = LAMBDA.matcher(frame.getMethodName()).replaceAll("$1");
+    String line = frame.getLineNumber() > 0 ? ":" + frame.getLineNumber() : "";
+    // The class and the line find the place, so a long method's name gives way.
+    int room = Math.max(1, LONGEST_NAME - owner.length() - line.length());
+    return owner + method.substring(0, Math.min(room, method.length())) + line;
   }
 
   private static String shortName(String className) {
@@ -91,7 +94,7 @@ final class CallSites {
   /** The end of a long name says more than its start. */
   private static String fit(String name) {
     String plain = UNFIT.matcher(name).replaceAll(".");
-    plain = plain.substring(Math.max(0, plain.length() - 64)).replaceAll("^[._:-]+|\\.$", "");
+    plain = plain.substring(Math.max(0, plain.length() - LONGEST_NAME)).replaceAll("^[._:-]+|\\.$", "");
     return plain.isEmpty() ? "other" : plain;
   }
 
