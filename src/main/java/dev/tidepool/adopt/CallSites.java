@@ -94,7 +94,8 @@ final class CallSites {
   /** The end of a long name says more than its start. */
   private static String fit(String name) {
     String plain = UNFIT.matcher(name).replaceAll(".");
-    plain = plain.substring(Math.max(0, plain.length() - LONGEST_NAME)).replaceAll("^[._:-]+|\\.$", "");
+    plain =
+        plain.substring(Math.max(0, plain.length() - LONGEST_NAME)).replaceAll("^[._:-]+|\\.$", "");
     return plain.isEmpty() ? "other" : plain;
   }
 
