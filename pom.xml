@@ -52,6 +52,14 @@
       <version>1.0.1</version>
     </dependency>
 
+    <!-- For one annotation that only Kotlin's compiler reads. Nothing needs it at run time. -->
+    <dependency>
+      <groupId>org.jetbrains.kotlin</groupId>
+      <artifactId>kotlin-stdlib</artifactId>
+      <version>2.4.21</version>
+      <scope>provided</scope>
+    </dependency>
+
     <!-- Optional: in the runnable jar, but not passed on to users of the library. -->
     <dependency>
       <groupId>io.vertx</groupId>

@@ -61,3 +61,29 @@ tests:
           - exp_labels: { pool: mail }
             exp_annotations: { summary: 'A task in mail has waited over 30 s for a worker' }
       - { alertname: TidepoolTasksWaitLong, eval_time: 14m }
+  - interval: 1m
+    input_series:
+      - { series: 'tidepool_type_unfit{pool="mail",type="send",instance="a"}', values: '0 2x9 0x5' }
+      - { series: 'tidepool_firings_skipped_total{pool="mail",instance="a"}', values: '0 0 1x30' }
+      - { series: 'tidepool_dead_warnings_total{pool="mail",instance="a"}', values: '0 0 1x30' }
+    alert_rule_test:
+      - { alertname: TidepoolTasksUnfit, eval_time: 4m }
+      - alertname: TidepoolTasksUnfit
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: { pool: mail, type: send }
+            exp_annotations: { summary: 'No node of mail can read or hold 2 send tasks; their pages say why' }
+      - { alertname: TidepoolTasksUnfit, eval_time: 14m }
+      - { alertname: TidepoolScheduleSkips, eval_time: 1m }
+      - alertname: TidepoolScheduleSkips
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: { pool: mail }
+            exp_annotations: { summary: 'A schedule of mail has skipped a firing; its status says why' }
+      - { alertname: TidepoolScheduleSkips, eval_time: 20m }
+      - { alertname: TidepoolDeletesDeadTasks, eval_time: 1m }
+      - alertname: TidepoolDeletesDeadTasks
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: { pool: mail }
+            exp_annotations: { summary: 'Dead tasks of mail are nearing deadRetentionMs; the log says when they go' }

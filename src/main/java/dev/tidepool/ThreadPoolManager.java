@@ -41,6 +41,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
+import kotlin.internal.LowPriorityInOverloadResolution;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -186,12 +187,17 @@ public final class ThreadPoolManager {
     return this;
   }
 
-  /** Runs a task without a result. */
+  /**
+   * Runs a task without a result. The annotation makes a Kotlin lambda a {@link Callable}, which
+   * keeps its value.
+   */
+  @LowPriorityInOverloadResolution
   public TaskHandle<Void> submit(ITask task) {
     return pool.submit(null, Task.Kind.ITASK, task, null);
   }
 
   /** Runs a task without a result, under these options. */
+  @LowPriorityInOverloadResolution
   public TaskHandle<Void> submit(ITask task, TaskOptions options) {
     return pool.submit(null, Task.Kind.ITASK, task, requireNonNull(options, "options"));
   }
@@ -222,11 +228,13 @@ public final class ThreadPoolManager {
   }
 
   /** Like {@link #submit(String, Callable)}, for a task without a result. */
+  @LowPriorityInOverloadResolution
   public TaskHandle<Void> submit(String type, ITask task) {
     return pool.submit(requireNonNull(type, "type"), Task.Kind.ITASK, task, null);
   }
 
   /** The same, under these options. */
+  @LowPriorityInOverloadResolution
   public TaskHandle<Void> submit(String type, ITask task, TaskOptions options) {
     return pool.submit(
         requireNonNull(type, "type"), Task.Kind.ITASK, task, requireNonNull(options, "options"));

@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
+import dev.tidepool.api.ITask;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.IntStream;
@@ -43,6 +44,16 @@ class ArchitectureTest {
                   layerOf(use.getTargetClass()).equals(layerOf(type))
                       || rankOf(use.getTargetClass()) < rankOf(type));
     }
+  }
+
+  /** Otherwise Kotlin would prefer them to those for a Callable, and lose the lambda's value. */
+  @Test
+  void kotlinPrefersNoOverloadThatTakesATaskWithoutAResult() {
+    assertThat(CLASSES.get(ThreadPoolManager.class).getMethods())
+        .filteredOn(method -> method.getRawParameterTypes().contains(CLASSES.get(ITask.class)))
+        .isNotEmpty()
+        .allMatch(
+            method -> method.isAnnotatedWith("kotlin.internal.LowPriorityInOverloadResolution"));
   }
 
   private static String layerOf(JavaClass type) {

@@ -32,7 +32,7 @@ class DocsTest {
       class Snippet {
         TaskStore store; javax.sql.DataSource dataSource;
         interface Sdk { String quote(String id); String charge(String order, String id); int post(JsonObject body); }
-        void run(Vertx vertx, ThreadPoolManager pool, Sdk sdk, Router router) throws Exception {
+        void run(Vertx vertx, ThreadPoolManager pool, Sdk sdk, Router router) throws Throwable {
           %s
         }
       }

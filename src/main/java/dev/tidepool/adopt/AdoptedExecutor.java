@@ -40,6 +40,7 @@ final class AdoptedExecutor extends AbstractExecutorService {
   private final @Nullable ThreadFactory threads;
 
   private final CallSites sites = new CallSites();
+  private final OrderedQueues queues = new OrderedQueues();
   private final ThreadLocal<Watcher> watchers = ThreadLocal.withInitial(Watcher::new);
 
   private record Attached(ThreadPoolManager manager, Pool pool, Findings findings) {}
@@ -64,6 +65,7 @@ final class AdoptedExecutor extends AbstractExecutorService {
             .setName(Adoption.POOL)
             .setMinWorkers(0)
             .setQueueCapacity(Integer.MAX_VALUE)
+            .setDrainTimeoutMs(Check.MAX_MS)
             .setStuckAfterMs(Check.MAX_MS);
     if (threads == null) {
       options.setSizing(Sizing.OBSERVE).setMaxWorkers(size);
@@ -77,6 +79,15 @@ final class AdoptedExecutor extends AbstractExecutorService {
           pool.runtime.borrowedThreads = threads;
           pool.supervision.startWithoutSupervisor(home, manager);
           BusEndpoint.listen(pool);
+          if (threads != null) {
+            // Or a pause would keep worker verticles from stopping.
+            Internals.beforeVertxCloses(
+                any.owner(),
+                () -> {
+                  pool.runtime.close(false);
+                  return io.vertx.core.Future.succeededFuture();
+                });
+          }
           attached = new Attached(manager, pool, new Findings(pool));
           return manager;
         });
@@ -84,9 +95,6 @@ final class AdoptedExecutor extends AbstractExecutorService {
 
   @Override
   public void execute(Runnable command) {
-    if (original.isShutdown()) {
-      throw new RejectedExecutionException("Vert.x is closed");
-    }
     Object queue = VertxTasks.queueOf(command);
     Object task = queue == null ? command : VertxTasks.firstTask(queue);
     long since = System.nanoTime();
@@ -97,11 +105,12 @@ final class AdoptedExecutor extends AbstractExecutorService {
       submit(
           adopt(command, queue, task, queue == null ? Throwable::new : () -> null),
           since,
-          original);
+          threads == null || queue == null ? original : this::finishQueue);
       return;
     }
     // The queue gets its task only after this returns, so another thread must look at it.
     Throwable stack = new Throwable();
+    queues.woke(requireNonNull(queue), since);
     original.execute(
         () ->
             submit(
@@ -110,16 +119,30 @@ final class AdoptedExecutor extends AbstractExecutorService {
                 Runnable::run));
   }
 
+  /**
+   * A queue's runner would have kept its thread, and finished its tasks even after Vert.x had
+   * closed. Ours gives its thread back after each task, so then it needs a new one.
+   */
+  private void finishQueue(Runnable runner) {
+    try {
+      original.execute(runner);
+    } catch (RejectedExecutionException closed) {
+      requireNonNull(threads).newThread(runner).start();
+    }
+  }
+
   private Command adopt(
       Runnable command,
       @Nullable Object queue,
       @Nullable Object task,
       Supplier<@Nullable Throwable> stack) {
     Context context = attached == null && task != null ? VertxTasks.context(task) : null;
-    if (context != null) {
+    if (context != null && !original.isShutdown() && VertxTasks.hasStarted(context.owner())) {
       attach(context);
     }
-    return new Command(command, queue, task == null ? null : sites.typeOf(task, stack));
+    long inOrder =
+        queue == null ? 0 : queues.turn(queue, VertxTasks.length(queue), System.nanoTime());
+    return new Command(command, queue, task == null ? null : sites.typeOf(task, stack), inOrder);
   }
 
   /** The executor is Vert.x's, or this very thread if that is one of its own. */
@@ -139,7 +162,11 @@ final class AdoptedExecutor extends AbstractExecutorService {
     final @Nullable Object queue;
     final @Nullable String type;
 
-    Command(Runnable runnable, @Nullable Object queue, @Nullable String type) {
+    /** The nanoseconds that it has waited for its turn in the queue. */
+    final long inOrder;
+
+    Command(Runnable runnable, @Nullable Object queue, @Nullable String type, long inOrder) {
+      this.inOrder = inOrder;
       this.runnable = runnable;
       this.queue = queue;
       this.type = type;
@@ -154,6 +181,9 @@ final class AdoptedExecutor extends AbstractExecutorService {
         spec = pool.types.spec(null, null, 0, null);
       }
       AdoptedTask job = new AdoptedTask(spec, this);
+      if (inOrder > 0) {
+        requireNonNull(attached).findings.waitedInOrder(job.type(), inOrder);
+      }
       return pool.scheduler.submit(job) == null ? job : null;
     }
   }
@@ -165,6 +195,11 @@ final class AdoptedExecutor extends AbstractExecutorService {
     AdoptedTask(JobSpec spec, Command command) {
       super(spec, 0, Kind.RUNNABLE, command.runnable, null);
       this.command = command;
+    }
+
+    @Override
+    protected long waitedElsewhere() {
+      return command.inOrder;
     }
 
     @Override
@@ -185,7 +220,11 @@ final class AdoptedExecutor extends AbstractExecutorService {
 
     @Override
     protected void onOutcome(@Nullable Object result, @Nullable Throwable failure) {
-      if (failure != null && threads != null && !original.isShutdown() && !taken.getAndSet(true)) {
+      if (failure == null || threads == null || taken.getAndSet(true)) {
+        return;
+      } else if (command.queue != null) {
+        finishQueue(command.runnable);
+      } else if (!original.isShutdown()) {
         original.execute(command.runnable);
       }
     }

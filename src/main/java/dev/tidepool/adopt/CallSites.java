@@ -74,7 +74,7 @@ final class CallSites {
     Context context = known == null ? VertxTasks.context(event) : null;
     String verticle = context == null ? null : VertxTasks.verticle(context);
     return verticle == null
-        ? requireNonNullElse(known, "worker-verticle")
+        ? requireNonNullElse(known, "worker-context")
         : names.computeIfAbsent(source, unnamed -> fit(shortName(verticle)));
   }
 

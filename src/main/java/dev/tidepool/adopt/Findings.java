@@ -13,6 +13,8 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import java.util.function.ToLongFunction;
+import java.util.stream.Collectors;
 
 /**
  * Logs what each call site has done: after a minute, then every ten, and at the end. Safe on any
@@ -23,12 +25,16 @@ final class Findings implements PoolObserver {
   private static final long PERIOD_MS = 600_000;
   private static final int MOST_SITES = 20;
 
-  /** Times are nanoseconds. */
-  private record Totals(long tasks, long waited, long longestWait, long ran) {
+  /**
+   * Times are nanoseconds. {@code inOrder} is the part of the wait that was spent in ordered
+   * queues.
+   */
+  private record Totals(long tasks, long waited, long inOrder, long longestWait, long ran) {
     Totals plus(Totals other) {
       return new Totals(
           tasks + other.tasks,
           waited + other.waited,
+          inOrder + other.inOrder,
           Math.max(longestWait, other.longestWait),
           ran + other.ran);
     }
@@ -58,7 +64,11 @@ final class Findings implements PoolObserver {
 
   @Override
   public void attempted(String type, long waitNanos, long runNanos) {
-    recent.merge(type, new Totals(1, waitNanos, waitNanos, runNanos), Totals::plus);
+    recent.merge(type, new Totals(1, waitNanos, 0, waitNanos, runNanos), Totals::plus);
+  }
+
+  void waitedInOrder(String type, long nanos) {
+    recent.merge(type, new Totals(0, 0, nanos, 0, 0), Totals::plus);
   }
 
   void close() {
@@ -91,6 +101,7 @@ final class Findings implements PoolObserver {
   }
 
   private void report(Map<String, Totals> sites, long since, Consumer<String> out) {
+    sites.values().removeIf(totals -> totals.tasks == 0);
     if (sites.isEmpty()) {
       return;
     }
@@ -123,25 +134,43 @@ final class Findings implements PoolObserver {
                   .conclusion()
                   .substring(site.getKey().length() + 1)));
     }
+    advise(busiestFirst, ran, out);
+  }
+
+  private void advise(
+      List<Map.Entry<String, Totals>> busiestFirst, double ran, Consumer<String> out) {
+    String ordered = heldUp(busiestFirst, Totals::inOrder);
+    if (!ordered.isEmpty()) {
+      out.accept(
+          format(
+              "%s: these waited for earlier tasks of their verticles, which run one at a time: %s. No limit changes that. If their order does not matter, pass false to executeBlocking or blockingHandler, or deploy more instances.",
+              pool.name, ordered));
+    }
     // Under limits, a call site waits for its own tasks. In Vert.x's one queue, it waits for all.
-    List<String> kept =
-        busiestFirst.stream()
-            .skip(1)
-            .filter(
-                site ->
-                    site.getValue().waited
-                        > Math.max((double) site.getValue().ran, 10e6 * site.getValue().tasks))
-            .map(Map.Entry::getKey)
-            .limit(MOST_SITES)
-            .toList();
+    String others =
+        heldUp(busiestFirst.subList(1, busiestFirst.size()), its -> its.waited - its.inOrder);
     if (pool.options.getSizing() == Sizing.OBSERVE
-        && !kept.isEmpty()
+        && !others.isEmpty()
         && 2 * busiestFirst.get(0).getValue().ran > ran) {
       out.accept(
           format(
-              "%s: %s took most of the workers' time, while %s waited for longer than it took to run. With -Dtidepool.adopt=limit, each gets workers of its own.",
-              pool.name, busiestFirst.get(0).getKey(), String.join(" and ", kept)));
+              "%s: %s took most of the workers' time, and these waited for a worker: %s. With -Dtidepool.adopt=limit, each gets workers of its own.",
+              pool.name, busiestFirst.get(0).getKey(), others));
     }
+  }
+
+  /**
+   * The call sites whose tasks waited, in this way, for over 10 ms and for longer than they ran.
+   */
+  private static String heldUp(List<Map.Entry<String, Totals>> sites, ToLongFunction<Totals> wait) {
+    return sites.stream()
+        .filter(
+            site ->
+                wait.applyAsLong(site.getValue())
+                    > Math.max(site.getValue().ran, 10_000_000 * site.getValue().tasks))
+        .map(Map.Entry::getKey)
+        .limit(MOST_SITES)
+        .collect(Collectors.joining(", "));
   }
 
   @SuppressWarnings("AnnotateFormatMethod") // The annotation would be a dependency.

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.vertx.core.Context;
 import io.vertx.core.Vertx;
+import io.vertx.core.eventbus.DeliveryOptions;
 import io.vertx.core.internal.ContextInternal;
 import io.vertx.core.internal.VertxInternal;
 import java.lang.reflect.Field;
@@ -33,9 +34,6 @@ final class VertxTasks {
               .toList();
         }
       };
-
-  /** Stands for the adopted executor while one task of a queue runs. */
-  private static final Executor ONE_TASK = Runnable::run;
 
   private static final class Fields {
     static final Field CALLABLE = field("ExecuteBlocking$1", "val$blockingCodeHandler");
@@ -75,6 +73,16 @@ final class VertxTasks {
 
   static Executor defaultExecutor(Vertx vertx) {
     return ((VertxInternal) vertx).workerPool().executor();
+  }
+
+  /** A clustered Vert.x runs blocking work before its event bus has started. */
+  static boolean hasStarted(Vertx vertx) {
+    try {
+      vertx.eventBus().publish("tidepool.adopt", null, new DeliveryOptions().setLocalOnly(true));
+      return true;
+    } catch (IllegalStateException notYet) {
+      return false;
+    }
   }
 
   /** The user's code in a task of {@code executeBlocking}; null for any other. */
@@ -121,6 +129,13 @@ final class VertxTasks {
     }
   }
 
+  static int length(Object queue) {
+    Queue<?> tasks = (Queue<?>) requireNonNull(read(Fields.TASKS, queue));
+    synchronized (tasks) {
+      return tasks.size();
+    }
+  }
+
   /**
    * Makes the queue's runner stop after one task, so that the next is counted under its own call
    * site. A runner hands itself over whenever a task is for another executor than the last one, and
@@ -130,9 +145,11 @@ final class VertxTasks {
     Queue<?> tasks = (Queue<?>) requireNonNull(read(Fields.TASKS, queue));
     synchronized (tasks) {
       if (ours.equals(read(Fields.TASKS_EXECUTOR, tasks.peek()))) {
+        // It must work as an executor, since an undeploy can make the runner hand itself to it.
+        Executor other = ours::execute;
         try {
-          Fields.TASKS_EXECUTOR.set(tasks.peek(), ONE_TASK);
-          Fields.EXECUTOR.set(queue, ONE_TASK);
+          Fields.TASKS_EXECUTOR.set(tasks.peek(), other);
+          Fields.EXECUTOR.set(queue, other);
         } catch (IllegalAccessException madeAccessibleAbove) {
           throw new LinkageError("a field cannot be set", madeAccessibleAbove);
         }

@@ -11,7 +11,8 @@ final class Deadlines {
   private Deadlines() {}
 
   /**
-   * For a new job that is ready. It wants more time than a start does, since the wait is a guess.
+   * Whether to refuse a new job that is ready, because its expected wait and run would pass its
+   * deadline. The wait is a guess, so this leaves a wider margin than {@link #isTooLate}.
    */
   static boolean wouldWaitTooLong(JobSpec spec, long now) {
     Lane lane = spec.lane();
@@ -30,7 +31,10 @@ final class Deadlines {
     return wait > Math.min(deadline - timeNeeded(spec, 3), overloaded ? deadline / 10 : deadline);
   }
 
-  /** For a job that is about to start. If no other could use its place, a fair chance is enough. */
+  /**
+   * Whether to drop a job that is about to start. If no other job waits for its place, even a poor
+   * chance of finishing in time is worth taking.
+   */
   static boolean isTooLate(Job job, long now) {
     long left = job.deadlineAt() - now;
     return left < job.spec.deadlineMs() * 1_000_000 / 2

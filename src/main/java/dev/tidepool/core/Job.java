@@ -140,6 +140,11 @@ public abstract class Job extends Heap.Node {
     return false;
   }
 
+  /** The nanoseconds that it waited in someone else's queue before it was submitted. */
+  protected long waitedElsewhere() {
+    return 0;
+  }
+
   /** Whether anyone will hear of a failure. If not, it is logged. */
   protected boolean isHeard() {
     return true;

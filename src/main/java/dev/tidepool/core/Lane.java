@@ -27,7 +27,10 @@ public final class Lane extends Heap.Node {
   final Limiter limiter;
   final LaneStatistics statistics;
 
-  /** Of the tasks that have a deadline. Others of the type may be quite different work. */
+  /**
+   * The run times of the tasks that have a deadline. Others of the type may be quite different
+   * work.
+   */
   RunTimes timedRuns = new RunTimes();
 
   Overrides overrides = Overrides.NONE;
@@ -36,7 +39,7 @@ public final class Lane extends Heap.Node {
   private double ratePerSecond = Double.POSITIVE_INFINITY;
   private long nextStartAt;
 
-  /** Priority 0, which needs no map. */
+  /** The ready jobs of priority 0. Most have it, so they are spared the lookup in a map. */
   private final JobList ordinary = new JobList();
 
   private final TreeMap<Integer, JobList> ranked = new TreeMap<>();
@@ -145,7 +148,10 @@ public final class Lane extends Heap.Node {
     return ordinary.size() + rankedByAge.size();
   }
 
-  /** What the limiter is told waits. A source or a store has more than it has handed over. */
+  /**
+   * How many jobs would start if the limit allowed. A source or a store hands over only a few at a
+   * time, so its backlog counts as endless.
+   */
   int demand() {
     return paused ? 0 : fed > 0 ? 1_000_000 : ready() + turnedAway;
   }
@@ -180,13 +186,13 @@ public final class Lane extends Heap.Node {
     rankedByAge.remove(job);
   }
 
-  /** Of the ready jobs, of which there must be one. */
+  /** The first ready job of the highest priority. The lane must have a ready job. */
   Job mostUrgent() {
     boolean isOrdinary = ranked.isEmpty() || (ordinary.size() > 0 && ranked.lastKey() < 0);
     return requireNonNull((isOrdinary ? ordinary : ranked.lastEntry().getValue()).first());
   }
 
-  /** The same. */
+  /** The job that has been ready for longest. The lane must have a ready job. */
   Job oldest() {
     Job first = ordinary.first();
     if (ranked.isEmpty()) {

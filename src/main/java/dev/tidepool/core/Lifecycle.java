@@ -63,7 +63,7 @@ final class Lifecycle {
   }
 
   void start(Job job, Worker worker, long now) {
-    worker.waited = Math.max(0, now - job.readyAt);
+    worker.waited = Math.max(0, now - job.readyAt) + job.waitedElsewhere();
     queue.start(job, worker.attempt, now);
     job.state = Job.State.RUNNING;
     job.worker = worker;

@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * changed limits, stuck tasks and starvation.
  */
 final class Monitor {
-  /** The longest between two looks. */
+  /** The longest time between two looks at the running tasks. */
   static final long PERIOD = MILLISECONDS.toNanos(250);
 
   /** How long a body may take to return after its interrupt before it is stuck. */

@@ -63,7 +63,7 @@ final class Shutdown {
   /** Also read without the lock. */
   private volatile Phase phase = Phase.NEW;
 
-  /** Of the present phase. */
+  /** When the present phase must end. */
   private long deadline = Heap.NEVER;
 
   private long drainEndsAt = Heap.NEVER;

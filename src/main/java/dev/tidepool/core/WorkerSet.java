@@ -30,7 +30,7 @@ import java.util.stream.Stream;
  */
 @SuppressWarnings("EnumOrdinal") // No ordinal leaves this class.
 final class WorkerSet {
-  /** How long a worker may be COMING. */
+  /** How long a worker may be COMING before it counts as AWAY. */
   static final long PATIENCE = MILLISECONDS.toNanos(20);
 
   final WakeThrottle throttle;
@@ -39,10 +39,13 @@ final class WorkerSet {
   private final Host host;
   private final Effects effects;
 
-  /** More at once would start no sooner, and could not be called off. */
+  /**
+   * How many workers may be starting at once. More would not be ready any sooner, and could not be
+   * called off if the queue emptied.
+   */
   private final int mostStarting;
 
-  /** All but the retiring. */
+  /** Every worker that is not retiring. */
   private final Set<Worker> alive = new LinkedHashSet<>();
 
   /** The latest to sleep is woken first, so under a trickle the others reach their idle timeout. */

@@ -90,7 +90,11 @@ final class WorkerShares {
         && (now - (lane == latest ? otherAt : latestAt) < LATELY || lane.limiter.isStalled(now));
   }
 
-  /** The less that speaks for a type, the sooner it is held back. */
+  /**
+   * Whether the type may hang too, and so must not have one of the last workers. One with
+   * unanswered starts is held back when a ninth of them is left, one that has never finished a task
+   * at a 16th, and one that last finished before workers became scarce at a 32nd.
+   */
   private boolean isUnproven(Lane lane, long now) {
     if (lane.finishedInScarcity && (lane.unanswered == 0 || !lane.limiter.isStalled(now))) {
       return false;

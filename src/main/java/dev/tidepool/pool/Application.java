@@ -91,7 +91,7 @@ public final class Application implements Shareable {
           new IllegalStateException(
               "a pool named "
                   + pool.name
-                  + " is already running; verticles share it if they give the same options; otherwise use ThreadPoolManager.find, or give this one another name"));
+                  + " is already running; different verticles share it if they give the same options, but one verticle cannot make it twice; use ThreadPoolManager.find, or give this one another name"));
     }
     Internals.ContextFuture<Void> free = new Internals.ContextFuture<>(home);
     holder.pool.supervision.closed().onComplete(free::settle);

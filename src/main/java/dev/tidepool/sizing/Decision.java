@@ -16,7 +16,7 @@ public record Decision(Cause cause, int limit, int from, int to, double perSecon
     NO_KNEE("has shown no limit yet; it has been measured with up to %4$d at once"),
     KNEE(
         "is fastest at about %d at once (80%% sure of %3$d to %4$d); with more, its tasks took longer"),
-    MAXIMUM("may use all of the %d workers that it is allowed"),
+    MAXIMUM("may run up to %d at once, which is all that it is allowed"),
     MINIMUM("is kept at its floor of %d at once"),
     SUGGESTED(
         "would be tried at about %d at once: with up to %4$d, its tasks took longer and no more finished"),
@@ -62,6 +62,7 @@ public record Decision(Cause cause, int limit, int from, int to, double perSecon
         perSecond < 10
             ? (Object) (Math.round(perSecond * 100) / 100.0)
             : (Object) Math.round(perSecond);
-    return type + " " + String.format(Locale.ROOT, cause.sentence, limit, pace, from, to);
+    String sentence = from == to ? cause.sentence.replace("%3$d to", "exactly") : cause.sentence;
+    return type + " " + String.format(Locale.ROOT, sentence, limit, pace, from, to);
   }
 }

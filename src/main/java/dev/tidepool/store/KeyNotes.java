@@ -8,12 +8,16 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * Where PostgreSQL's unread key notes can be: in the stretch that this node has not reached, and in
+ * A key note is a row which says that a key may have become free. This class remembers where
+ * PostgreSQL's unread ones can be: in the stretch that this node has not reached, and in
  * transactions that were still open when it passed them. So it misses none, and passes no deleted
  * one twice, however long a snapshot keeps those.
  */
 final class KeyNotes {
-  /** From a transaction's note on, and up to another transaction. */
+  /**
+   * The notes from number {@code seq} of transaction {@code xid} on, and before transaction {@code
+   * until}.
+   */
   private record Span(long xid, long seq, long until) {}
 
   private static final List<Span> ALL = List.of(new Span(0, 0, Long.MAX_VALUE));

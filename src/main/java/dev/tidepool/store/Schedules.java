@@ -58,6 +58,9 @@ final class Schedules {
   /** Not at once: after a long stop, the schedules are about to be declared again. */
   private long forgetAt = System.nanoTime() + HOURS.toNanos(1);
 
+  /** Completes when the declarations so far are stored, so that a caller need not wait for that. */
+  private Future<?> declaring = Future.succeededFuture();
+
   private boolean busy;
   private boolean askedMeanwhile;
 
@@ -84,15 +87,18 @@ final class Schedules {
 
   Future<Void> declare(String name, Schedule when, JsonObject task) {
     Declaration own = new Declaration(when, new JsonObject(table.json(task)));
-    return table
-        .insist(Role.LOOKUPS, table.statement(Sql.NOW))
-        .compose(rows -> write(name, own, rows.get(0).number("now")))
-        .onSuccess(
-            written -> {
-              declared.put(name, own);
-              check();
-            })
-        .mapEmpty();
+    Future<Void> stored =
+        table
+            .insist(Role.LOOKUPS, table.statement(Sql.NOW))
+            .compose(rows -> write(name, own, rows.get(0).number("now")))
+            .onSuccess(
+                written -> {
+                  declared.put(name, own);
+                  check();
+                })
+            .mapEmpty();
+    declaring = Future.join(declaring, stored).otherwiseEmpty();
+    return stored;
   }
 
   /** The next firing moves only if the timing has changed. */
@@ -225,7 +231,8 @@ final class Schedules {
 
   /** Twice, since a firing or a new declaration that comes between makes a try do nothing. */
   Future<String> runNow(String name) {
-    return fireNow(name)
+    return declaring
+        .compose(stored -> fireNow(name))
         .compose(id -> id.isPresent() ? Future.succeededFuture(id) : fireNow(name))
         .map(
             id ->

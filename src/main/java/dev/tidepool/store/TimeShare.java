@@ -12,7 +12,10 @@ final class TimeShare {
   private final long free;
   private long dueAt = System.nanoTime();
 
-  /** It may take one part in so many, not counting the first milliseconds of each run. */
+  /**
+   * With 10 parts, the statement takes at most a tenth of the time. The first {@code freeMs} of
+   * each run do not count.
+   */
   TimeShare(int parts, long freeMs) {
     this.parts = parts;
     free = MILLISECONDS.toNanos(freeMs);

@@ -20,7 +20,7 @@ import java.util.concurrent.atomic.LongAdder;
  */
 final class TypeClaims {
 
-  /** As a bound from above. */
+  /** An upper bound that lets every priority through. */
   static final long ANY_PRIORITY = Integer.MAX_VALUE + 1L;
 
   private static final long WINDOW = MILLISECONDS.toNanos(100);
@@ -64,7 +64,9 @@ final class TypeClaims {
     return (int) Math.min(most, 1 + Math.max(startsBefore, starts.sum()));
   }
 
-  /** As in the pool, such a claim is for lower priorities that have waited long, each in turn. */
+  /**
+   * Whether this claim is for lower priorities that have waited long, so that they do not starve.
+   */
   boolean isFairTurn() {
     return Aging.isFairTurn(claims);
   }

@@ -132,7 +132,12 @@ public final class PoolRuntime implements Host {
 
   @Override
   public void startWorkers() {
-    home.run(workers::launchRequested);
+    if (borrowedThreads == null) {
+      home.run(workers::launchRequested);
+    } else {
+      // Unchanged code may block its event loop until a task has run, and that may be our home.
+      workers.launchRequested();
+    }
   }
 
   @Override

@@ -37,6 +37,7 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadPoolExecutor;
@@ -188,7 +189,7 @@ class AdoptionTest {
     Future.all(IntStream.range(0, 200).mapToObj(i -> vertx.eventBus().request("echo", i)).toList())
         .await();
     awaitType("AdoptionTest.Echo", 2);
-    assertThat(pool().stats().types()).doesNotContainKey("worker-verticle");
+    assertThat(pool().stats().types()).doesNotContainKey("worker-context");
 
     try (Postgres postgres = new Postgres()) {
       Pool database =
@@ -274,6 +275,49 @@ class AdoptionTest {
                 .compose(two -> vertx.executeBlocking(() -> two, false))
                 .await())
         .isEqualTo(2);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"observe", "limit"})
+  void anOrderedQueueThatHasBegunIsFinishedAfterVertxHasClosed(String mode) throws Exception {
+    start(mode, new VertxOptions());
+    Semaphore begun = new Semaphore(0);
+    Semaphore closed = new Semaphore(0);
+    CountDownLatch rest = new CountDownLatch(50);
+    Context context = vertx.getOrCreateContext();
+    context.executeBlocking(
+        () -> {
+          begun.release();
+          closed.acquireUninterruptibly();
+          return null;
+        });
+    for (int i = 0; i < 50; i++) {
+      context.executeBlocking(Executors.callable(rest::countDown));
+    }
+    begun.acquire();
+    vertx.close().await();
+    closed.release();
+    assertThat(rest.await(30, TimeUnit.SECONDS)).isTrue();
+  }
+
+  @Test
+  void aBlockedEventLoopGetsItsWorkerAndAPauseDoesNotHoldUpTheClose() {
+    start("limit", new VertxOptions());
+    Deployable waitsForItsOwnCall =
+        context -> {
+          CountDownLatch ran = new CountDownLatch(1);
+          context.executeBlocking(Executors.callable(ran::countDown), false);
+          ran.await();
+          return Future.succeededFuture();
+        };
+    vertx.deployVerticle(waitsForItsOwnCall).await();
+    vertx
+        .deployVerticle(
+            Echo.class, new DeploymentOptions().setThreadingModel(ThreadingModel.WORKER))
+        .await();
+    pool().pause();
+    vertx.close().await();
+    assertThat(vertx.deploymentIDs()).isEmpty();
   }
 
   @ParameterizedTest

@@ -6,6 +6,7 @@ import dev.tidepool.PoolFixture;
 import dev.tidepool.Postgres;
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.Tools;
+import dev.tidepool.adopt.Adoption;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.TaskFilter;
@@ -60,6 +61,22 @@ class ClusterTest extends PoolFixture {
       gate.countDown();
       nodes.forEach(node -> Pool.of(node).vertx.close().await());
     }
+  }
+
+  @Test
+  void aClusteredVertxStartsUnderAdoption() throws Exception {
+    int port = Postgres.freePort();
+    System.setProperty("tidepool.adopt", "limit");
+    try {
+      use(
+          new Cluster("127.0.0.1", port, 0, List.of("127.0.0.1:" + port))
+              .join(Vertx.builder(), new VertxOptions())
+              .await());
+    } finally {
+      System.clearProperty("tidepool.adopt");
+    }
+    assertThat(vertx.executeBlocking(() -> 1).await()).isOne();
+    assertThat(Adoption.pool(vertx).orElseThrow().stats().accepted()).isPositive();
   }
 
   /** One node's page finds, shows and cancels a task in the other's memory. */

@@ -82,6 +82,14 @@ class ConfigFileTest {
         .isEqualTo(Sizing.DEMAND);
   }
 
+  @Test
+  void aPayloadArrivesAsYaml12ReadsIt() throws IOException {
+    String schedule =
+        "schedules: [{name: s, everyMs: 1000, type: t, payload: {at: 12:30, n: 010, country: no, day: 2027-01-02}}]";
+    assertThat(read("a.yaml", schedule).schedules().get(0).task().payload())
+        .isEqualTo(JsonObject.of("at", "12:30", "n", 10, "country", "no", "day", "2027-01-02"));
+  }
+
   private ServeConfig read(String name, String text) throws IOException {
     return read(Files.writeString(folder.resolve(name), text));
   }

@@ -71,7 +71,7 @@ class DashboardTest extends WebFixture {
     browser.open("http://anyone:s3cret@127.0.0.1:" + server.actualPort() + "/ops");
     browser.awaitText("#limits", "resized to 1..2");
     browser.awaitText("#verdict", "stuck");
-    browser.awaitText("#types [data-key=wait]", "may use all of the 2 workers");
+    browser.awaitText("#types [data-key=wait]", "may run up to 2 at once");
     browser.awaitText("#running pre", "CountDownLatch");
     browser.awaitText("#failures", MARKUP);
     assertThat(browser.evaluate("document.querySelectorAll('canvas').length")).isEqualTo(4);
