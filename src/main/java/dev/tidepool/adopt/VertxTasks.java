@@ -141,6 +141,7 @@ final class VertxTasks {
    * site. A runner hands itself over whenever a task is for another executor than the last one, and
    * with this it hands itself back to ours.
    */
+  @SuppressWarnings("UnnecessaryMethodReference") // It must be another object than ours.
   static void stopAfterFirstTask(Object queue, Executor ours) {
     Queue<?> tasks = (Queue<?>) requireNonNull(read(Fields.TASKS, queue));
     synchronized (tasks) {
