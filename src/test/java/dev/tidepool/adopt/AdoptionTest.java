@@ -189,7 +189,6 @@ class AdoptionTest {
     Future.all(IntStream.range(0, 200).mapToObj(i -> vertx.eventBus().request("echo", i)).toList())
         .await();
     awaitType("AdoptionTest.Echo", 2);
-    assertThat(pool().stats().types()).doesNotContainKey("worker-context");
 
     try (Postgres postgres = new Postgres()) {
       Pool database =

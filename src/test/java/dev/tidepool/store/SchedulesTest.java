@@ -26,6 +26,18 @@ class SchedulesTest {
       query("UPDATE tidepool_schedule SET next_at = next_at - " + hours * 3_600_000L);
     }
 
+    /**
+     * Not in the millisecond of the declaration, whose id the firing gets once an hour is taken
+     * off.
+     */
+    private String runHourlyNow(String name) {
+      Instant declared = awaitFiring().nextAt().minusSeconds(3_600);
+      while (Instant.now().isBefore(declared.plusMillis(2))) {
+        Thread.onSpinWait();
+      }
+      return store.runNow(name).await();
+    }
+
     private ScheduleStatus awaitSchedule(Predicate<ScheduleStatus> wanted) {
       while (!wanted.test(store.schedules().await().get(0))) {
         awaitStats(stats -> true);
@@ -79,7 +91,7 @@ class SchedulesTest {
       pool = node(vertx, poolOptions());
       store = TaskStore.start(pool, storeOptions().setRetentionMs(0)).await();
       store.schedule("job", HOURLY, new NewTask("renamed", new JsonObject())).await();
-      store.runNow("job").await();
+      runHourlyNow("job");
       store.schedule("job", HOURLY, new NewTask("note", new JsonObject())).await();
       sql = connect();
       letHoursPass(1);
@@ -90,11 +102,18 @@ class SchedulesTest {
     }
 
     @Test
+    void itCanBeRunWithoutWaitingForItsDeclaration() throws Exception {
+      start();
+      store.schedule("job", HOURLY, new NewTask("note", new JsonObject()));
+      assertThat(store.runNow("job").await()).isEqualTo(ran.take());
+    }
+
+    @Test
     void itDoesNotOverlapItselfNorDoesRunNow() throws Exception {
       start();
       store.schedule("slow", HOURLY, new NewTask("wait", new JsonObject())).await();
       Instant next = awaitFiring().nextAt();
-      String id = store.runNow("slow").await();
+      String id = runHourlyNow("slow");
       assertThat(ran.take()).isEqualTo(id);
       assertThat(awaitFiring().nextAt()).isEqualTo(next);
       letHoursPass(1);
