@@ -14,8 +14,10 @@
     <maven.compiler.release>17</maven.compiler.release>
     <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
-    <!-- CI runs the compiled tests on older releases by setting this. -->
+    <!-- CI runs the compiled tests on older releases by setting these three. -->
     <vertx.version>5.2.3</vertx.version>
+    <vertx.core.version>${vertx.version}</vertx.core.version>
+    <vertx.sql.version>${vertx.version}</vertx.sql.version>
     <!-- The profile proofs runs these too. -->
     <excludedGroups>proof</excludedGroups>
     <!-- A task's Future is often watched through pool.stats or a callback instead. -->
@@ -37,6 +39,26 @@
         <version>${vertx.version}</version>
         <type>pom</type>
         <scope>import</scope>
+      </dependency>
+      <dependency>
+        <groupId>io.vertx</groupId>
+        <artifactId>vertx-core</artifactId>
+        <version>${vertx.core.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.vertx</groupId>
+        <artifactId>vertx-core-logging</artifactId>
+        <version>${vertx.core.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.vertx</groupId>
+        <artifactId>vertx-sql-client</artifactId>
+        <version>${vertx.sql.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.vertx</groupId>
+        <artifactId>vertx-jdbc-client</artifactId>
+        <version>${vertx.sql.version}</version>
       </dependency>
     </dependencies>
   </dependencyManagement>
