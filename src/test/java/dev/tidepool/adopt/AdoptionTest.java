@@ -355,6 +355,8 @@ class AdoptionTest {
     flood(1, new Semaphore(0));
     begun.acquire();
     assertThat(blocked.take()).startsWith("vert.x-worker-thread");
+    // From Java 21 on, Vert.x has this one too.
+    pools.remove("vert.x-virtual-thread");
     assertThat(pools).containsExactlyInAnyOrder("vert.x-worker-thread", "vert.x-internal-blocking");
   }
 }
