@@ -16,6 +16,7 @@ import io.vertx.junit5.VertxExtension;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.function.Predicate;
@@ -48,10 +49,14 @@ public abstract class PoolFixture {
   protected final CountDownLatch gate = new CountDownLatch(1);
 
   private final BlockingQueue<JsonObject> events = new LinkedBlockingQueue<>();
+  private final List<Throwable> callbackFailures = new CopyOnWriteArrayList<>();
   private final StreamHandler logCatcher =
       new StreamHandler() {
         @Override
         public synchronized void publish(LogRecord entry) {
+          if (entry.getMessage().contains("callback of the pool threw")) {
+            callbackFailures.add(entry.getThrown());
+          }
           logged.add(
               entry.getMessage()
                   + Stream.iterate(entry.getThrown(), Objects::nonNull, Throwable::getCause)
@@ -74,7 +79,10 @@ public abstract class PoolFixture {
     vertx.close().await();
     LOG.removeHandler(logCatcher);
     assertThreadsEnd();
-    assertThat(logged).noneMatch(line -> line.contains("callback of the pool threw"));
+    if (logged.stream().anyMatch(line -> line.contains("callback of the pool threw"))) {
+      throw new AssertionError(
+          "a callback of the pool threw", callbackFailures.get(callbackFailures.size() - 1));
+    }
   }
 
   protected void use(Vertx other) {

@@ -46,7 +46,7 @@ export function unpin() {
   pinned = [];
 }
 
-/** Fixes the size of all that comes before this control on the page, so that it stays where it is. */
+/** Fixes the size of all that comes before this control on the page, so that it stays where it is. The browser must not scroll to follow a row that moves in there. */
 function pin(control) {
   unpin();
   for (let inner = control; inner && inner !== document.body; inner = inner.parentElement) {
@@ -54,7 +54,7 @@ function pin(control) {
   }
   const sizes = pinned.map(element => element.getBoundingClientRect());
   pinned.forEach((element, i) => Object.assign(element.style,
-    { width: `${sizes[i].width}px`, height: `${sizes[i].height}px`, flex: 'none', overflow: 'clip auto' }));
+    { width: `${sizes[i].width}px`, height: `${sizes[i].height}px`, flex: 'none', overflow: 'clip auto', overflowAnchor: 'none' }));
 }
 
 /** To call after each drawing. */
