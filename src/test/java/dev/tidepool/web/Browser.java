@@ -7,7 +7,6 @@ import dev.tidepool.Tools;
 import io.vertx.core.json.Json;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
-import java.io.BufferedReader;
 import java.io.IOException;
 import java.net.URI;
 import java.net.http.HttpClient;
@@ -22,26 +21,29 @@ import java.util.stream.Stream;
 /** Headless Chromium, driven over WebDriver. */
 public final class Browser implements AutoCloseable {
   private final HttpClient client = HttpClient.newHttpClient();
-  private final Process driver;
+  private Process driver;
   private String session;
 
   public Browser() throws IOException {
     String packages = "chromium chromium-driver";
     String binary = Tools.onPath("chromium", packages).toString();
-    driver =
-        new ProcessBuilder(Tools.onPath("chromedriver", packages).toString(), "--port=0")
-            .redirectError(ProcessBuilder.Redirect.DISCARD)
-            .start();
-    BufferedReader output = driver.inputReader(UTF_8);
-    session =
-        "http://127.0.0.1:"
-            + output
-                .lines()
-                .filter(line -> line.contains("successfully on port"))
-                .findFirst()
-                .orElseThrow()
-                .replaceAll("\\D", "")
-            + "/session";
+    // It needs its port for both IPv4 and IPv6, and exits if the one that it picks is free for only
+    // one.
+    for (int tries = 0; session == null && tries < 5; tries++) {
+      driver =
+          new ProcessBuilder(Tools.onPath("chromedriver", packages).toString(), "--port=0")
+              .redirectError(ProcessBuilder.Redirect.DISCARD)
+              .start();
+      session =
+          driver
+              .inputReader(UTF_8)
+              .lines()
+              .filter(line -> line.contains("successfully on port"))
+              .map(line -> "http://127.0.0.1:" + line.replaceAll("\\D", "") + "/session")
+              .findFirst()
+              .orElse(null);
+    }
+    assertThat(session).as("chromedriver has started").isNotNull();
     JsonArray flags =
         JsonArray.of(
             "--headless",
