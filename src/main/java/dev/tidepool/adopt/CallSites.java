@@ -28,6 +28,15 @@ final class CallSites {
       Pattern.compile("^.*[.:](?![^$]*/)|\\$\\$Lambda.*");
   private static final Pattern UNFIT = Pattern.compile("[^A-Za-z0-9._:-]+");
 
+  /** Kept, since every call in a busy ordered queue goes by this name. */
+  private static final ClassValue<String> CLASS_NAMES =
+      new ClassValue<>() {
+        @Override
+        protected String computeValue(Class<?> type) {
+          return fit(shortName(type.getName()));
+        }
+      };
+
   /**
    * By the class of a callable, by a route or by a source of events. Weak, so that an undeployed
    * verticle's can go.
@@ -54,7 +63,7 @@ final class CallSites {
     String known = ofRoute != null ? ofRoute : names.get(callable.getClass());
     Throwable call = known == null ? stack.get() : null;
     if (call == null) {
-      return known != null ? known : fit(shortName(code));
+      return known != null ? known : CLASS_NAMES.get(callable.getClass());
     }
     return names.computeIfAbsent(
         callable.getClass(),

@@ -123,14 +123,14 @@ final class VertxTasks {
 
   /** Null just after an idle queue has been given a task: it adds that only after its runner. */
   static @Nullable Object firstTask(Object queue) {
-    Queue<?> tasks = (Queue<?>) requireNonNull(read(Fields.TASKS, queue));
+    Queue<?> tasks = tasksOf(queue);
     synchronized (tasks) {
       return read(Fields.TASK, tasks.peek());
     }
   }
 
   static int length(Object queue) {
-    Queue<?> tasks = (Queue<?>) requireNonNull(read(Fields.TASKS, queue));
+    Queue<?> tasks = tasksOf(queue);
     synchronized (tasks) {
       return tasks.size();
     }
@@ -143,7 +143,7 @@ final class VertxTasks {
    */
   @SuppressWarnings("UnnecessaryMethodReference") // It must be another object than ours.
   static void stopAfterFirstTask(Object queue, Executor ours) {
-    Queue<?> tasks = (Queue<?>) requireNonNull(read(Fields.TASKS, queue));
+    Queue<?> tasks = tasksOf(queue);
     synchronized (tasks) {
       if (ours.equals(read(Fields.TASKS_EXECUTOR, tasks.peek()))) {
         // It must work as an executor, since an undeploy can make the runner hand itself to it.
@@ -156,6 +156,11 @@ final class VertxTasks {
         }
       }
     }
+  }
+
+  /** Vert.x guards them with their own monitor. */
+  private static Queue<?> tasksOf(Object queue) {
+    return (Queue<?>) requireNonNull(read(Fields.TASKS, queue));
   }
 
   /** Null if the object has no such field. */

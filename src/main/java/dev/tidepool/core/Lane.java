@@ -105,22 +105,26 @@ public final class Lane extends Heap.Node {
   /** Notes the limiter's decision as the one that the stats tell. */
   void conclude() {
     statistics.announced = limiter.decision();
-    statistics.conclusion = statistics.announced.describe(type) + overrides.describe();
+    statistics.conclusion = describe(statistics.announced);
   }
 
   /** How far a type without a limit has been measured is no news, but the stats must keep up. */
   void renewConclusion() {
     Decision now = limiter.decision();
     if (now.cause() == Decision.Cause.NO_KNEE && statistics.announced.cause() == now.cause()) {
-      statistics.conclusion = now.describe(type) + overrides.describe();
+      statistics.conclusion = describe(now);
     }
+  }
+
+  private String describe(Decision decision) {
+    return decision.describe(type) + overrides.describe();
   }
 
   Evidence evidence() {
     Decision now = limiter.decision();
     return new Evidence(
         type,
-        now.describe(type) + overrides.describe(),
+        describe(now),
         now.limit(),
         now.cause() == Decision.Cause.KNEE ? new Evidence.Range(now.from(), now.to()) : null,
         limiter.profile().stream()

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * Inserts tasks through one connection, the store's own or a user's. One whose id is known is not
  * stored again.
  *
- * @param checker looks up ids beforehand., perhaps through another connection
+ * @param checker looks up ids beforehand, perhaps through another connection
  */
 record Insertion(
     Table table,

@@ -9,7 +9,6 @@ import io.vertx.core.http.HttpServerResponse;
 import io.vertx.core.json.JsonObject;
 import io.vertx.ext.web.RoutingContext;
 import java.util.ArrayDeque;
-import java.util.Comparator;
 import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -17,7 +16,6 @@ import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
-import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -85,13 +83,16 @@ final class Feed {
   /** A shallow copy, with the types in which these figures add up to the most. */
   private static JsonObject withBusiestTypes(JsonObject all, String... figures) {
     JsonObject types = all.getJsonObject("types");
-    ToDoubleFunction<String> load =
-        type -> Stream.of(figures).mapToDouble(types.getJsonObject(type)::getDouble).sum();
     JsonObject busiest = new JsonObject();
     types.fieldNames().stream()
-        .sorted(Comparator.comparingDouble(load).reversed())
+        .map(
+            type ->
+                Map.entry(
+                    type,
+                    Stream.of(figures).mapToDouble(types.getJsonObject(type)::getDouble).sum()))
+        .sorted(Map.Entry.<String, Double>comparingByValue().reversed())
         .limit(TYPES_KEPT)
-        .forEach(type -> busiest.put(type, types.getValue(type)));
+        .forEach(load -> busiest.put(load.getKey(), types.getValue(load.getKey())));
     return new JsonObject(new LinkedHashMap<>(all.getMap())).put("types", busiest);
   }
 

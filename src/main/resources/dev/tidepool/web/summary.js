@@ -8,8 +8,8 @@ import { failure, field, html, submitted } from './widgets.js';
 
 const TYPES_NAMED = 2;
 
-function why(s) {
-  const waiting = typesOf(s).filter(type => type.waiting > 0).sort((a, b) => b.waiting - a.waiting);
+function why(types, s) {
+  const waiting = types.filter(type => type.waiting > 0).sort((a, b) => b.waiting - a.waiting);
   const parts = waiting.slice(0, TYPES_NAMED).map(type => `${count(type.waiting)} of ${type.name}, which ${whyWaiting(type, s)}`);
   const rest = waiting.slice(TYPES_NAMED);
   if (rest.length) parts.push(`${count(rest.reduce((sum, type) => sum + type.waiting, 0))} of ${plural(rest.length, 'other type')}`);
@@ -20,7 +20,8 @@ function why(s) {
 function verdict(s) {
   if (staleness()) return ['trouble', `${staleness()}; all below is from ${time(state.heardAt)}`];
   if (s.stored?.failure) return ['trouble', `${s.stored.failure}; its counts are from ${time(s.stored.countedAt)}`];
-  const total = typesOf(s).reduce((sum, type) => sum + type.waiting, 0);
+  const types = typesOf(s);
+  const total = types.reduce((sum, type) => sum + type.waiting, 0);
   const waiting = plural(total, 'task waits', 'tasks wait');
   const rejected = Object.values(s.types).reduce((sum, type) => sum + type.recent.rejected, 0);
   const losses = (rejected ? `. ${rate(rejected)} a second were rejected in the last seconds` : '')
@@ -29,7 +30,7 @@ function verdict(s) {
   if (s.state === 'paused') return ['waiting', `${waiting}: ${subject} is paused${losses}`];
   if (s.state !== 'running') return ['trouble', `${subject} is ${s.state}; ${waiting}`];
   if (s.stuck > 0) return ['trouble', `${s.stuck} of ${s.active} active workers are stuck; ${waiting}. Their stacks are under Running`];
-  return total === 0 ? [losses && 'waiting', `no task is waiting${losses}`] : ['waiting', `${waiting}: ${why(s)}${losses}`];
+  return total === 0 ? [losses && 'waiting', `no task is waiting${losses}`] : ['waiting', `${waiting}: ${why(types, s)}${losses}`];
 }
 
 /** Without a node, it acts on all. */

@@ -2,6 +2,7 @@
 import { bulkButton, taskButtons } from './actions.js';
 import { count, duration, sentence, time } from './format.js';
 import { address, FRESH_MS, go, state } from './state.js';
+import { typesOf } from './types.js';
 import { badge, failure, field, html, link, list, loaded, nothing, pages, progress, taskLink } from './widgets.js';
 
 const TEXTS = ['type', 'key', 'error'];
@@ -35,7 +36,7 @@ function form(route, s) {
   };
   return html`<form id="filter" @submit=${submitted}>
     ${field('find', 'Id', '')}
-    ${field('type', 'Type', route.type, { options: [...new Set([...Object.keys(s.types), ...Object.keys(s.stored?.types ?? {})])].slice(0, 200) })}
+    ${field('type', 'Type', route.type, { options: typesOf(s).slice(0, 200).map(type => type.name) })}
     ${field('key', 'Key', route.key)}${field('error', 'Error', route.error, { placeholder: '* is any text' })}
     ${field('since', 'Accepted from', local(route.since), { type: 'datetime-local' })}${field('until', 'Until', local(route.until), { type: 'datetime-local' })}
     <button name="search">Search</button></form>
