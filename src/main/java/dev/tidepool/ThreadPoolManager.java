@@ -170,7 +170,9 @@ public final class ThreadPoolManager {
     }
   }
 
-  /** Gives a type of Java tasks a cap, a rate limit or defaults. It needs no handler. */
+  /**
+   * Gives a type of Java tasks a downstream, a cap, a rate limit or defaults. It needs no handler.
+   */
   public ThreadPoolManager register(String type, TypeOptions options) {
     return register(type, options, null, null, null);
   }
@@ -324,9 +326,12 @@ public final class ThreadPoolManager {
     return new ExecutorView(pool, requireNonNull(type, "type"));
   }
 
-  /** What this node has measured of a type. Throws a {@link PoolException} for an unknown one. */
+  /**
+   * What this node has measured of a type or a downstream. Throws a {@link PoolException} for an
+   * unknown one.
+   */
   public Evidence evidence(String type) {
-    return pool.scheduler.evidence(pool.types.lane(type));
+    return pool.evidence(type);
   }
 
   /** One consistent snapshot, taken now. */
@@ -396,15 +401,18 @@ public final class ThreadPoolManager {
   }
 
   /**
-   * Holds the type's limit between these bounds, on every node and in place of those in its
-   * options. Null leaves that side to the pool, and two nulls set the limit free. With a store, the
-   * bounds hold across restarts.
+   * Holds the limit of a type or a downstream between these bounds, on every node and in place of
+   * those in its options. Null leaves that side to the pool, and two nulls set the limit free. With
+   * a store, the bounds hold across restarts.
    */
   public Future<Void> limit(String type, @Nullable Integer min, @Nullable Integer max) {
     return override(type, Overrides.Action.LIMIT, min, max);
   }
 
-  /** Makes the type forget its learnt limit and pace on every node, and ends a throttling pause. */
+  /**
+   * Makes a downstream, or that of a type, forget its learnt limit and pace on every node, and
+   * which types were found to share it. It also ends the waits of a throttling pause or an outage.
+   */
   public Future<Void> relearn(String type) {
     return override(type, Overrides.Action.RELEARN, null, null);
   }

@@ -3,6 +3,7 @@ package dev.tidepool.api;
 import dev.tidepool.util.RecordJson;
 import io.vertx.core.json.JsonObject;
 import java.time.Instant;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -20,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * @param stuck active workers whose task has outrun {@code stuckAfterMs} or ignores its interrupt
  * @param minWorkers the present minimum
  * @param maxWorkers the present maximum
- * @param limit how many tasks may run at once now: the sum over the types that have work
+ * @param limit how many tasks may run at once now: the sum over the downstreams that have work
  * @param limitReason the latest news of any type's limit
  * @param queued tasks that wait for a worker, a key or a delay
  * @param running tasks of active workers that have no outcome yet; a timed-out one has
@@ -36,6 +37,7 @@ import org.jspecify.annotations.Nullable;
  * @param runMs the length of an attempt
  * @param oldestWaitMs how long the oldest task that could run has waited, stored ones included
  * @param types the counts for each type, and {@code default} for tasks without one
+ * @param downstreams those that types name, or were found to share; any other type is its own
  * @param stored null without a store
  */
 public record PoolStats(
@@ -64,6 +66,7 @@ public record PoolStats(
     Times runMs,
     double oldestWaitMs,
     Map<String, Type> types,
+    Map<String, Downstream> downstreams,
     @Nullable Stored stored) {
 
   /**
@@ -158,7 +161,8 @@ public record PoolStats(
    * @param shed those of the rejected and the failed that would have missed their deadlines
    * @param throttled attempts that the downstream pushed back
    * @param recent how fast some of those totals have grown of late
-   * @param limit how many may run at once now, trials included
+   * @param limit how many may run at once now, trials included; on a shared downstream, with the
+   *     other types' tasks
    * @param concludedLimit what the limit was, leaving out trials, when the conclusion was drawn
    * @param min the lowest limit, if an operator has set one
    * @param max the highest limit, if an operator has set one
@@ -170,6 +174,10 @@ public record PoolStats(
    * @param oldestWaitMs how long the oldest task that could run has waited, stored ones included
    * @param conclusion what sets the limit, in plain words; it changes only when that does
    * @param paused whether this type alone is paused
+   * @param downstream the name of the one that it shares; null if the type is its own
+   * @param outage whether nearly every call fails, so that its retries are put off
+   * @param tenants how many tenants have tasks that wait or run
+   * @param busiestTenants up to five of them, those with the most tasks first
    */
   public record Type(
       int queued,
@@ -192,7 +200,52 @@ public record PoolStats(
       Times runMs,
       double oldestWaitMs,
       String conclusion,
-      boolean paused) {}
+      boolean paused,
+      @Nullable String downstream,
+      boolean outage,
+      int tenants,
+      List<Tenant> busiestTenants) {}
+
+  /**
+   * One tenant of one type.
+   *
+   * @param name as its tasks give it
+   * @param active bodies that are running
+   * @param queued tasks that wait
+   * @param refused tasks that were refused or shed since it last had none
+   */
+  public record Tenant(String name, int active, int queued, long refused) {}
+
+  /**
+   * A downstream that types share. Each type's own figures say what it holds, and what it was
+   * refused.
+   *
+   * @param types all that take its places
+   * @param found those of them that do not name it, but were seen to wait in its line
+   * @param active bodies that are running
+   * @param queued tasks that wait
+   * @param limit how many may run at once now, trials included
+   * @param kept the places that the busy types leave for the peaks of the modest ones
+   * @param keptFor those modest types
+   * @param min the lowest limit, if an operator has set one
+   * @param max the highest limit, if an operator has set one
+   * @param pace the most starts a second, as learnt; infinite for any
+   * @param throttledUntil the end of a pause that it has asked for; null without one
+   * @param conclusion what sets the limit, in plain words
+   */
+  public record Downstream(
+      List<String> types,
+      List<String> found,
+      int active,
+      int queued,
+      int limit,
+      int kept,
+      List<String> keptFor,
+      @Nullable Integer min,
+      @Nullable Integer max,
+      double pace,
+      @Nullable Instant throttledUntil,
+      String conclusion) {}
 
   /** The body of {@code pool.stats}. */
   public JsonObject toJson() {

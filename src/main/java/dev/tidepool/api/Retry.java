@@ -28,9 +28,10 @@ public final class Retry extends RuntimeException {
   }
 
   /**
-   * Says that the downstream asked for less, as with a 429. No task of this type starts for that
-   * long, and the pool learns the rate or concurrency that is allowed. The task is tried again
-   * without using up an attempt, until it has been throttled 20 times and for ten minutes.
+   * Says that the downstream asked for less, as with a 429. No task starts on it for that long, and
+   * the pool learns the rate or concurrency that is allowed. The task is tried again without using
+   * up an attempt, until it has been throttled 20 times and for ten minutes. If it is throttled
+   * again while others get through, it waits alone.
    */
   public static Retry throttled(Duration pause, Throwable cause) {
     return new Retry(requireNonNull(pause, "pause"), true, cause);

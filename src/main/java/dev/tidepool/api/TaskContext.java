@@ -5,6 +5,7 @@ import io.vertx.core.json.JsonObject;
 import java.util.Map;
 import java.util.concurrent.CancellationException;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** What a running task can know about itself. */
 public interface TaskContext {
@@ -33,6 +34,11 @@ public interface TaskContext {
 
   /** The type, or {@code default} for a task without one. */
   String type();
+
+  /** The {@linkplain TaskOptions#setTenant tenant} that the sender gave; null if none. */
+  default @Nullable String tenant() {
+    return null;
+  }
 
   /** What the sender passed; empty if nothing. */
   JsonObject payload();

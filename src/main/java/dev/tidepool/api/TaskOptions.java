@@ -24,6 +24,7 @@ public final class TaskOptions {
   private @Nullable String type;
   private @Nullable String id;
   private @Nullable String key;
+  private @Nullable String tenant;
   private @Nullable Integer priority;
   private @Nullable Long delayMs;
   private @Nullable Long timeoutMs;
@@ -50,6 +51,7 @@ public final class TaskOptions {
       case "type" -> type = Check.name(field, value);
       case "id" -> id = Check.text(field, value);
       case "key" -> key = Check.text(field, value);
+      case "tenant" -> tenant = Check.text(field, value);
       case "priority" -> priority = Check.count(field, value, Integer.MIN_VALUE, Integer.MAX_VALUE);
       case "delayMs" -> delayMs = Check.millis(field, value, 0);
       case "timeoutMs" -> timeoutMs = Check.millis(field, value, 1);
@@ -69,6 +71,7 @@ public final class TaskOptions {
     merged.type = type != null ? type : defaults.type;
     merged.id = id != null ? id : defaults.id;
     merged.key = key != null ? key : defaults.key;
+    merged.tenant = tenant != null ? tenant : defaults.tenant;
     merged.priority = priority != null ? priority : defaults.priority;
     merged.delayMs = delayMs != null ? delayMs : defaults.delayMs;
     merged.timeoutMs = timeoutMs != null ? timeoutMs : defaults.timeoutMs;
@@ -92,6 +95,7 @@ public final class TaskOptions {
         && Objects.equals(type, other.type)
         && Objects.equals(id, other.id)
         && Objects.equals(key, other.key)
+        && Objects.equals(tenant, other.tenant)
         && Objects.equals(priority, other.priority)
         && Objects.equals(delayMs, other.delayMs)
         && Objects.equals(timeoutMs, other.timeoutMs)
@@ -109,6 +113,7 @@ public final class TaskOptions {
             .put("type", type)
             .put("id", id)
             .put("key", key)
+            .put("tenant", tenant)
             .put("priority", priority)
             .put("delayMs", delayMs)
             .put("timeoutMs", timeoutMs)
@@ -156,6 +161,19 @@ public final class TaskOptions {
   /** Tasks with one key run one at a time, in order of acceptance. */
   public TaskOptions setKey(String key) {
     return set("key", key);
+  }
+
+  /** See {@link #setTenant}. */
+  public @Nullable String getTenant() {
+    return tenant;
+  }
+
+  /**
+   * For whom the task runs. A type's tenants share its places fairly, and one that floods bears the
+   * refusals. A tenant needs no registration.
+   */
+  public TaskOptions setTenant(String tenant) {
+    return set("tenant", tenant);
   }
 
   /** See {@link #setPriority}. */

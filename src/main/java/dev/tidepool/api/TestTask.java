@@ -25,7 +25,7 @@ public final class TestTask implements TaskContext {
     this.payload = payload;
   }
 
-  /** For its id, type and headers. */
+  /** For its id, type, tenant and headers. */
   public TestTask setOptions(TaskOptions options) {
     this.options = options;
     return this;
@@ -76,6 +76,11 @@ public final class TestTask implements TaskContext {
   @Override
   public String type() {
     return Objects.requireNonNullElse(options.getType(), "test");
+  }
+
+  @Override
+  public @Nullable String tenant() {
+    return options.getTenant();
   }
 
   @Override

@@ -1,12 +1,14 @@
 package dev.tidepool.api;
 
 import dev.tidepool.util.Check;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Limits on all tasks of one type together, and the defaults of each. Waiting on them holds no
  * thread.
  */
 public final class TypeOptions {
+  private @Nullable String downstream;
   private int minConcurrency = 1;
   private int maxConcurrency = Integer.MAX_VALUE;
   private double ratePerSecond = Double.POSITIVE_INFINITY;
@@ -14,6 +16,20 @@ public final class TypeOptions {
 
   /** No cap, no rate limit and no defaults. */
   public TypeOptions() {}
+
+  /** See {@link #setDownstream}; null if the type is its own downstream. */
+  public @Nullable String getDownstream() {
+    return downstream;
+  }
+
+  /**
+   * What its tasks call. Types that name one downstream share its learnt limit, its quota and its
+   * throttling pauses. A type that names none is a downstream of its own name.
+   */
+  public TypeOptions setDownstream(String downstream) {
+    this.downstream = Check.name("downstream", downstream);
+    return this;
+  }
 
   /** See {@link #setMinConcurrency}. */
   public int getMinConcurrency() {

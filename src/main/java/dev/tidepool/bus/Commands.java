@@ -35,7 +35,7 @@ public record Commands(Pool pool) {
     STATS(false, "node"),
     RUNNING(false, "node"),
     FAILURES(false, "node"),
-    EVIDENCE(false, "node type"),
+    EVIDENCE(false, "node type downstream"),
     DEAD(false, "before"),
     SCHEDULES(false, ""),
     SHOW(false, "id"),
@@ -46,8 +46,8 @@ public record Commands(Pool pool) {
     PAUSE(true, "node type"),
     RESUME(true, "node type"),
     CLEAR(true, "node"),
-    LIMIT(true, "type min max"),
-    RELEARN(true, "type"),
+    LIMIT(true, "type downstream min max"),
+    RELEARN(true, "type downstream"),
     RUN_SCHEDULE(true, "schedule"),
     RETRY(true, "id filter confirm"),
     RUN_NOW(true, "id filter confirm"),
@@ -169,9 +169,7 @@ public record Commands(Pool pool) {
       case RUNNING -> Future.succeededFuture(listOf("tasks", pool.scheduler.running()));
       case FAILURES ->
           Future.succeededFuture(listOf("tasks", pool.runtime.events.recentFailures()));
-      case EVIDENCE ->
-          Future.succeededFuture(
-              RecordJson.write(pool.scheduler.evidence(pool.types.lane(typeOf(body)))));
+      case EVIDENCE -> Future.succeededFuture(RecordJson.write(pool.evidence(typeOf(body))));
       case DEAD ->
           store()
               .dead(optionalText(body, "before"))
@@ -312,7 +310,14 @@ public record Commands(Pool pool) {
     return pool.store().orElseThrow(() -> new IllegalArgumentException("this pool has no store"));
   }
 
+  /** Types and downstreams share one set of names, so either key may give one. */
   private static String typeOf(JsonObject body) {
+    if (body.getValue("downstream") != null) {
+      if (body.getValue("type") != null) {
+        throw new IllegalArgumentException("give a type or a downstream, not both");
+      }
+      return Check.name("downstream", body.getValue("downstream"));
+    }
     return Check.name("type", body.getValue("type"));
   }
 

@@ -8,9 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Whether a job is accepted, and how many a source or a store should bring. */
 final class Admission {
-  /**
-   * The queue may exceed its bounds by one part in this many, for types and keys with little in it.
-   */
+  /** The queue may exceed its bounds by one part in this many, for those with little in it. */
   private static final int OVERFLOW = 4;
 
   private final String pool;
@@ -42,26 +40,20 @@ final class Admission {
       return jobs.index.join(job, known.status(now));
     }
     Lane lane = job.spec.lane();
-    JobList line = queue.lineBehind(job.key);
-    // What it is measured by: its type's jobs, but of those behind keys only its own key's.
-    int ownJobs = lane.queued - lane.blocked + (line == null ? 0 : line.size());
-    long ownBytes = lane.bytes - lane.blockedBytes + (line == null ? 0 : line.bytes());
     long bytes = job.spec.bytes();
     // A store has asked for room, and what it brings is in the heap already.
-    if (bytes > 0
-        && !job.spec.isStored()
-        && !fits(jobs.bytes() + bytes, ownBytes + bytes, maxBytes)) {
+    if (bytes > 0 && !job.spec.isStored() && !fitsBytes(job)) {
       return full("queueBytes is " + maxBytes + ", and this payload takes " + bytes);
     }
     boolean isReady =
         !queue.isHeld(job.key) && job.spec.delayMs() == 0 && !workers.paused && !lane.paused;
     if (queue.size() >= capacity
-        && !fits(queued(now) + 1L, ownJobs + 1L, capacity)
+        && !fitsCount(job, now)
         && !(isReady && startable(lane, now) > 0)) {
       lane.turnedAway += isReady ? 1 : 0;
       return full("queueCapacity is " + capacity);
-    } else if (isReady && Deadlines.wouldWaitTooLong(job.spec, now)) {
-      lane.shed(now);
+    } else if (isReady && Deadlines.wouldWaitTooLong(job, lacksWorkers(lane, now), now)) {
+      lane.shed(job, now);
       return new PoolException(
           PoolException.Reason.QUEUE_FULL,
           "type "
@@ -75,11 +67,47 @@ final class Admission {
   }
 
   /**
-   * Past the bound, the overflow is for those that hold less than is left of it. So one that floods
-   * can fill the queue, but can never shut the others out.
+   * A job is measured by those of its type that it would wait for: not the ones of a lower
+   * priority, and of those behind keys only its own key's. Or else by its own tenant's.
    */
-  private static boolean fits(long total, long own, long bound) {
-    return total <= bound || own <= bound + bound / OVERFLOW - total;
+  private boolean fitsCount(Job job, long now) {
+    Lane lane = job.spec.lane();
+    JobList line = queue.lineBehind(job.key);
+    Tenant tenant = lane.tenants.find(job.tenant);
+    int ofType = lane.queued - lane.blocked - lane.backlog.below(job.spec.priority()).jobs;
+    return fits(
+        queued(now) + 1L,
+        ofType + (line == null ? 0 : line.size()) + 1L,
+        (tenant == null ? 0 : tenant.jobs - tenant.active) + 1L,
+        capacity);
+  }
+
+  private boolean fitsBytes(Job job) {
+    long bytes = job.spec.bytes();
+    if (jobs.bytes() + bytes <= maxBytes) {
+      return true;
+    }
+    Lane lane = job.spec.lane();
+    JobList line = queue.lineBehind(job.key);
+    Tenant tenant = lane.tenants.find(job.tenant);
+    long ofType = lane.bytes - lane.blockedBytes - lane.backlog.below(job.spec.priority()).bytes;
+    return fits(
+        jobs.bytes() + bytes,
+        ofType + (line == null ? 0 : line.bytes()) + bytes,
+        (tenant == null ? 0 : tenant.bytes) + bytes,
+        maxBytes);
+  }
+
+  /**
+   * Past the bound, the overflow is for those that hold less than is left of it. So one that floods
+   * can fill the queue, but can never shut the others out. Tenants get only half of the overflow,
+   * since one flood may have millions of them.
+   */
+  private static boolean fits(long total, long ofType, long ofTenant, long bound) {
+    long overflow = bound / OVERFLOW;
+    return total <= bound
+        || ofType <= bound + overflow - total
+        || ofTenant <= bound + overflow / 2 - total;
   }
 
   private PoolException full(String bound) {
@@ -89,14 +117,23 @@ final class Admission {
 
   /** The jobs that really wait: those that a worker is on its way to do not count. */
   int queued(long now) {
-    return queue.size() - Math.min(queue.runnable(), workers.free(now));
+    return queue.size() - queue.dispatcher.runnable(now);
   }
 
   /** How many more jobs of this lane would start at once. */
   private int startable(Lane lane, long now) {
-    int free = workers.free(now);
-    int places = queue.shares.isOverShare(lane, now) ? 0 : lane.allowance(now) - lane.ready();
-    return Math.max(0, Math.min(places, free - queue.runnable()));
+    int others = queue.dispatcher.runnable(now);
+    int places =
+        Math.min(
+            lane.places(now) - lane.ready,
+            lane.downstream.lanes.roomFor(lane) - lane.downstream.runnable);
+    return Math.max(0, Math.min(places, queue.dispatcher.shares.roomFor(lane.downstream) - others));
+  }
+
+  /** Whether the free workers are kept from this lane. */
+  private boolean lacksWorkers(Lane lane, long now) {
+    queue.dispatcher.shares.open(now);
+    return lane.downstream.runnable > 0 && queue.dispatcher.shares.keepsRoomFrom(lane.downstream);
   }
 
   /** See {@link Scheduler#room}. */
@@ -104,7 +141,9 @@ final class Admission {
     Lane lane = prefetch.storedLane;
     int atOnce;
     if (lane != null) {
-      if (workers.paused || lane.paused || !fits(jobs.bytes() + 1, lane.bytes + 1, maxBytes)) {
+      if (workers.paused
+          || lane.paused
+          || !fits(jobs.bytes() + 1, lane.bytes + 1, lane.bytes + 1, maxBytes)) {
         return 0;
       }
       atOnce = startable(lane, now);

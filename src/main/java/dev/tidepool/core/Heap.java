@@ -18,10 +18,10 @@ final class Heap<T extends Heap.Node> {
     int heapIndex;
   }
 
-  private @Nullable Node[] nodes = new Node[16];
+  private @Nullable Node[] nodes = new Node[4];
 
   /** Each node's key, and after it the key that breaks ties. */
-  private long[] keys = new long[32];
+  private long[] keys = new long[8];
 
   private int size;
 
@@ -31,6 +31,11 @@ final class Heap<T extends Heap.Node> {
 
   long firstKey() {
     return size == 0 ? NEVER : keys[0];
+  }
+
+  /** Whether its first node comes before that of the other. Neither may be empty. */
+  boolean precedes(Heap<?> other) {
+    return compare(0, other.keys[0], other.keys[1]) < 0;
   }
 
   /** Index 0 is the first node; the others are in no order. */

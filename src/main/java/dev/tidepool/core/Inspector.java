@@ -173,11 +173,15 @@ public final class Inspector {
         standing.waiting,
         status.progress(),
         whole ? showable(job.keptPayload()) : null,
-        whole ? job.spec.toJson() : new JsonObject(),
+        whole ? optionsOf(job) : new JsonObject(),
         whole ? showable(status.result()) : null,
         errors.stream()
             .map(each -> Outcomes.attemptError(each.copy().put("node", scheduler.node)))
             .toList());
+  }
+
+  private static JsonObject optionsOf(Job job) {
+    return job.tenant == null ? job.spec.toJson() : job.spec.toJson().put("tenant", job.tenant);
   }
 
   /** Null unless it waits. */
@@ -198,8 +202,16 @@ public final class Inspector {
               dueAt,
               scheduler.jobs.index.name(scheduler.queue.holderOf(job), scheduler.now));
       case DELAYED ->
-          explain(
-              job.waited < 0 ? TaskDetails.Cause.DELAY : TaskDetails.Cause.BACKOFF, dueAt, null);
+          job.waitsForDownstream && job.spec.lane().isInOutage(scheduler.now)
+              ? new TaskDetails.Wait(
+                  TaskDetails.Cause.BACKOFF,
+                  "nearly every call of its type fails, so its retry is put off",
+                  dueAt,
+                  null)
+              : explain(
+                  job.waited < 0 ? TaskDetails.Cause.DELAY : TaskDetails.Cause.BACKOFF,
+                  dueAt,
+                  null);
       case READY -> explainTurn(job.type());
       default -> null;
     };
@@ -238,16 +250,19 @@ public final class Inspector {
   }
 
   private String whatHolds(Lane lane) {
-    if (lane.limiter.pausedUntil() > scheduler.now) {
-      return lane.type + " was throttled until " + scheduler.toInstant(lane.limiter.pausedUntil());
+    Downstream downstream = lane.downstream;
+    if (lane.throttledUntil() > scheduler.now) {
+      return lane.home.name + " was throttled until " + scheduler.toInstant(lane.throttledUntil());
     } else if (scheduler.workers.busy() >= scheduler.workers.max()) {
       return "all " + scheduler.workers.max() + " workers are busy";
-    } else if (lane.overShare) {
+    } else if (downstream.runnable > 0 && scheduler.dispatcher.shares.keepsRoomFrom(downstream)) {
       return "the last free workers are kept for other types";
+    } else if (lane.runnable > 0 && downstream.lanes.keepsRoomFrom(lane)) {
+      return "the last free places of " + downstream.name + " are kept for its quicker types";
     }
-    return lane.active < lane.limiter.limit() && Double.isFinite(lane.pace())
+    return lane.active < lane.limit() && Double.isFinite(lane.pace())
         ? String.format(Locale.ROOT, "%s may start %.3g a second", lane.type, lane.pace())
-        : lane.statistics.conclusion;
+        : Explanations.conclusion(lane, downstream.conclusion, scheduler.now);
   }
 
   /** A copy, since a handler may be changing its payload, and a result may be any object. */

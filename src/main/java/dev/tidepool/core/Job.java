@@ -45,6 +45,7 @@ public abstract class Job extends Heap.Node {
 
   final JobSpec spec;
   @Nullable String key;
+  @Nullable String tenant;
   State state = State.NEW;
 
   /** Links in the one list that holds it: a queue, or the outcomes to be told. */
@@ -67,6 +68,9 @@ public abstract class Job extends Heap.Node {
   @Nullable Worker worker;
   int attempts;
   byte throttles;
+
+  /** Whether it waits because it was throttled, or for the end of an outage. */
+  boolean waitsForDownstream;
 
   /** From acceptance to the first start, or to the outcome if that came first; -1 until then. */
   long waited = -1;
@@ -109,6 +113,7 @@ public abstract class Job extends Heap.Node {
   protected Job(JobSpec spec, int earlierAttempts) {
     this.spec = spec;
     key = spec.key();
+    tenant = spec.tenant();
     attempts = earlierAttempts;
     if (spec.givenId() != null) {
       id = spec.givenId();
@@ -118,6 +123,15 @@ public abstract class Job extends Heap.Node {
   /** Before it is submitted, in place of its spec's. So tasks with many keys can share one spec. */
   public final void setKey(String own) {
     key = own;
+  }
+
+  /** The same for its tenant. */
+  public final void setTenant(String own) {
+    tenant = own;
+  }
+
+  public final @Nullable String tenant() {
+    return tenant;
   }
 
   /** Runs one attempt, on a worker's thread. */

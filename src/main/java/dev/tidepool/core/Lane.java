@@ -1,31 +1,34 @@
 package dev.tidepool.core;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
-
-import dev.tidepool.api.Evidence;
 import dev.tidepool.api.TypeOptions;
-import dev.tidepool.sizing.Attempt;
-import dev.tidepool.sizing.Decision;
-import dev.tidepool.sizing.Limiter;
+import dev.tidepool.sizing.CallLength;
 import dev.tidepool.sizing.RunTimes;
-import java.util.LinkedHashSet;
-import java.util.List;
-import java.util.Set;
-import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
-/** One type of task: its ready jobs, its limit and pace, and its figures. */
-public final class Lane extends Heap.Node {
+/** One type of task: its jobs, its own cap and rate limit, and its figures. */
+public final class Lane extends Claimant {
   /** The type of tasks that have none. */
   public static final String DEFAULT = "default";
 
-  /** Starts may run this far ahead of their even spacing, since timers fire late. */
-  private static final long PACE_SLACK = MILLISECONDS.toNanos(10);
-
   final Scheduler scheduler;
   final String type;
-  final Limiter limiter;
-  final LaneStatistics statistics;
+  final LaneStatistics statistics = new LaneStatistics();
+  final Tenants tenants = new Tenants();
+  final Backlog backlog = new Backlog();
+
+  /** The downstream that its options name, or else its own. Refusals and outages are that one's. */
+  Downstream home;
+
+  /** The one whose places it takes. That is its home, unless a {@link Line} has shown otherwise. */
+  Downstream downstream;
+
+  /** The line at which its tasks were seen to wait, though it is not held to that line's size. */
+  @Nullable Line doubtfulLine;
+
+  private CallLength length = new CallLength();
+
+  /** Jobs that started earlier may have stood in a line, so their run times tell nothing. */
+  long measuredFrom;
 
   /**
    * The run times of the tasks that have a deadline. Others of the type may be quite different
@@ -36,39 +39,29 @@ public final class Lane extends Heap.Node {
   Overrides overrides = Overrides.NONE;
   int minConcurrency;
   int maxConcurrency = Integer.MAX_VALUE;
+
+  /** The most jobs at once, by its options or by an operator's word. */
+  int cap = Shares.ANY;
+
   private double ratePerSecond = Double.POSITIVE_INFINITY;
-  private long nextStartAt;
-
-  /** The ready jobs of priority 0. Most have it, so they are spared the lookup in a map. */
-  private final JobList ordinary = new JobList();
-
-  private final TreeMap<Integer, JobList> ranked = new TreeMap<>();
-  private final Set<Job> rankedByAge = new LinkedHashSet<>();
+  private final Pace pace = new Pace();
 
   /** How many of the ready jobs came from a source or a store. */
   private int fed;
 
-  // Jobs that wait, those of them that wait for a key, and jobs on workers.
+  // Jobs that wait, and those of them that wait for a key.
   int queued;
   int blocked;
-  int active;
 
-  // The payloads of all these, and of the blocked ones.
+  // The payloads of the jobs that wait or run, and of the blocked ones.
   long bytes;
   long blockedBytes;
 
-  // What WorkQueue last worked out.
-  int runnable;
-  boolean overShare;
-
-  // What WorkerShares knows of it.
-  int unanswered;
-  boolean hasFinished;
-  boolean finishedInScarcity;
-  boolean waitsForChildren;
-
   /** Whether an operator has stopped its jobs from starting. */
   boolean paused;
+
+  /** Whether its last attempt failed as calls do in an outage. */
+  boolean isFailing;
 
   // When no job was last ready, and when one was last shed for its deadline.
   long emptyAt;
@@ -77,16 +70,14 @@ public final class Lane extends Heap.Node {
   /** Refusals for want of a place since the last look: demand that a short queue would hide. */
   int turnedAway;
 
-  /** How many of its tasks computed at the last look, and at the one before too. */
-  int computing;
+  /** What it last added to the sum of what its downstream's types want. */
+  int countedWanted;
 
-  int steadilyComputing;
-
-  Lane(Scheduler scheduler, String type, Limiter limiter) {
+  Lane(Scheduler scheduler, String type, Downstream home) {
     this.scheduler = scheduler;
     this.type = type;
-    this.limiter = limiter;
-    statistics = new LaneStatistics(limiter.decision());
+    this.home = home;
+    downstream = home;
   }
 
   void configure(TypeOptions options) {
@@ -95,157 +86,128 @@ public final class Lane extends Heap.Node {
     ratePerSecond = options.getRatePerSecond();
   }
 
-  /** A pace that was learnt goes too, and one that was set stays. */
-  void forget() {
-    limiter.forget();
+  /** Forgets how long its calls take, since they will no longer wait where they did. */
+  void measureAfresh(long now) {
+    length = new CallLength();
     timedRuns = new RunTimes();
-    nextStartAt = hasRateLimit() ? nextStartAt : 0;
+    tenants.members.forEach(tenant -> tenant.length = null);
+    measuredFrom = now;
+    forgetRunTime();
   }
 
-  /** Notes the limiter's decision as the one that the stats tell. */
-  void conclude() {
-    statistics.announced = limiter.decision();
-    statistics.conclusion = describe(statistics.announced);
-  }
-
-  /** How far a type without a limit has been measured is no news, but the stats must keep up. */
-  void renewConclusion() {
-    Decision now = limiter.decision();
-    if (now.cause() == Decision.Cause.NO_KNEE && statistics.announced.cause() == now.cause()) {
-      statistics.conclusion = describe(now);
+  /**
+   * What a tenant's calls are compared with. One that floods gets whatever a higher limit adds. If
+   * its calls were longer and not measured apart, that would look like a knee.
+   */
+  CallLength lengthOf(Tenant tenant) {
+    if (tenant.length == null
+        && tenants.members.size() > 1
+        && tenant.demand >= Math.max(2, tenants.demands.evenShare)) {
+      tenant.length = length.part();
     }
+    return tenant.length == null ? length : tenant.length;
   }
 
-  private String describe(Decision decision) {
-    return decision.describe(type) + overrides.describe();
-  }
-
-  Evidence evidence() {
-    Decision now = limiter.decision();
-    return new Evidence(
-        type,
-        describe(now),
-        now.limit(),
-        now.cause() == Decision.Cause.KNEE ? new Evidence.Range(now.from(), now.to()) : null,
-        limiter.profile().stream()
-            .map(
-                point ->
-                    new Evidence.Point(
-                        point.concurrency(), point.perSecond(), point.runMs(), point.tasks()))
-            .toList());
-  }
-
-  boolean onlyObserves() {
-    return limiter.mode == Limiter.Mode.OBSERVE;
+  boolean isAway() {
+    return downstream != home;
   }
 
   boolean hasRateLimit() {
     return ratePerSecond < Double.POSITIVE_INFINITY;
   }
 
-  /** The most starts a second, as set or as learnt; infinite for any. */
-  double pace() {
-    return Math.min(ratePerSecond, limiter.perSecond());
+  double ratePerSecond() {
+    return ratePerSecond;
   }
 
-  int ready() {
-    return ordinary.size() + rankedByAge.size();
+  /** The most starts a second, as set or as learnt; infinite for any. */
+  double pace() {
+    return Math.min(ratePerSecond, home.limiter.perSecond());
+  }
+
+  /** The most of its jobs that may run at once now, if the other types leave it the places. */
+  int limit() {
+    return Math.min(cap, downstream.limiter.limit());
+  }
+
+  /** Until when its downstream has asked for no calls. */
+  long throttledUntil() {
+    return Math.max(home.limiter.pausedUntil(), downstream.limiter.pausedUntil());
+  }
+
+  boolean isInOutage(long now) {
+    return isFailing && home.outage.lasts(now);
   }
 
   /**
    * How many jobs would start if the limit allowed. A source or a store hands over only a few at a
    * time, so its backlog counts as endless.
    */
-  int demand() {
-    return paused ? 0 : fed > 0 ? 1_000_000 : ready() + turnedAway;
+  int wanted() {
+    return paused ? 0 : fed > 0 ? 1_000_000 : ready + turnedAway;
   }
 
-  void shed(long now) {
+  @Override
+  double measureDemand(long now) {
+    return paused ? active : Math.min(cap, super.measureDemand(now));
+  }
+
+  /** Counts a job that is refused or dropped, since it would miss its deadline. */
+  void shed(Job job, long now) {
     statistics.shed++;
     shedAt = now;
+    Tenant tenant = tenants.find(job.tenant);
+    if (tenant != null) {
+      tenant.shedAt = now;
+      tenant.refused += job.state == Job.State.NEW ? 0 : 1;
+    }
   }
 
-  void add(Job job) {
-    emptyAt = ready() == 0 ? job.readyAt : emptyAt;
+  void add(Job job, long now) {
+    tenants.addReady(job, now);
+    emptyAt = ready++ == 0 ? job.readyAt : emptyAt;
     fed += job.spec.prefetch() == null ? 0 : 1;
-    if (job.spec.priority() == 0) {
-      ordinary.add(job);
-    } else {
-      ranked.computeIfAbsent(job.spec.priority(), priority -> new JobList()).add(job);
-      rankedByAge.add(job);
-    }
   }
 
   void remove(Job job) {
     fed -= job.spec.prefetch() == null ? 0 : 1;
-    if (job.spec.priority() == 0) {
-      ordinary.remove(job);
-      return;
-    }
-    JobList peers = requireNonNull(ranked.get(job.spec.priority()));
-    peers.remove(job);
-    if (peers.size() == 0) {
-      ranked.remove(job.spec.priority());
-    }
-    rankedByAge.remove(job);
-  }
-
-  /** The first ready job of the highest priority. The lane must have a ready job. */
-  Job mostUrgent() {
-    boolean isOrdinary = ranked.isEmpty() || (ordinary.size() > 0 && ranked.lastKey() < 0);
-    return requireNonNull((isOrdinary ? ordinary : ranked.lastEntry().getValue()).first());
-  }
-
-  /** The job that has been ready for longest. The lane must have a ready job. */
-  Job oldest() {
-    Job first = ordinary.first();
-    if (ranked.isEmpty()) {
-      return requireNonNull(first);
-    }
-    Job other = rankedByAge.iterator().next();
-    return first != null && first.readyAt <= other.readyAt ? first : other;
+    ready--;
+    tenants.removeReady(job);
   }
 
   long oldestWait(long now) {
-    return ready() == 0 ? 0 : Math.max(0, now - oldest().readyAt);
+    return ready == 0 ? 0 : Math.max(0, now - tenants.oldest().readyAt);
   }
 
-  /** How many ready jobs would start before a new one of this priority, roughly. */
-  int ahead(int priority) {
-    if (priority <= 0) {
-      return priority < 0 || ranked.isEmpty() || ranked.firstKey() > 0 ? ready() : ordinary.size();
-    }
-    JobList peers = ranked.get(priority);
-    return peers == null ? 0 : peers.size();
-  }
-
-  /** How many jobs its limit and pace would let start now. */
+  /** How many more jobs would be let start now, were there places at its downstream. */
   int allowance(long now) {
-    int places = Math.max(0, limiter.limit() - active);
-    if (paused || opensAt() > now) {
-      return 0;
-    } else if (pace() == Double.POSITIVE_INFINITY) {
-      return places;
-    }
-    return (int) Math.min(places, 1 + Math.min(PACE_SLACK, now - nextStartAt) * pace() / 1e9);
+    int own = paused ? 0 : Math.min(cap - active, pace.allowance(ratePerSecond, now));
+    return Math.max(
+        0, isAway() ? Math.min(own, Math.min(home.limiter.roomToPass(), home.starts(now))) : own);
   }
 
-  /** The soonest that its pace, or a pause that its downstream asked for, lets a job start. */
+  /** How many more jobs could start now, as far as it and its downstream go. */
+  int places(long now) {
+    return Math.min(
+        allowance(now), Math.min(downstream.lanes.roomFor(this), downstream.starts(now)));
+  }
+
+  /** The soonest that {@link #allowance} lets a job start, as far as time goes. */
   long opensAt() {
-    return Math.max(nextStartAt, limiter.pausedUntil());
+    return isAway() ? Math.max(pace.nextStartAt, home.opensAt()) : pace.nextStartAt;
   }
 
-  void started(Attempt attempt, long now) {
-    if (pace() < Double.POSITIVE_INFINITY) {
-      nextStartAt =
-          Math.max(nextStartAt, Math.max(0, now - PACE_SLACK)) + (long) Math.ceil(1e9 / pace());
-    }
-    active++;
-    limiter.started(attempt, now);
+  /** Works out again what it could start. */
+  void update(long now) {
+    tenants.places = Math.min(cap, downstream.lanes.shareOf(this));
+    boolean isAlone = downstream.lanes.members.size() == 1;
+    int most = isAlone ? Math.min(limit(), downstream.limiter.ceiling()) : tenants.places;
+    tenants.setRoom(Shares.ANY, most, active);
+    runnable = ready == 0 ? 0 : Math.min(tenants.runnable(), allowance(now));
+    next = runnable == 0 ? null : tenants.next();
   }
 
-  void copyTo(List<Job> jobs) {
-    ordinary.copyTo(jobs);
-    jobs.addAll(rankedByAge);
+  void takeTurn(long now) {
+    pace.started(ratePerSecond, now);
   }
 }

@@ -1,21 +1,17 @@
 package dev.tidepool.core;
 
 import dev.tidepool.api.PoolStats;
-import dev.tidepool.sizing.Decision;
 import org.jspecify.annotations.Nullable;
 
-/** One type's totals and times, and what was last said of its limit. */
+/** One type's totals and times. */
 final class LaneStatistics {
-  /** Whether its lane is among {@link WorkQueue#usedLanes}. */
+  /** Whether its lane is among {@link Dispatcher#usedLanes}. */
   boolean used;
 
   final Figures figures = new Figures();
   long rejected;
   long shed;
   long throttled;
-  Decision announced;
-  String conclusion = "";
-  long announcedAt = Long.MIN_VALUE / 2;
 
   /** The totals at the last two of {@link Statistics}' marks. Recent rates count from the older. */
   private Totals olderMark = Totals.NONE;
@@ -24,10 +20,6 @@ final class LaneStatistics {
 
   private record Totals(long succeeded, long failed, long rejected, long shed, long throttled) {
     static final Totals NONE = new Totals(0, 0, 0, 0, 0);
-  }
-
-  LaneStatistics(Decision announced) {
-    this.announced = announced;
   }
 
   void mark() {
@@ -46,7 +38,7 @@ final class LaneStatistics {
 
   PoolStats.Type snapshot(Lane lane, PoolStats.@Nullable Stored stored, long sinceMark, long now) {
     PoolStats.Backlog backlog = stored == null ? null : stored.types().get(lane.type);
-    long pausedUntil = lane.limiter.pausedUntil();
+    long pausedUntil = lane.throttledUntil();
     return new PoolStats.Type(
         lane.queued,
         lane.active,
@@ -57,8 +49,8 @@ final class LaneStatistics {
         shed,
         throttled,
         recent(sinceMark),
-        lane.limiter.limit(),
-        announced.limit(),
+        lane.limit(),
+        Math.min(lane.cap, lane.downstream.announced.limit()),
         lane.overrides.min() > 0 ? lane.overrides.min() : null,
         lane.overrides.max() > 0 ? lane.overrides.max() : null,
         lane.pace(),
@@ -69,7 +61,11 @@ final class LaneStatistics {
         Math.max(
             backlog == null ? 0 : (double) backlog.oldestWaitMs(),
             Histogram.millis(lane.oldestWait(now))),
-        conclusion,
-        lane.paused);
+        Explanations.conclusion(lane, lane.downstream.conclusion, now),
+        lane.paused,
+        lane.downstream.isShared() ? lane.downstream.name : null,
+        lane.isInOutage(now),
+        lane.tenants.count(),
+        lane.tenants.busiest());
   }
 }

@@ -4,14 +4,16 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.MINUTES;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.Retry;
 import dev.tidepool.api.TaskStatus;
-import dev.tidepool.sizing.Outcome;
 import dev.tidepool.util.Backoff;
 import dev.tidepool.util.Check;
 import dev.tidepool.util.PoolEvent;
+import java.util.List;
+import java.util.Set;
 import java.util.function.DoubleSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -64,7 +66,7 @@ final class Lifecycle {
 
   void start(Job job, Worker worker, long now) {
     worker.waited = Math.max(0, now - job.readyAt) + job.waitedElsewhere();
-    queue.start(job, worker.attempt, now);
+    queue.start(job, worker, now);
     job.state = Job.State.RUNNING;
     job.worker = worker;
     job.attempts++;
@@ -83,10 +85,10 @@ final class Lifecycle {
       Job job, Worker worker, @Nullable Object result, @Nullable Throwable thrown, long now) {
     job.worker = null;
     statistics.finished(job.spec.lane(), worker.ran);
-    job.spec.lane().active--;
-    queue.shares.finished(job.spec.lane());
+    queue.dispatcher.finished(job, worker.ran, now);
     Retry wish = !job.aborted && thrown instanceof Retry retry ? retry : null;
     Throwable failure = wish != null ? wish.getCause() : thrown;
+    boolean isSingledOut = wish != null && wish.isThrottled() && Feedback.isSingledOut(job);
     try {
       if (job.isSettled()) {
         retime(job);
@@ -96,7 +98,7 @@ final class Lifecycle {
       // Aborted yet unsettled means timed out with attempts left; whatever came back is void.
       if (job.aborted || (failure != null && mayRetry(job, wish, now))) {
         job.failure = job.aborted ? timeout(job, null) : failure;
-        retry(job, wish, now);
+        retry(job, wish, isSingledOut, now);
       } else {
         job.result = failure == null ? result : null;
         job.failure = failure;
@@ -111,29 +113,12 @@ final class Lifecycle {
         }
         leave(job, now);
       }
-      learn(job, worker, wish, failure == null, now);
-    }
-  }
-
-  private void learn(Job job, Worker worker, @Nullable Retry wish, boolean succeeded, long now) {
-    Lane lane = job.spec.lane();
-    Outcome outcome = succeeded ? Outcome.SUCCEEDED : Outcome.FAILED;
-    long pause = 0;
-    if (job.aborted) {
-      outcome = job.reason == PoolException.Reason.CANCELLED ? Outcome.FAILED : Outcome.ABANDONED;
-    } else if (wish != null && wish.isThrottled()) {
-      outcome = Outcome.THROTTLED;
-      pause = MILLISECONDS.toNanos(delayMs(wish));
-      lane.statistics.throttled++;
-    }
-    if (job.spec.deadlineMs() > 0
-        && (outcome == Outcome.SUCCEEDED || outcome == Outcome.ABANDONED)) {
-      lane.timedRuns.add(worker.ran);
-    }
-    try {
-      lane.limiter.finished(worker.attempt, now, outcome, pause);
-    } finally {
-      queue.refresh(lane, now);
+      try {
+        Feedback.ended(
+            job, worker, wish, Feedback.outcomeOf(job, wish, failure == null, isSingledOut), now);
+      } finally {
+        queue.dispatcher.refresh(job.spec.lane(), now);
+      }
     }
   }
 
@@ -148,13 +133,17 @@ final class Lifecycle {
     return job.attempts < job.spec.maxAttempts() && (wish == null || wish.delay() != null);
   }
 
-  private void retry(Job job, @Nullable Retry wish, long now) {
+  private void retry(Job job, @Nullable Retry wish, boolean isSingledOut, long now) {
     JobSpec spec = job.spec;
     long waitMs =
         wish != null
             ? delayMs(wish)
             : Backoff.millis(
                 job.attempts, spec.backoffMs(), spec.maxBackoffMs(), jitter.getAsDouble());
+    if (isSingledOut) {
+      // It backs off as its whole downstream would, by an eighth of the time so far.
+      waitMs = Math.max(waitMs, NANOSECONDS.toMillis(now - job.acceptedAt - job.waited) / 8);
+    }
     statistics.retried++;
     // A throttled job stays, since its store does not know how often that has happened.
     if (spec.isStored() && (wish == null || !wish.isThrottled())) {
@@ -166,12 +155,45 @@ final class Lifecycle {
       boolean timedOut = job.aborted;
       effects.call(() -> job.keepError(Math.min(attempt, spec.maxAttempts()), failure, timedOut));
       job.readyAt = now + MILLISECONDS.toNanos(waitMs);
+      job.waitsForDownstream = wish != null && wish.isThrottled();
       queue.add(job, now);
       retime(job);
     }
   }
 
-  private static long delayMs(Retry wish) {
+  /**
+   * Puts off a retry that is about to start, if it would only meet an outage. Returns whether it
+   * did. Near its deadline a job is tried all the same, so that its sender gets a true answer.
+   */
+  boolean postpone(Job job, long now) {
+    Lane lane = job.spec.lane();
+    if (job.attempts == 0 || !lane.isFailing) {
+      return false;
+    }
+    long longest = MILLISECONDS.toNanos(job.spec.maxBackoffMs());
+    long wait = lane.home.outage.postponement(now, longest, jitter.getAsDouble());
+    if (wait == 0 || Deadlines.isHalfSpentAt(job, now + wait)) {
+      return false;
+    } else if (job.spec.isStored()) {
+      job.retryIn(Math.max(1, NANOSECONDS.toMillis(wait)));
+      end(job, TaskStatus.State.QUEUED, now);
+    } else {
+      job.waitsForDownstream = true;
+      queue.delay(job, now + wait, now);
+      retime(job);
+    }
+    return true;
+  }
+
+  /** Ends the waits of these lanes' jobs that were throttled, or put off by an outage. */
+  void endWaitsFor(List<Lane> lanes, long now) {
+    Set<Lane> chosen = Set.copyOf(lanes);
+    queue.delayedJobs().stream()
+        .filter(job -> job.waitsForDownstream && chosen.contains(job.spec.lane()))
+        .forEach(job -> runNow(job, now));
+  }
+
+  static long delayMs(Retry wish) {
     return Math.max(0, Math.min(Check.MAX_MS, MILLISECONDS.convert(requireNonNull(wish.delay()))));
   }
 
@@ -183,6 +205,7 @@ final class Lifecycle {
       return false;
     }
     job.readyAt = now;
+    job.spec.lane().home.outage.allowTest();
     if (job.state == Job.State.DELAYED) {
       queue.endDelay(job, now);
       retime(job);
@@ -247,7 +270,7 @@ final class Lifecycle {
       settle(job, verdict, now);
     } finally {
       leave(job, now);
-      queue.refresh(job.spec.lane(), now);
+      queue.dispatcher.refresh(job.spec.lane(), now);
     }
   }
 
@@ -325,6 +348,7 @@ final class Lifecycle {
     String key = job.state == Job.State.BLOCKED ? null : job.key;
     job.state = Job.State.DONE;
     countBytes(job, -1);
+    job.spec.lane().tenants.leave(job, now);
     if (job.spec.isStored()) {
       // Not sooner, or another node could start this job or its key while the body still runs.
       effects.tell(job);

@@ -12,22 +12,28 @@ import dev.tidepool.sizing.Decision;
 import dev.tidepool.sizing.Observation;
 import dev.tidepool.util.PoolEvent;
 import java.util.ArrayList;
-import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Looks at the running tasks, type by type. It shows each limiter what they are doing, and reports
- * changed limits, stuck tasks and starvation.
+ * Looks at the running tasks, downstream by downstream. It shows each limiter what they are doing,
+ * and reports changed limits, stuck tasks and starvation.
  */
 final class Monitor {
   /** The longest time between two looks at the running tasks. */
   static final long PERIOD = MILLISECONDS.toNanos(250);
+
+  /** The same while it is open whether types that stand in one line should share it. */
+  private static final long PERIOD_AT_A_LINE = MILLISECONDS.toNanos(20);
 
   /** How long a body may take to return after its interrupt before it is stuck. */
   private static final long ABORT_GRACE = SECONDS.toNanos(1);
@@ -35,8 +41,18 @@ final class Monitor {
   private static final long LEAST_STARVATION = SECONDS.toNanos(3);
   private static final long BETWEEN_NEWS = SECONDS.toNanos(1);
 
-  private final WorkQueue queue;
+  /** One downstream at one look: its busy workers, and those of its types that are looked at. */
+  private static final class Use {
+    final List<Worker> workers = new ArrayList<>();
+    final Set<Lane> lanes = new LinkedHashSet<>();
+  }
+
+  private final Dispatcher dispatcher;
   private final WorkerSet workers;
+
+  /** Null unless the pool learns its limits. */
+  private final @Nullable Lines lines;
+
   private final Host host;
   private final Effects effects;
   private final int cores;
@@ -47,7 +63,7 @@ final class Monitor {
 
   int stuck;
 
-  /** The latest news of any type's limit. */
+  /** The latest news of any limit. */
   String limitReason;
 
   private long lookedAt;
@@ -59,12 +75,14 @@ final class Monitor {
   Monitor(
       PoolOptions options,
       int cores,
-      WorkQueue queue,
+      Dispatcher dispatcher,
       WorkerSet workers,
+      Lines lines,
       Host host,
       Effects effects) {
-    this.queue = queue;
+    this.dispatcher = dispatcher;
     this.workers = workers;
+    this.lines = options.getSizing() == Sizing.ADAPTIVE ? lines : null;
     this.host = host;
     this.effects = effects;
     this.cores = cores;
@@ -77,7 +95,7 @@ final class Monitor {
 
   long nextLookAt() {
     return Math.min(
-        lookedAtAllAt + PERIOD, Math.max(lookedAt + WakeThrottle.RECHECK, queue.nextLookAt));
+        lookedAtAllAt + PERIOD, Math.max(lookedAt + WakeThrottle.RECHECK, dispatcher.nextLookAt));
   }
 
   void started(long now) {
@@ -94,59 +112,90 @@ final class Monitor {
     }
   }
 
-  void look(List<Worker> busy, long wallClock, long now) {
+  /** Tasks that started after {@code seenAt} were not there when the activities were noted. */
+  void look(List<Worker> busy, long seenAt, long wallClock, long now) {
     boolean atAll = now - lookedAtAllAt >= PERIOD;
     lookedAtAllAt = atAll ? now : lookedAtAllAt;
     lookedAt = now;
-    queue.nextLookAt = Heap.NEVER;
-    Map<Lane, List<Worker>> byLane = new LinkedHashMap<>();
+    boolean watchesLine =
+        lines != null
+            && lines.look(busy.stream().filter(worker -> worker.since <= seenAt).toList(), now);
+    dispatcher.nextLookAt = watchesLine ? now + PERIOD_AT_A_LINE : Heap.NEVER;
+    // Between the looks at all, the cost must not grow with the number of types in use.
+    Map<Downstream, Use> uses = new LinkedHashMap<>();
+    for (Lane lane : atAll ? dispatcher.usedLanes : List.<Lane>of()) {
+      uses.computeIfAbsent(lane.downstream, unused -> new Use()).lanes.add(lane);
+    }
     for (Worker worker : busy) {
       checkStuck(worker, now);
-      byLane
-          .computeIfAbsent(requireNonNull(worker.job).spec.lane(), lane -> new ArrayList<>())
-          .add(worker);
+      Use use = uses.computeIfAbsent(worker.lane().downstream, unused -> new Use());
+      use.workers.add(worker);
+      use.lanes.add(worker.lane());
     }
-    // Between the looks at all, the cost must not grow with the number of types in use.
-    Collection<Lane> lanes = atAll ? queue.usedLanes : byLane.keySet();
     int computingTasks = 0;
-    int computingLanes = 0;
+    int computingDownstreams = 0;
     long turnLengths = 0;
-    for (Lane lane : lanes) {
-      int computing = count(byLane.getOrDefault(lane, List.of()), Worker::isComputing);
-      lane.steadilyComputing = Math.min(lane.computing, computing);
-      lane.computing = computing;
-      computingTasks += lane.steadilyComputing;
-      computingLanes += Math.min(1, lane.steadilyComputing);
-      turnLengths |= lane.limiter.wantedTurnLength();
+    for (Map.Entry<Downstream, Use> entry : uses.entrySet()) {
+      Downstream downstream = entry.getKey();
+      int computing = count(entry.getValue().workers, Worker::isComputing);
+      downstream.steadilyComputing = Math.min(downstream.computing, computing);
+      downstream.computing = computing;
+      computingTasks += downstream.steadilyComputing;
+      computingDownstreams += Math.min(1, downstream.steadilyComputing);
+      turnLengths |= downstream.limiter.wantedTurnLength();
     }
     standby = 0;
-    for (Lane lane : lanes) {
-      if (atAll || lane.limiter.nextLookAt(lane.demand()) <= now) {
-        // An even share of the processors, or more if the other types leave more.
-        int sharing = computingLanes + (lane.steadilyComputing > 0 ? 0 : 1);
+    for (Map.Entry<Downstream, Use> entry : uses.entrySet()) {
+      Downstream downstream = entry.getKey();
+      Use use = entry.getValue();
+      if (atAll || downstream.limiter.nextLookAt(downstream.wanted()) <= now) {
+        // An even share of the processors, or more if the other downstreams leave more.
+        int sharing = computingDownstreams + (downstream.steadilyComputing > 0 ? 0 : 1);
         int processors =
             Math.max(
-                (cores + sharing - 1) / sharing, cores - computingTasks + lane.steadilyComputing);
-        List<Worker> own = byLane.getOrDefault(lane, List.of());
-        lane.limiter.look(observe(lane, own, processors, turnLengths, wallClock, now));
-        lane.turnedAway = 0;
-        if (now - lane.statistics.announcedAt >= BETWEEN_NEWS && hasNews(lane)) {
-          announce(lane, null, now);
+                (cores + sharing - 1) / sharing,
+                cores - computingTasks + downstream.steadilyComputing);
+        downstream.limiter.look(observe(downstream, use, processors, turnLengths, wallClock, now));
+        use.lanes.forEach(lane -> lane.turnedAway = 0);
+        if (now - downstream.announcedAt >= BETWEEN_NEWS && downstream.hasNews()) {
+          announce(downstream, null, now);
         }
       }
-      queue.refresh(lane, now);
-      standby += lane.limiter.standby();
+      if (downstream.lanes.members.size() > 1) {
+        downstream.ramp.look(
+            downstream.active,
+            downstream.limiter.decision().limit(),
+            longestLine(use.workers) > 1,
+            downstream.lanes.demands.modestRun,
+            now);
+      }
+      dispatcher.reweigh(downstream, use.lanes, now);
+      standby += downstream.limiter.standby();
     }
+    dispatcher.shares.reweighIfDue(now);
     checkStarvation(now);
   }
 
   private Observation observe(
-      Lane lane, List<Worker> own, int processors, long turnLengths, long wallClock, long now) {
+      Downstream downstream, Use use, int processors, long turnLengths, long wallClock, long now) {
+    List<Worker> own = use.workers;
     long[] computingSince =
         own.stream().filter(Worker::isComputing).mapToLong(worker -> worker.since).toArray();
-    int parents = count(own, Worker::seemsToWaitForChild);
-    lane.waitsForChildren = parents > 0;
-    boolean waits = !workers.paused && !lane.paused;
+    downstream.parents = count(own, Worker::seemsToWaitForChild);
+    dispatcher.shares.open(now);
+    // A higher limit would mostly go to the longest queue, so only that one can make it urgent.
+    Lane longest = Collections.max(use.lanes, Comparator.comparingInt(lane -> lane.ready));
+    boolean isUrgent = longest.ready > 0 && Deadlines.isUrgent(longest.tenants.oldest(), now);
+    boolean isHeldBack = false;
+    for (Lane lane : use.lanes) {
+      if (lane.ready > 0) {
+
+        isHeldBack |=
+            !lane.paused
+                && (dispatcher.shares.roomFor(downstream) == 0
+                    || downstream.lanes.keepsRoomFrom(lane));
+      }
+    }
     return new Observation(
         now,
         wallClock,
@@ -154,20 +203,20 @@ final class Monitor {
         computingSince,
         count(own, worker -> worker.activity == Worker.Activity.PARKED) == own.size(),
         longestLine(own),
-        parents,
-        waits ? lane.demand() : 0,
-        lane.ready() > 0 && Deadlines.isUrgent(lane.oldest(), now),
-        waits && lane.ready() > 0 && (lane.overShare || workers.free(now) == 0),
+        downstream.parents,
+        workers.paused ? 0 : downstream.wanted(),
+        isUrgent,
+        isHeldBack && !workers.paused,
         processors,
         turnLengths,
-        queue.usedLanes.size());
+        dispatcher.shares.members.size());
   }
 
   private static int longestLine(List<Worker> own) {
     Map<Integer, Integer> lines = new HashMap<>();
     int longest = 0;
     for (Worker worker : own) {
-      if (worker.activity == Worker.Activity.PARKED && worker.line != 0) {
+      if (worker.isInLine()) {
         longest = Math.max(longest, lines.merge(worker.line, 1, Integer::sum));
       }
     }
@@ -182,20 +231,24 @@ final class Monitor {
     return count;
   }
 
-  static boolean hasNews(Lane lane) {
-    return lane.limiter.decision().isNewsAfter(lane.statistics.announced);
-  }
-
-  /** Publishes the lane's limit, with this reason or else with the limiter's own. */
-  void announce(Lane lane, @Nullable String reason, long now) {
-    Decision before = lane.statistics.announced;
-    lane.conclude();
-    lane.statistics.announcedAt = now;
-    limitReason = reason != null ? reason : lane.statistics.conclusion;
+  /** Publishes the downstream's limit, with this reason or else with the limiter's own. */
+  void announce(Downstream downstream, @Nullable String reason, long now) {
+    Decision before = downstream.announced;
+    downstream.conclude();
+    downstream.announcedAt = now;
+    limitReason = reason != null ? reason : downstream.conclusion;
     effects.report(
         PoolEvent.Kind.LIMIT_CHANGED,
         limitReason,
-        Map.of("type", lane.type, "from", before.limit(), "to", lane.statistics.announced.limit()));
+        Map.of(
+            "type",
+            downstream.lanes.members.get(0).type,
+            "downstream",
+            downstream.name,
+            "from",
+            before.limit(),
+            "to",
+            downstream.announced.limit()));
   }
 
   private void checkStuck(Worker worker, long now) {
@@ -217,7 +270,11 @@ final class Monitor {
 
   private void checkStarvation(long now) {
     boolean still = now - movedAt >= Math.max(LEAST_STARVATION, 10 * lastRun);
-    int waiting = queue.usedLanes.stream().filter(lane -> !lane.paused).mapToInt(Lane::ready).sum();
+    int waiting =
+        dispatcher.usedLanes.stream()
+            .filter(lane -> !lane.paused)
+            .mapToInt(lane -> lane.ready)
+            .sum();
     if (still
         && waiting > 0
         && !workers.paused

@@ -54,6 +54,7 @@ final class OutcomeCache {
       super(job.spec, status.attempts());
       id = status.id();
       key = job.key;
+      tenant = job.tenant;
       number = job.number;
       acceptedAt = job.acceptedAt;
       verdict = status.state();

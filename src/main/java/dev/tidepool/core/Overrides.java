@@ -4,7 +4,7 @@ import dev.tidepool.util.Check;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What an operator has set for a type.
+ * What an operator has set for a type or a downstream.
  *
  * @param min with {@code max}, bounds on its limit; 0 for none
  * @param relearnings how often it was told to forget what it had learnt
@@ -19,7 +19,7 @@ public record Overrides(boolean paused, int min, int max, long relearnings) {
     RELEARN
   }
 
-  /** One command to a type. The bounds are those of LIMIT. */
+  /** One command to the type or the downstream of that name. The bounds are those of LIMIT. */
   public record Change(String type, Action action, int min, int max) {
     public Change {
       Check.name("type", type);
@@ -46,12 +46,12 @@ public record Overrides(boolean paused, int min, int max, long relearnings) {
     };
   }
 
-  /** The end of a type's conclusion. */
-  String describe() {
+  /** The end of a conclusion. */
+  String describe(String limit) {
     String bounds =
         min == 0
             ? "at most " + max
             : max == 0 ? "at least " + min : min == max ? "exactly " + min : min + " to " + max;
-    return min + max == 0 ? "" : "; an operator has set its limit to " + bounds;
+    return min + max == 0 ? "" : "; an operator has set " + limit + " to " + bounds;
   }
 }

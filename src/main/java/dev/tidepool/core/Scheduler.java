@@ -11,6 +11,7 @@ import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.RunningTask;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.TypeOptions;
+import dev.tidepool.util.BadInput;
 import dev.tidepool.util.Guard;
 import dev.tidepool.util.PoolEvent;
 import io.vertx.core.json.JsonObject;
@@ -54,10 +55,12 @@ public final class Scheduler {
   final PoolOptions options;
   final String node;
   final LongSupplier clock;
+  final Dispatcher dispatcher;
   final WorkQueue queue;
   final WorkerSet workers;
   final Lifecycle jobs;
   final Lanes lanes;
+  final Lines lines;
   final Monitor monitor;
 
   /** The time of the present step. */
@@ -93,12 +96,14 @@ public final class Scheduler {
     effects = new Effects(host, () -> run(() -> {}));
     workers = new WorkerSet(host, effects, machine.cores);
     workers.setBounds(options.getMinWorkers(), options.getMaxWorkers());
-    queue = new WorkQueue(workers);
+    dispatcher = new Dispatcher(workers);
+    queue = new WorkQueue(dispatcher);
     lanes = new Lanes(this, machine.cores, options.getSizing());
+    lines = new Lines(lanes);
     statistics = new Statistics(this);
     jobs = new Lifecycle(queue, statistics, host, effects, machine.jitter);
     admission = new Admission(options, queue, workers, jobs);
-    monitor = new Monitor(options, machine.cores, queue, workers, host, effects);
+    monitor = new Monitor(options, machine.cores, dispatcher, workers, lines, host, effects);
     shutdown = new Shutdown(options, queue, workers, jobs, lanes, host, effects);
     defaultLane = lanes.add(Lane.DEFAULT);
   }
@@ -129,13 +134,9 @@ public final class Scheduler {
     return step(() -> lanes.add(type));
   }
 
-  /** Sets the lane's floor, cap and rate limit. */
+  /** Sets the lane's downstream, floor, cap and rate limit. */
   public void configure(Lane lane, TypeOptions type) {
-    run(
-        () -> {
-          lane.configure(type);
-          lanes.applyBounds(lane, null);
-        });
+    run(() -> lanes.configure(lane, type));
   }
 
   /**
@@ -150,9 +151,12 @@ public final class Scheduler {
       boolean welcome = fed ? shutdown.isOpen() : shutdown.isAccepting();
       PoolException refusal = welcome ? admission.admit(job, now) : shutdown.refusal();
       if (refusal != null && !fed) {
-        job.spec.lane().statistics.rejected++;
-        queue.refresh(job.spec.lane(), now);
-        countRefusal(requireNonNull(refusal.getMessage()), Map.of("type", job.type()));
+        dispatcher.refused(job, now);
+        countRefusal(
+            requireNonNull(refusal.getMessage()),
+            job.tenant == null
+                ? Map.of("type", job.type())
+                : Map.of("type", job.type(), "tenant", job.tenant));
       }
       return refusal;
     } finally {
@@ -176,6 +180,7 @@ public final class Scheduler {
    * to ask again.
    */
   void next(Worker worker, boolean leaving) {
+    worker.hadBadInput = worker.failure != null && BadInput.caused(worker.failure);
     enter();
     try {
       // So a job past its deadline does not start, even if the tick is late.
@@ -205,6 +210,7 @@ public final class Scheduler {
     workers.assign(worker, job, now);
     worker.due = job;
     worker.activity = Worker.Activity.BLOCKED;
+    worker.inLineSince = -1;
     monitor.started(now);
     jobs.start(job, worker, now);
   }
@@ -227,12 +233,14 @@ public final class Scheduler {
 
   private @Nullable Job pick() {
     while (true) {
-      queue.open(now);
-      Job job = queue.next(now);
-      if (job == null || !Deadlines.isTooLate(job, now)) {
+      dispatcher.open(now);
+      Job job = dispatcher.next(now);
+      if (job != null && shutdown.isOpen() && jobs.postpone(job, now)) {
+        continue;
+      } else if (job == null || !Deadlines.isTooLate(job, now)) {
         return job;
       }
-      job.spec.lane().shed(now);
+      job.spec.lane().shed(job, now);
       jobs.fail(
           job,
           PoolException.Reason.DEADLINE,
@@ -264,8 +272,11 @@ public final class Scheduler {
     return step(
         () ->
             Stream.concat(
-                    Stream.ofNullable(queue.next(now)),
-                    queue.usedLanes.stream().filter(lane -> lane.ready() > 0).map(Lane::mostUrgent))
+                    Stream.ofNullable(dispatcher.next(now)),
+                    dispatcher.usedLanes.stream()
+                        .filter(lane -> lane.ready > 0)
+                        .map(
+                            lane -> requireNonNullElse(lane.tenants.next(), lane.tenants.oldest())))
                 .findFirst()
                 .filter(job -> jobs.cancel(job, false, now)));
   }
@@ -411,7 +422,8 @@ public final class Scheduler {
    *     lock
    */
   public void tick(Runnable census) {
-    boolean looks = step(() -> monitor.nextLookAt() <= now);
+    long began = step(() -> monitor.nextLookAt() <= now ? now : -1);
+    boolean looks = began >= 0;
     if (looks) {
       census.run();
     }
@@ -427,7 +439,7 @@ public final class Scheduler {
           List<Worker> busy = workers.busyWorkers();
           workers.throttle.tick(busy, now);
           if (looks) {
-            monitor.look(busy, wallClock, now);
+            monitor.look(busy, began, wallClock, now);
           }
           workers.retire(workers.min(), now - idleTimeout, "idle for idleTimeoutMs");
           jobs.index.forgetExpired(now);
@@ -449,7 +461,24 @@ public final class Scheduler {
   }
 
   public Evidence evidence(Lane lane) {
-    return step(lane::evidence);
+    return step(() -> Explanations.evidence(lane.downstream, lane, now));
+  }
+
+  /** Empty unless a downstream has that name. */
+  public Optional<Evidence> evidence(String downstream) {
+    return step(
+        () ->
+            Optional.ofNullable(lanes.downstream(downstream))
+                .map(found -> Explanations.evidence(found, null, now)));
+  }
+
+  /** Empty unless types share a downstream of that name. */
+  public Optional<PoolStats.Downstream> stats(String downstream) {
+    return step(
+        () ->
+            Optional.ofNullable(lanes.downstream(downstream))
+                .filter(Downstream::isShared)
+                .map(found -> Explanations.snapshot(found, this, now)));
   }
 
   /** Closes the interval that rates and times cover. */
@@ -499,13 +528,12 @@ public final class Scheduler {
     try {
       if (!shutdown.isNew()) {
         shutdown.proceed(now);
-        queue.open(now);
+        dispatcher.open(now);
+        int runnable = dispatcher.runnable(now);
         workers.summon(
-            queue.runnable(),
-            shutdown.isAccepting() ? Math.max(workers.min(), monitor.standby) : 0,
-            now);
+            runnable, shutdown.isAccepting() ? Math.max(workers.min(), monitor.standby) : 0, now);
         admission.callPrefetches(prefetches, shutdown.isOpen(), effects, now);
-        askForTick();
+        askForTick(runnable);
       }
     } catch (Throwable error) {
       // The step itself is done, so its caller must hear that. The next step tries again.
@@ -514,13 +542,10 @@ public final class Scheduler {
     effects.unlockAndRun(lock);
   }
 
-  private void askForTick() {
-    long period =
-        queue.runnable() > 0 && !workers.paused
-            ? Math.min(idleTimeout, WorkerSet.PATIENCE)
-            : idleTimeout;
+  private void askForTick(int runnable) {
+    long period = runnable > 0 ? Math.min(idleTimeout, WorkerSet.PATIENCE) : idleTimeout;
     long due = tickedAt + (workers.throttle.isHoldingBack() ? WakeThrottle.RECHECK : period);
-    due = Math.min(due, Math.min(jobs.timers.firstKey(), queue.nextOpeningAt()));
+    due = Math.min(due, Math.min(jobs.timers.firstKey(), dispatcher.nextOpeningAt()));
     due = Math.min(due, Math.min(monitor.nextLookAt(), shutdown.nextTickAt(tickedAt)));
     if (due < nextTickAt && !shutdown.hasEnded()) {
       effects.call(host::rearmTimer);

@@ -5,8 +5,10 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.TaskStatus;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The pool's totals and times, and snapshots of them. */
@@ -45,12 +47,13 @@ final class Statistics {
 
   void endInterval(long now) {
     figures.endInterval(now - intervalStart);
-    for (Lane lane : scheduler.queue.usedLanes) {
+    for (Lane lane : scheduler.dispatcher.usedLanes) {
       boolean idle = lane.statistics.figures.endInterval(now - intervalStart);
-      lane.renewConclusion();
-      lane.statistics.used = !idle || lane.queued + lane.active > 0 || Monitor.hasNews(lane);
+      lane.downstream.renewConclusion();
+      lane.tenants.endInterval();
+      lane.statistics.used = !idle || lane.queued + lane.active > 0 || lane.downstream.hasNews();
     }
-    scheduler.queue.usedLanes.removeIf(lane -> !lane.statistics.used);
+    scheduler.dispatcher.usedLanes.removeIf(lane -> !lane.statistics.used);
     intervalStart = now;
     if (now - newerMarkAt >= BETWEEN_MARKS) {
       scheduler.lanes.all().forEach(lane -> lane.statistics.mark());
@@ -66,13 +69,22 @@ final class Statistics {
   /** The queued are the jobs that no worker is on its way to. */
   PoolStats snapshot(PoolStats.State state, int queued, boolean withTypes, long now) {
     long oldestWait = 0;
-    long limits = 0;
-    for (Lane lane : scheduler.queue.usedLanes) {
+    Set<Downstream> atWork = new HashSet<>();
+    for (Lane lane : scheduler.dispatcher.usedLanes) {
       oldestWait = Math.max(oldestWait, lane.oldestWait(now));
-      limits += lane.queued + lane.active > 0 ? lane.limiter.limit() : 0;
+      if (lane.queued + lane.active > 0) {
+        atWork.add(lane.downstream);
+      }
     }
+    long limits = atWork.stream().mapToLong(downstream -> downstream.limiter.limit()).sum();
     Map<String, PoolStats.Type> byType = new LinkedHashMap<>();
+    Map<String, PoolStats.Downstream> shared = new LinkedHashMap<>();
     if (withTypes) {
+      for (Downstream downstream : scheduler.lanes.downstreams()) {
+        if (downstream.isShared()) {
+          shared.put(downstream.name, Explanations.snapshot(downstream, scheduler, now));
+        }
+      }
       scheduler.lanes.all().forEach(lane -> byType.put(lane.type, snapshot(lane, now)));
     }
     WorkerSet workers = scheduler.workers;
@@ -89,8 +101,7 @@ final class Statistics {
         scheduler.monitor.stuck,
         workers.min(),
         workers.max(),
-        (int)
-            Math.min(workers.max(), limits > 0 ? limits : scheduler.defaultLane().limiter.limit()),
+        (int) Math.min(workers.max(), limits > 0 ? limits : scheduler.defaultLane().limit()),
         scheduler.monitor.limitReason,
         queued,
         (int) (accepted - ended - queued),
@@ -106,6 +117,7 @@ final class Statistics {
         figures.runMs,
         Math.max(Histogram.millis(oldestWait), stored == null ? 0 : (double) stored.oldestWaitMs()),
         Collections.unmodifiableMap(byType),
+        Collections.unmodifiableMap(shared),
         stored);
   }
 }

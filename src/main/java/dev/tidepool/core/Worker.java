@@ -46,6 +46,7 @@ public abstract class Worker implements Supplier<@Nullable Job> {
   long since;
   long abortedAt;
   final Attempt attempt = new Attempt();
+  final Attempt attemptAtHome = new Attempt();
   boolean stuck;
 
   /** As the host last saw it. Written without the lock, since a stale value does no harm. */
@@ -53,6 +54,9 @@ public abstract class Worker implements Supplier<@Nullable Job> {
 
   /** Stands for the lock, semaphore or queue at which it was last seen parked; 0 for none. */
   int line;
+
+  /** When a look first saw its present job in that line; -1 if the last look did not. */
+  long inLineSince = -1;
 
   // Written only on this worker's thread, in its own steps or between them.
   long waited;
@@ -65,6 +69,9 @@ public abstract class Worker implements Supplier<@Nullable Job> {
   @Nullable Object result;
 
   @Nullable Throwable failure;
+
+  /** Whether that failure blames the task's own input. */
+  boolean hadBadInput;
 
   /** The last job that the present body has submitted, and may be waiting for. */
   @Nullable Job child;
@@ -183,6 +190,15 @@ public abstract class Worker implements Supplier<@Nullable Job> {
         && worker.scheduler == job.spec.lane().scheduler) {
       worker.child = job;
     }
+  }
+
+  /** Of the job that it has. */
+  final Lane lane() {
+    return requireNonNull(job).spec.lane();
+  }
+
+  final boolean isInLine() {
+    return activity == Activity.PARKED && line != 0;
   }
 
   final boolean isComputing() {

@@ -1,5 +1,6 @@
 package dev.tidepool.pool;
 
+import dev.tidepool.api.Evidence;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolObserver;
 import dev.tidepool.api.PoolOptions;
@@ -87,6 +88,9 @@ public final class Pool {
     if (own != null && own.getKey() != null) {
       task.setKey(own.getKey());
     }
+    if (own != null && own.getTenant() != null) {
+      task.setTenant(own.getTenant());
+    }
     members.memberOf(task.submitter);
     runtime.hooks.bind(task);
     return scheduler.submit(task);
@@ -154,9 +158,26 @@ public final class Pool {
                     : Future.failedFuture(types.unknown(change.type())));
   }
 
-  /** Returns false if this node lacks the type. */
+  /** Whether this node has a type of that name or, unless it is to be paused, a downstream. */
+  public boolean knows(Overrides.Change change) {
+    boolean needsType =
+        change.action() == Overrides.Action.PAUSE || change.action() == Overrides.Action.RESUME;
+    return types.has(change.type()) || (!needsType && scheduler.stats(change.type()).isPresent());
+  }
+
+  /**
+   * Of the type of that name, or else of the downstream. Throws a {@link PoolException} for
+   * neither.
+   */
+  public Evidence evidence(String name) {
+    return types.has(name)
+        ? scheduler.evidence(types.lane(name))
+        : scheduler.evidence(name).orElseThrow(() -> types.unknown(name));
+  }
+
+  /** Returns false if this node lacks the type or downstream. */
   public boolean overrideHere(Overrides.Change change) {
-    boolean known = types.has(change.type());
+    boolean known = knows(change);
     if (known) {
       scheduler.override(change);
     }

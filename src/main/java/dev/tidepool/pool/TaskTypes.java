@@ -35,9 +35,10 @@ public final class TaskTypes {
 
   /** A call site mostly gives all its tasks the same options, so they can share one spec. */
   private record Recent(TaskOptions options, JobSpec spec) {
-    /** A task that has a key of its own puts that in place of the spec's. */
+    /** A task that has a key or tenant of its own puts that in place of the spec's. */
     boolean suits(TaskOptions other) {
       return (options.getKey() == null || other.getKey() != null)
+          && (options.getTenant() == null || other.getTenant() != null)
           && Objects.equals(options.getDeadlineMs(), other.getDeadlineMs())
           && Objects.equals(options.getTimeoutMs(), other.getTimeoutMs())
           && Objects.equals(options.getPriority(), other.getPriority())
@@ -72,6 +73,7 @@ public final class TaskTypes {
     boolean repeats(Registration other) {
       return Objects.equals(origin, other.origin)
           && Objects.equals(typed, other.typed)
+          && Objects.equals(options.getDownstream(), other.options.getDownstream())
           && options.getMinConcurrency() == other.options.getMinConcurrency()
           && options.getMaxConcurrency() == other.options.getMaxConcurrency()
           && options.getRatePerSecond() == other.options.getRatePerSecond()

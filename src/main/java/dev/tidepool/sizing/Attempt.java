@@ -6,16 +6,23 @@ import org.jspecify.annotations.Nullable;
 public final class Attempt {
   long startedAt;
 
-  /** How many tasks of its type were running, itself included. */
+  /** How many tasks were running, itself included. */
   int level;
 
-  /** The type's total running time so far, which later tells how many ran beside this one. */
+  /** The downstream's total running time so far, which later tells how many ran beside this one. */
   double busyTime;
 
   @Nullable Cohort cohort;
 
-  /** The one that saw it start. A limiter that forgets gets another. */
+  /** Of its type; null if it is not measured here, as only pushback applies to it. */
+  @Nullable CallLength length;
+
+  /** The offset of that length when it started. */
+  double offset;
+
+  // Those that saw it start. A limiter that forgets gets others.
   @Nullable Pushback pushback;
+  @Nullable Learner learner;
 
   // Where the walls count it, or -1.
   int levelBucket;

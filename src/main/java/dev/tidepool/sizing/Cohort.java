@@ -18,6 +18,9 @@ final class Cohort {
   boolean isMeasured;
   boolean isHung;
 
+  /** The longest usual run time of its members' types, if there are several types. */
+  double longestUsual;
+
   /** The age at which its tasks are evidence of a slowdown even before they finish. */
   double overdueAt;
 
@@ -36,6 +39,7 @@ final class Cohort {
   // Sums over those that still run.
   private double startTimes;
   private double busyTimes;
+  private double offsets;
 
   Cohort(long now, double overdueAt) {
     openedAt = now;
@@ -48,12 +52,18 @@ final class Cohort {
     levels.add(1, Math.log(attempt.level), 0);
     startTimes += (double) (attempt.startedAt - openedAt);
     busyTimes += attempt.busyTime;
+    offsets += attempt.offset;
   }
 
-  /** The crowd is the mean concurrency that the task met. One that did no work leaves. */
-  void finished(Attempt attempt, double run, double crowd, Outcome outcome, boolean worked) {
+  /**
+   * The crowd is the mean concurrency that the task met, and the logarithm of its run time is
+   * without its type's offset. One that did no work leaves.
+   */
+  void finished(
+      Attempt attempt, double run, double logRun, double crowd, Outcome outcome, boolean worked) {
     startTimes -= (double) (attempt.startedAt - openedAt);
     busyTimes -= attempt.busyTime;
+    offsets -= attempt.offset;
     if (!worked) {
       failedAtOnce += outcome == Outcome.FAILED ? 1 : 0;
       size--;
@@ -61,7 +71,7 @@ final class Cohort {
     }
     done++;
     late += outcome == Outcome.ABANDONED ? 1 : 0;
-    double logRun = Math.log(run);
+
     double logCrowd = Math.log(crowd);
     runs.add(1, logRun, 0);
     crowds.add(1, logCrowd, 0);
@@ -95,10 +105,11 @@ final class Cohort {
 
   /** The run times of all members, with an estimate for those that still run. */
   Mixture allRuns(long now) {
-    return runs.with(running(), Math.max(runs.mean(), Math.log(TAIL * age(now))));
+    double expected = Math.log(TAIL * age(now)) - offsets / Math.max(1, running());
+    return runs.with(running(), Math.max(runs.mean(), expected));
   }
 
-  /** The concurrency that all members have met so far, given the type's total running time. */
+  /** The concurrency that all members have met so far, given the total running time. */
   double crowd(long now, double busyTime) {
     double met = (busyTime - busyTimes / Math.max(1, running())) / age(now);
     return crowds.with(running(), Math.log(Math.max(1, met))).mean();

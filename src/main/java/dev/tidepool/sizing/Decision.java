@@ -11,11 +11,12 @@ import java.util.Locale;
  * @param perSecond the pace of starts that the downstream allows; infinite if it has set none
  */
 public record Decision(Cause cause, int limit, int from, int to, double perSecond) {
-  /** What sets the limit. Each sentence follows the name of a type. */
+  /** What sets the limit. Each sentence follows the name of a downstream. */
   public enum Cause {
     NO_KNEE("has shown no limit yet; it has been measured with up to %4$d at once"),
     KNEE(
         "is fastest at about %d at once (80%% sure of %3$d to %4$d); with more, its tasks took longer"),
+    LINE("has room for %d at once; any more stood in line, as for a connection"),
     MAXIMUM("may run up to %d at once, which is all that it is allowed"),
     MINIMUM("is kept at its floor of %d at once"),
     SUGGESTED(

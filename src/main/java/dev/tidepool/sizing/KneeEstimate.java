@@ -74,9 +74,12 @@ final class KneeEstimate {
     Curve curve = CURVES[guess / KNEES];
     boolean queues = curve == Curve.QUEUE || curve == Curve.MIXED_QUEUE;
     double excess = (queues ? sample.level() : sample.crowd()) - guess % KNEES * STEP;
-    return hasKnee(guess)
-        ? curve.slowdown(excess) * (sample.ofLongCalls() ? curve.inLong : curve.inUsual)
-        : 0;
+    // If no kind of call can hide among the others, a cache does not explain a small slowdown.
+    double strength =
+        sample.isOfKnownKinds() && curve == Curve.CACHED
+            ? 1
+            : sample.ofLongCalls() ? curve.inLong : curve.inUsual;
+    return hasKnee(guess) ? curve.slowdown(excess) * strength : 0;
   }
 
   void add(Sample sample) {

@@ -34,6 +34,7 @@ final class Learner {
   private int samples;
   private double lastCrowd;
   private double wanted = NONE;
+  private double median = NONE;
 
   /** Half of a concurrency at which most tasks ran out of time, which hides how slow they were. */
   private double afterTimeouts = NONE;
@@ -46,6 +47,11 @@ final class Learner {
 
   double limit() {
     return sampler.hung + Math.max(1, Math.rint(Math.min(wanted, reach())));
+  }
+
+  /** Whether that is the likelier, and nothing else asks for fewer just now. */
+  boolean isKneeAtLeast(double level) {
+    return Math.min(median, Math.min(afterTimeouts, doubt.dip)) >= level;
   }
 
   double reach() {
@@ -111,7 +117,8 @@ final class Learner {
 
   private void choose() {
     double tried = Math.max(reach.served, lastCrowd);
-    seemsOpen = samples > 0 && quantile(0.15) > tried && quantile(0.5) > 2 * tried;
+    median = quantile(0.5);
+    seemsOpen = samples > 0 && quantile(0.15) > tried && median > 2 * tried;
     // Mixed calls blur the knee, and too few cost more than too many.
     double headroom = 1.04 + 0.11 * Math.max(0, Math.min(3, sampler.variance) - 1);
     double believed = seemsOpen || samples < 2 ? NONE : headroom * readingForThisTurn();

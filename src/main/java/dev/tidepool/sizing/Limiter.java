@@ -4,10 +4,10 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The limit and pace of one type. Not thread-safe: the scheduler's lock owns it.
+ * The limit and pace of one downstream. Not thread-safe: the scheduler's lock owns it.
  *
- * <p>The limit is the lowest of three: what the {@link Learner} believes of the knee, the {@link
- * CpuCeiling}, and what {@link Pushback} allows.
+ * <p>The limit is the lowest of four: what the {@link Learner} believes of the knee, the {@link
+ * LineSize} of a connection pool, the {@link CpuCeiling}, and what {@link Pushback} allows.
  */
 public final class Limiter {
   private static final long MS = 1_000_000;
@@ -32,13 +32,20 @@ public final class Limiter {
   private Pushback pushback = new Pushback();
   private @Nullable Learner learner;
 
+  private @Nullable LineSize line;
+  private CallLength onlyLength = new CallLength();
+
   /** Whether the minimum holds even against refusals. */
   private boolean isMinFirm;
 
   private int min;
   private int max;
   private int limit;
+  private int ceiling;
   private int running;
+
+  /** Tasks that obey its pushback, and have their places under another limit. */
+  private int passing;
 
   private long lookedAt;
   private int runningAtLook;
@@ -51,13 +58,27 @@ public final class Limiter {
     forget();
   }
 
-  /** Begins again as a new type does. The tasks that are running tell it nothing. */
+  /** Begins again as a new downstream does. The tasks that are running tell it nothing. */
   public void forget() {
     runs = new RunTimes();
     cpu = new CpuCeiling();
     pushback = new Pushback();
+    onlyLength = new CallLength();
+    line = null;
     learner = mode == Mode.DEMAND ? null : new Learner(runs);
     combine();
+  }
+
+  /**
+   * For when a line has been found, past which so many were served. What looked like a knee was the
+   * wait in that line.
+   */
+  public void forgetKnee(int served) {
+    if (learner != null) {
+      runs = new RunTimes();
+      learner = new Learner(runs);
+      learner.reach.served(served, true);
+    }
   }
 
   public void setBounds(int min, int max, boolean isMinFirm) {
@@ -70,6 +91,25 @@ public final class Limiter {
   /** How many tasks may run just now. */
   public int limit() {
     return limit;
+  }
+
+  /**
+   * The most tasks that can run without a wait or a refusal. Between the limit and this, a further
+   * task only slows the others a little.
+   */
+  public int ceiling() {
+    return ceiling;
+  }
+
+  /** How many more tasks may {@link #pass}, as far as its pushback and its maximum go. */
+  public int roomToPass() {
+    return (int) Math.min(max, Math.max(pushback.cap(), isMinFirm ? min : 0)) - running - passing;
+  }
+
+  /** Null for none. Call it again whenever the size has changed. */
+  public void setLine(@Nullable LineSize size) {
+    line = size;
+    combine();
   }
 
   /** The limit on a hopeful reading of the evidence. Only that is a reason to shed a task. */
@@ -103,15 +143,22 @@ public final class Limiter {
         : 0;
   }
 
-  /** The length of turn that this type needs, as one bit; 0 if its limit holds nothing back. */
+  /** The length of turn that it needs, as one bit; 0 if its limit holds nothing back. */
   public long wantedTurnLength() {
     return learner != null && demandAtLook > limit ? learner.turns.wantedLength : 0;
   }
 
+  /** For a downstream that has one type. */
   public void started(Attempt attempt, long now) {
+    started(attempt, now, onlyLength);
+  }
+
+  public void started(Attempt attempt, long now, CallLength length) {
+    attempt.length = length;
     attempt.startedAt = now;
     attempt.level = ++running;
     attempt.pushback = pushback;
+    attempt.learner = learner;
     stall.movedAt = running == 1 ? now : stall.movedAt;
     if (learner != null) {
       learner.sampler.heldAt =
@@ -121,8 +168,30 @@ public final class Limiter {
     pushback.started(attempt);
   }
 
+  /** Counts a task that began under another limiter. Its run time tells nothing. */
+  public void adopt(Attempt attempt, long now) {
+    attempt.startedAt = now;
+    attempt.length = onlyLength;
+    attempt.pushback = null;
+    stall.movedAt = ++running == 1 ? now : stall.movedAt;
+  }
+
+  /** Notes the start of a task that obeys this pushback, and has its place under another limit. */
+  public void pass(Attempt attempt, long now) {
+    attempt.startedAt = now;
+    attempt.length = null;
+    attempt.level = running + ++passing;
+    attempt.pushback = pushback;
+    pushback.started(attempt);
+  }
+
   /** The pause is what a throttled task was told to wait. */
   public void finished(Attempt attempt, long now, Outcome outcome, long pause) {
+    CallLength length = attempt.length;
+    if (length == null) {
+      passed(attempt, now, outcome, pause);
+      return;
+    }
     running--;
     if (attempt.pushback != pushback) {
       stall.finished(attempt, now);
@@ -132,16 +201,19 @@ public final class Limiter {
     double run = (double) (now - attempt.startedAt);
     // A call that is turned away at once says nothing of how long the work takes.
     boolean worked =
-        outcome == Outcome.FAILED ? 2 * run >= runs.mean() : outcome != Outcome.THROTTLED;
-    if (worked) {
-      // A task from a crowd far above today's limit counts as it would run now.
+        outcome == Outcome.FAILED
+            ? 2 * run >= Math.min(runs.mean(), length.isKnown() ? length.runs.mean() : runs.mean())
+            : outcome == Outcome.SUCCEEDED || outcome == Outcome.ABANDONED;
+    if (worked
+        && attempt.learner
+            == learner) { // A task from a crowd far above today's limit counts as it would run now.
       double usual = run * Math.min(1, 1.3 * limit / attempt.level);
       // One that hung and then failed must not pass for the usual.
       boolean hung = outcome == Outcome.FAILED && runs.mean() > 0;
       runs.add((long) (hung ? Math.min(usual, 2 * runs.typical()) : usual));
     }
     pushback.finished(attempt, now, outcome, pause, runs.mean());
-    if (learner != null) {
+    if (learner != null && attempt.learner == learner) {
       if (outcome == Outcome.SUCCEEDED) {
         learner.reach.finished(attempt.level, (long) run);
       }
@@ -150,6 +222,17 @@ public final class Limiter {
     }
     stall.finished(attempt, now);
     combine();
+  }
+
+  private void passed(Attempt attempt, long now, Outcome outcome, long pause) {
+    passing--;
+    if (attempt.pushback == pushback) {
+      if (outcome == Outcome.SUCCEEDED && running == 0) {
+        runs.add(now - attempt.startedAt);
+      }
+      pushback.finished(attempt, now, outcome, pause, runs.mean());
+      combine();
+    }
   }
 
   /** When {@link #look} is next of use. That is never while few tasks run and none waits. */
@@ -185,18 +268,27 @@ public final class Limiter {
   }
 
   private void combine() {
-    limit = bound(learner == null || mode != Mode.ADAPTIVE ? max : learner.limit());
+    double knee = learner == null || mode != Mode.ADAPTIVE ? max : learner.limit();
+    // A knee at about the line's size is that line, which needs no experiments to be measured.
+    boolean isLine = line != null && learner != null && learner.isKneeAtLeast(0.8 * line.places());
+    limit = bound(isLine && line != null ? Math.max(knee, line.limit()) : knee);
+    ceiling = bound(max, line == null ? max : Math.min(line.places(), line.limit()));
+  }
+
+  private int bound(double knee) {
+    return bound(knee, line == null ? max : line.limit());
   }
 
   /**
    * The minimum gives way to pushback unless it is firm, and both give way to the places for a
    * stall.
    */
-  private int bound(double knee) {
+  private int bound(double knee, int pastLine) {
     double allowed = pushback.cap() + (learner == null ? 0 : learner.sampler.hung);
     double learnt =
         Math.min(
-            Math.max(allowed, isMinFirm ? min : 0), Math.max(min, Math.min(knee, cpu.ceiling())));
+            Math.max(allowed, isMinFirm ? min : 0),
+            Math.max(min, Math.min(Math.min(knee, pastLine), cpu.ceiling())));
     return (int) Math.min(max, Math.max(learnt, Math.min(stall.places(), cpu.ceiling())));
   }
 
@@ -212,6 +304,9 @@ public final class Limiter {
             : mode == Mode.ADAPTIVE
                 ? learner.conclude(perSecond())
                 : learner.sampler.profile.suggest(max, perSecond());
+    if (line != null && (found.cause() != Decision.Cause.KNEE || found.to() >= line.places())) {
+      found = found.because(Decision.Cause.LINE, line.places());
+    }
     int knee = mode == Mode.ADAPTIVE ? withinBounds(found.limit()) : max;
     double allowed = Math.max(pushback.cap(), isMinFirm ? min : 0);
     int steady = (int) Math.min(knee, Math.min(Math.max(min, cpu.ceiling()), allowed));

@@ -1,7 +1,7 @@
 package dev.tidepool.sizing;
 
 /**
- * One type at one look.
+ * One downstream at one look.
  *
  * @param now on a steady clock that starts at or after 0
  * @param wallClock the same moment since the epoch, which other nodes see too
@@ -12,9 +12,9 @@ package dev.tidepool.sizing;
  * @param parents those that are waiting while a task that they gave to this pool is unfinished
  * @param waiting tasks that lack only a place under the limit, or a worker
  * @param urgent whether the oldest of those has used much of the time until its deadline
- * @param outOfWorkers whether the pool has no further worker for this type
- * @param processors how many this type may keep busy
- * @param turnLengths those that the pool's types want, one bit for each
+ * @param outOfWorkers whether its tasks wait for a worker, or for room that is kept for others
+ * @param processors how many it may keep busy
+ * @param turnLengths those that the pool's downstreams want, one bit for each
  * @param busyTypes how many types the pool has in use
  */
 @SuppressWarnings("ArrayRecordComponent") // Made and read once, never compared.

@@ -7,5 +7,7 @@ public enum Outcome {
   /** It ran out of time, so its result came too late to be used. */
   ABANDONED,
   /** The downstream asked for less. */
-  THROTTLED
+  THROTTLED,
+  /** Whatever happened says nothing of this downstream. */
+  IRRELEVANT
 }

@@ -51,10 +51,14 @@ final class Pushback {
       pausedUntil = Math.max(pausedUntil, now + Math.max(pause, backoff));
       rate = Math.max(0, rate - SECOND / window);
       window = Math.max(SHORTEST_WINDOW, (double) pause);
-    } else {
+    } else if (outcome != Outcome.IRRELEVANT) {
       throttledSince = Long.MAX_VALUE;
     }
-    if (attempt.levelBucket >= 0) {
+    if (attempt.levelBucket >= 0 && outcome == Outcome.IRRELEVANT) {
+      throttling.withdraw(attempt.levelBucket);
+      failing.withdraw(attempt.levelBucket);
+      quota.withdraw(attempt.rateBucket);
+    } else if (attempt.levelBucket >= 0) {
       count(attempt, now, outcome, pause, Math.max(meanRun, SECOND / 100));
     } else if (!isCounting && (outcome == Outcome.THROTTLED || outcome == Outcome.FAILED)) {
       isCounting = true;
@@ -70,6 +74,8 @@ final class Pushback {
     if (failing.finished(attempt.levelBucket, outcome == Outcome.FAILED, attempt.level) > 0) {
       failing.cut(attempt.startedAt, now, run);
     } else if (tooFast > tooMany) {
+      // Until it is paced, each burst that empties a quota looks like a wall of concurrency.
+      throttling.limit = quota.limit == Wall.NONE ? Wall.NONE : throttling.limit;
       quota.cut(attempt.startedAt, now, pause + window / 3);
     } else if (tooMany > 0) {
       throttling.cut(attempt.startedAt, now, pause + run);

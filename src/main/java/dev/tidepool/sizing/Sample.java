@@ -7,6 +7,7 @@ package dev.tidepool.sizing;
  * @param crowd the concurrency that they met while they ran, which slows a server
  * @param noise the variance of the run time's error
  * @param ofLongCalls whether each task counted by its length, so that the long ones dominate
+ * @param isOfKnownKinds whether the types were measured apart, and each has calls of one length
  * @param isExperiment whether the limit set the concurrency, and not the traffic
  */
 record Sample(
@@ -15,4 +16,5 @@ record Sample(
     double runTime,
     double noise,
     boolean ofLongCalls,
+    boolean isOfKnownKinds,
     boolean isExperiment) {}

@@ -6,7 +6,9 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Groups a type's tasks into {@link Cohort}s, and turns those into samples for the learner. */
+/**
+ * Groups a downstream's tasks into {@link Cohort}s, and turns those into samples for the learner.
+ */
 final class Sampler {
   private static final double MS = 1e6;
 
@@ -27,6 +29,9 @@ final class Sampler {
    * Above this variance, calls are of several kinds, and the long ones get a sample of their own.
    */
   private static final double MIXED = 1.3;
+
+  /** What the calls of a new type are taken to need, until the first has ended. */
+  private static final double UNKNOWN_RUN = 1_000 * MS;
 
   final Profile profile = new Profile();
 
@@ -52,6 +57,17 @@ final class Sampler {
   private long countedAt;
   private long sweptAt;
 
+  /**
+   * The type with which the others are compared. It is a common one, whose offset stays as it is,
+   * since that would otherwise follow the load and hide it.
+   */
+  private @Nullable CallLength reference;
+
+  /** The logarithm of what a call of that type takes just now, as all types' calls tell it. */
+  private double presentRun;
+
+  private boolean hasSeveralLengths;
+
   Sampler(Learner learner, RunTimes runs) {
     this.learner = learner;
     this.runs = runs;
@@ -65,6 +81,13 @@ final class Sampler {
       joining = new Cohort(attempt.startedAt, OVERDUE * runs.typical());
       open.add(joining);
     }
+    CallLength length = requireNonNull(attempt.length);
+    attempt.offset = length.offset;
+    if (hasSeveralLengths || (reference != null && length != reference)) {
+      attempt.offset = length.isKnown() ? length.offset : Math.log(UNKNOWN_RUN) - presentRun;
+      joining.longestUsual =
+          Math.max(joining.longestUsual, length.isKnown() ? length.runs.typical() : UNKNOWN_RUN);
+    }
     attempt.cohort = joining;
     joining.add(attempt);
   }
@@ -75,7 +98,9 @@ final class Sampler {
     hung -= own.isHung ? 1 : 0;
     working -= own.isHung ? 0 : 1;
     double run = (double) Math.max(1, now - attempt.startedAt);
-    own.finished(attempt, run, Math.max(1, (busyTime - attempt.busyTime) / run), outcome, worked);
+    double logRun = worked ? withoutOffset(requireNonNull(attempt.length), run) : 0;
+    own.finished(
+        attempt, run, logRun, Math.max(1, (busyTime - attempt.busyTime) / run), outcome, worked);
     if (endsStall) {
       // These would tell how long the stall was, and nothing of the knee.
       open.forEach(cohort -> cohort.isMeasured = true);
@@ -84,6 +109,21 @@ final class Sampler {
     if (isReady(own, now) || now - sweptAt > 5 * MS) {
       sweep(now);
     }
+  }
+
+  /** Returns the logarithm of the run time, as if the call had been of the reference type. */
+  private double withoutOffset(CallLength length, double run) {
+    double logRun = Math.log(run);
+    if (reference == null) {
+      reference = length;
+      length.offset = 0;
+      presentRun = logRun;
+    }
+    hasSeveralLengths |= length != reference;
+    reference = length.isFarCommonerThan(reference) ? length : reference;
+    length.add(run, length == reference ? length.offset : logRun - presentRun);
+    presentRun += (logRun - length.offset - presentRun) / 16;
+    return logRun - length.offset;
   }
 
   /**
@@ -117,14 +157,17 @@ final class Sampler {
         cohort.isMeasured = true;
         measure(cohort, overtaken, now);
       } else if (!cohort.isMeasured && 2 * cohort.done < cohort.size) {
-        overtaken += cohort.running();
+        // A scan that queries have overtaken is not waiting for its turn.
+        overtaken += cohort.age(now) > 2 * cohort.longestUsual ? cohort.running() : 0;
         if (4 * cohort.done < cohort.size
             && cohort.overdueAt > 0
-            && cohort.age(now) > cohort.overdueAt) {
+            && cohort.age(now) > Math.max(cohort.overdueAt, OVERDUE * cohort.longestUsual)) {
           cohort.overdueAt = 2 * cohort.age(now);
           measure(cohort, 0, now);
         }
-      } else if (!cohort.isHung && cohort.age(now) > Math.max(SOON, HUNG * runs.typical())) {
+      } else if (!cohort.isHung
+          && cohort.age(now)
+              > Math.max(SOON, HUNG * Math.max(runs.typical(), cohort.longestUsual))) {
         cohort.isMeasured = true;
         cohort.isHung = true;
         hung += cohort.running();
@@ -150,7 +193,14 @@ final class Sampler {
     double runTime = times.mean() + cohort.spin() + starvation;
     boolean wasHeld = heldAt >= cohort.openedAt;
     Sample sample =
-        new Sample(cohort.levels.mean(), Math.log(crowd), runTime, noise, false, wasHeld);
+        new Sample(
+            cohort.levels.mean(),
+            Math.log(crowd),
+            runTime,
+            noise,
+            false,
+            hasSeveralLengths && variance <= MIXED,
+            wasHeld);
     learner.add(sample, cohort, cohort.isMeasured ? served : 0);
   }
 
@@ -161,7 +211,8 @@ final class Sampler {
       double fewness = cohort.runSquares / (cohort.work() * cohort.work());
       double noise = NOISE * Math.max(0.2, cohort.longRuns.variance()) * fewness;
       learner.add(
-          new Sample(crowd, crowd, cohort.longRuns.mean(), noise, true, heldAt >= cohort.openedAt));
+          new Sample(
+              crowd, crowd, cohort.longRuns.mean(), noise, true, false, heldAt >= cohort.openedAt));
     }
   }
 }

@@ -60,6 +60,11 @@ final class Wall {
     running[bucket]++;
   }
 
+  /** A call that was started here tells nothing after all. */
+  void withdraw(int bucket) {
+    running[bucket]--;
+  }
+
   /** Returns the evidence that this call met a wall, or 0 if that is too weak. */
   double finished(int bucket, boolean wasRefused, int level) {
     if (++endedSinceFading > 50 + 4 * level) {

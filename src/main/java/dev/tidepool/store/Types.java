@@ -105,7 +105,7 @@ final class Types {
             read -> {
               PoolStats.Stored stored = pool.scheduler.stats(false).stored();
               if (!known.contains(type)
-                  && !pool.types.has(type)
+                  && !pool.knows(change)
                   && (stored == null || !stored.types().containsKey(type))) {
                 throw pool.types.unknown(type);
               }

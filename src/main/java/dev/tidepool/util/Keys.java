@@ -9,6 +9,7 @@ public final class Keys {
           "type",
           "id",
           "key",
+          "tenant",
           "priority",
           "delayMs",
           "timeoutMs",

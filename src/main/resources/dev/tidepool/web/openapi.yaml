@@ -274,7 +274,7 @@ paths:
         required: true
         content:
           application/json:
-            schema: { $ref: '#/components/schemas/Type' }
+            schema: { $ref: '#/components/schemas/TypeOrDownstream' }
       responses:
         '200': { $ref: '#/components/responses/Object' }
         default: { $ref: '#/components/responses/Error' }
@@ -288,13 +288,13 @@ paths:
         required: true
         content:
           application/json:
-            schema: { $ref: '#/components/schemas/Type' }
+            schema: { $ref: '#/components/schemas/TypeOrDownstream' }
       responses:
         '200': { $ref: '#/components/responses/Object' }
         default: { $ref: '#/components/responses/Error' }
   /api/pools/{name}/limit:
     post:
-      summary: Bound a type's limit on every node, or set it free; answers with the stats
+      summary: Bound the limit of a type or a downstream on every node, or set it free; answers with the stats
       parameters:
         - $ref: '#/components/parameters/name'
       requestBody:
@@ -307,24 +307,25 @@ paths:
         default: { $ref: '#/components/responses/Error' }
   /api/pools/{name}/relearn:
     post:
-      summary: Forget what was learnt about a type, on every node; answers with the stats
+      summary: Forget what was learnt about a type or a downstream, on every node; answers with the stats
       parameters:
         - $ref: '#/components/parameters/name'
       requestBody:
         required: true
         content:
           application/json:
-            schema: { $ref: '#/components/schemas/Type' }
+            schema: { $ref: '#/components/schemas/TypeOrDownstream' }
       responses:
         '200': { $ref: '#/components/responses/Object' }
         default: { $ref: '#/components/responses/Error' }
   /api/pools/{name}/evidence:
     get:
-      summary: A type's throughput and run time against concurrency, with its limit
+      summary: The throughput and run time of a type or a downstream against concurrency, with its limit
       parameters:
         - $ref: '#/components/parameters/name'
         - $ref: '#/components/parameters/node'
-        - { name: type, in: query, required: true, schema: { type: string } }
+        - { name: type, in: query, schema: { type: string } }
+        - { name: downstream, in: query, description: In place of type, schema: { type: string } }
       responses:
         '200': { $ref: '#/components/responses/Object' }
         default: { $ref: '#/components/responses/Error' }
@@ -379,12 +380,13 @@ components:
           schema: { type: object, properties: { code: { type: integer }, error: { type: string } } }
   schemas:
     Empty: { type: object }
-    Type: { type: object, properties: { type: { type: string } } }
+    TypeOrDownstream: { type: object, properties: { type: { type: string }, downstream: { type: string } } }
     Limit:
       type: object
-      required: [type]
+      description: Names a type or a downstream.
       properties:
         type: { type: string }
+        downstream: { type: string }
         min: { type: integer, minimum: 1 }
         max: { type: integer, minimum: 1 }
     Schedule: { type: object, required: [schedule], properties: { schedule: { type: string } } }
@@ -423,6 +425,7 @@ components:
         durable: { type: boolean }
         id: { type: string, maxLength: 256 }
         key: { type: string, maxLength: 256 }
+        tenant: { type: string, maxLength: 256 }
         priority: { type: integer }
         delayMs: { type: integer, minimum: 0 }
         timeoutMs: { type: integer, minimum: 1 }

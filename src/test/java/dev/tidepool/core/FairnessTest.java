@@ -20,15 +20,11 @@ import org.junit.jupiter.params.provider.CsvSource;
 class FairnessTest {
   private static final TaskOptions NONE = new TaskOptions();
 
-  private static List<Task> submit(FakePool pool, int count, TaskOptions options, Lane lane) {
-    return Stream.generate(() -> pool.submit(options, lane)).limit(count).toList();
-  }
-
   @Test
   void aTypeThatIsAloneUsesEveryWorkerAndTheWholeQueue() {
     FakePool pool = new FakePool(demand(0, 64).setQueueCapacity(100));
     pool.addLane("idle", new TypeOptions());
-    List<Task> tasks = submit(pool, 200, NONE, pool.addLane("only", new TypeOptions()));
+    List<Task> tasks = pool.submitMany(200, NONE, pool.addLane("only", new TypeOptions()));
     assertThat(pool.started).hasSize(64);
     assertThat(tasks).filteredOn(task -> task.refusal == null).hasSize(164);
   }
@@ -37,7 +33,7 @@ class FairnessTest {
   void aTypeThatHangsLeavesWorkersForOneThatHasBeenInUse() {
     FakePool pool = new FakePool(demand(0, 64));
     pool.succeed(pool.submit());
-    submit(pool, 200, new TaskOptions().setPriority(9), pool.addLane("hung", new TypeOptions()));
+    pool.submitMany(200, new TaskOptions().setPriority(9), pool.addLane("hung", new TypeOptions()));
     pool.advance(3_600_000);
     assertThat(pool.scheduler.stats(true).types().get("hung").active()).isEqualTo(57);
     assertThat(pool.submitMany(6)).allMatch(Task::isRunning);
@@ -47,7 +43,7 @@ class FairnessTest {
   void aTypeThatHangsFromTheStartNeverGrowsIntoTheLastWorkers() {
     FakePool pool = new FakePool(new PoolOptions());
     pool.activity = Worker.Activity.PARKED;
-    submit(pool, 1_000, NONE, pool.addLane("hung", new TypeOptions()));
+    pool.submitMany(1_000, NONE, pool.addLane("hung", new TypeOptions()));
     pool.advance(600_000);
     assertThat(pool.started).hasSizeBetween(200, 240);
     assertThat(pool.submit(NONE, pool.addLane("late", new TypeOptions())).isRunning()).isTrue();
@@ -68,7 +64,7 @@ class FairnessTest {
     pool.scheduler.setPaused(true);
     assertThat(pool.submitMany(150)).filteredOn(task -> task.refusal == null).hasSize(100);
     for (int type = 0; type < 40; type++) {
-      List<Task> tasks = submit(pool, 50, NONE, pool.addLane("t" + type, new TypeOptions()));
+      List<Task> tasks = pool.submitMany(50, NONE, pool.addLane("t" + type, new TypeOptions()));
       assertThat(tasks.get(0).refusal == null || type > 2).isTrue();
     }
     assertThat(pool.scheduler.queued()).isBetween(120, 125);
@@ -105,8 +101,8 @@ class FairnessTest {
     Lane paced = pool.addLane("paced", new TypeOptions().setRatePerSecond(1));
     TaskOptions later = new TaskOptions().setDelayMs(60_000);
     Prefetch source = new Prefetch(null, () -> {});
-    submit(pool, 300, later, null);
-    submit(pool, 300, NONE, paced);
+    pool.submitMany(300, later, null);
+    pool.submitMany(300, NONE, paced);
     for (int i = 0; i < 300; i++) {
       pool.submit(new Task(JobSpec.of(pool.scheduler.defaultLane(), later, 0, source)));
       pool.submit(new Task(JobSpec.of(paced, NONE, 0, source)));
@@ -134,7 +130,7 @@ class FairnessTest {
     }
     pool.endInterval();
     PoolStats stats = pool.endInterval();
-    assertThat(pool.scheduler.queue.usedLanes).isEmpty();
+    assertThat(pool.scheduler.dispatcher.usedLanes).isEmpty();
     assertThat(stats.types()).hasSize(10_001);
     assertThat(stats.types().get("t9999").succeeded()).isOne();
   }
@@ -155,7 +151,7 @@ class FairnessTest {
         .forEach(host -> pool.succeed(pool.submit(NONE, host)));
     pool.finishAll();
     for (Lane host : hosts) {
-      submit(pool, each, NONE, host);
+      pool.submitMany(each, NONE, host);
       if (workedBefore) {
         // Among so many with a good record, only steady use tells the healthy one apart.
         pool.succeed(pool.submit(NONE, healthy));
@@ -163,6 +159,6 @@ class FairnessTest {
     }
     pool.advance(60_000);
     pool.succeed(pool.submit(NONE, healthy));
-    assertThat(submit(pool, 4, NONE, healthy)).allMatch(Task::isRunning);
+    assertThat(pool.submitMany(4, NONE, healthy)).allMatch(Task::isRunning);
   }
 }

@@ -40,6 +40,10 @@ final class FakePool implements Host {
     FakeWorker runner;
     boolean givenBack;
     boolean hasCallback;
+
+    /** The line in which its body stands, if it is not 0. */
+    int line;
+
     Runnable listener = () -> {};
 
     Task(JobSpec spec) {
@@ -135,6 +139,10 @@ final class FakePool implements Host {
     return task;
   }
 
+  List<Task> submitMany(int count, TaskOptions options, Lane lane) {
+    return Stream.generate(() -> submit(options, lane)).limit(count).toList();
+  }
+
   List<Task> submitMany(int count) {
     return Stream.generate(this::submit).limit(count).toList();
   }
@@ -170,10 +178,15 @@ final class FakePool implements Host {
     long end = nowMs + ms;
     while (leftBehind == null && scheduler.nanosUntilTick() <= MILLISECONDS.toNanos(end - nowMs)) {
       nowMs += Math.max(0, (scheduler.nanosUntilTick() + 999_999) / 1_000_000);
-      scheduler.tick(() -> threads.forEach(worker -> worker.setActivity(activity, 0)));
+      scheduler.tick(() -> threads.forEach(this::see));
       settle();
     }
     nowMs = end;
+  }
+
+  private void see(FakeWorker worker) {
+    int line = worker.job instanceof Task task ? task.line : 0;
+    worker.setActivity(line == 0 ? activity : Worker.Activity.PARKED, line);
   }
 
   /** Does all that the core has asked of its host. */
@@ -207,9 +220,11 @@ final class FakePool implements Host {
     return events.stream().filter(event -> event.kind() == kind).toList();
   }
 
-  /** Timers and keys that are still held. */
+  /** Timers, keys and tenants that are still held. */
   int retained() {
-    return scheduler.jobs.timers.size() + scheduler.queue.heldKeys();
+    return scheduler.jobs.timers.size()
+        + scheduler.queue.heldKeys()
+        + scheduler.lanes.all().stream().mapToInt(lane -> lane.tenants.members.size() - 1).sum();
   }
 
   @Override

@@ -56,7 +56,7 @@ class OverridesTest {
   }
 
   @Test
-  void aThrottlingPauseShowsItsEndAndRelearningLiftsIt() {
+  void aThrottlingPauseShowsItsEndAndRelearningLiftsItForTheThrottledTaskToo() {
     submit(25);
     pool.advance(10);
     pool.finish(pool.started.get(0), Retry.throttled(Duration.ofDays(1), new IOException("429")));
@@ -67,7 +67,7 @@ class OverridesTest {
     assertThat(order(Overrides.Action.RELEARN, null, null))
         .matches(type -> type.throttledUntil() == null && type.active() == 20);
     pool.finishAll();
-    assertThat(pool.scheduler.stats(db).succeeded()).isEqualTo(24);
+    assertThat(pool.scheduler.stats(db).succeeded()).isEqualTo(25);
   }
 
   @Test

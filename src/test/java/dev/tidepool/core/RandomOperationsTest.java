@@ -10,7 +10,9 @@ import dev.tidepool.core.FakePool.Task;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Random;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -46,6 +48,9 @@ class RandomOperationsTest {
   private int max = 3;
   private boolean paused;
 
+  /** Whether both types have one downstream, and tasks have tenants. */
+  private boolean shares;
+
   static IntStream seeds() {
     return IntStream.range(0, 150);
   }
@@ -55,8 +60,13 @@ class RandomOperationsTest {
   void theCoreAgreesWithTheReference(int seed) {
     random = new Random(seed);
     pool = new FakePool(FakePool.demand(0, max).setQueueCapacity(CAPACITY).setIdleTimeoutMs(20));
-    lane = pool.addLane("capped", new TypeOptions().setMaxConcurrency(CAP));
-    // Both types are in use from the start, so neither may take the last worker.
+    shares = seed % 2 == 1;
+    lane =
+        pool.addLane(
+            "capped",
+            new TypeOptions()
+                .setMaxConcurrency(CAP)
+                .setDownstream(shares ? Lane.DEFAULT : "capped"));
     submit(true);
     check();
     submit(false);
@@ -120,6 +130,9 @@ class RandomOperationsTest {
     if (all.size() > 1 && random.nextBoolean()) {
       options.setKey("k" + random.nextInt(3));
     }
+    if (shares && random.nextBoolean()) {
+      options.setTenant("t" + random.nextInt(3));
+    }
     if (random.nextInt(3) == 0) {
       options.setTimeoutMs(1 + random.nextInt(4));
     }
@@ -132,8 +145,10 @@ class RandomOperationsTest {
     entry.notBefore = pool.nowMs + options.getDelayMs();
     boolean hasRoom = hasRoomFor(entry);
     live.add(entry);
-    boolean accepted = hasRoom || (mayStart(entry) && hasFreeWorker());
+    boolean accepted = hasRoom || mustStart(entry);
+    boolean isOpen = mayStart(entry) && hasFreeWorker();
     entry.task = pool.submit(options, entry.capped ? lane : null);
+    accepted |= isOpen && entry.task.refusal == null;
     if (entry.task.refusal != null && entry.task.refusal.getMessage().contains("deadlineMs")) {
       assertThat(entry.deadline).as("shed").isNotEqualTo(NEVER);
       accepted = false;
@@ -146,7 +161,10 @@ class RandomOperationsTest {
     }
   }
 
-  /** Past the capacity, a quarter more is for those whose type and key have little waiting. */
+  /**
+   * Past the capacity, a quarter more is for those that would wait for few, and half of it for
+   * tenants with few.
+   */
   private boolean hasRoomFor(Entry entry) {
     List<Entry> waiting = live.stream().filter(other -> !other.running).toList();
     long own =
@@ -155,9 +173,19 @@ class RandomOperationsTest {
                 other ->
                     isFirstOfKey(other)
                         ? other.capped == entry.capped
+                            && other.options.getPriority() >= entry.options.getPriority()
                         : other.options.getKey().equals(entry.options.getKey()))
             .count();
-    return waiting.size() < CAPACITY || own + 1 <= CAPACITY + CAPACITY / 4 - (waiting.size() + 1);
+    long ofTenant =
+        waiting.stream()
+            .filter(
+                other ->
+                    other.capped == entry.capped
+                        && Objects.equals(other.options.getTenant(), entry.options.getTenant()))
+            .count();
+    return waiting.size() < CAPACITY
+        || own + 1 <= CAPACITY + CAPACITY / 4 - (waiting.size() + 1)
+        || ofTenant + 1 <= CAPACITY + CAPACITY / 8 - (waiting.size() + 1);
   }
 
   private void finish(Entry entry, Exception failure) {
@@ -197,12 +225,23 @@ class RandomOperationsTest {
             .noneMatch(other -> key.equals(other.options.getKey()));
   }
 
+  private long running(Predicate<Entry> chosen) {
+    return live.stream().filter(other -> other.running).filter(chosen).count();
+  }
+
   private boolean mayStart(Entry entry) {
-    long running = live.stream().filter(other -> other.running).count();
-    long ofType =
-        live.stream().filter(other -> other.running && other.capped == entry.capped).count();
-    boolean underCap = entry.capped ? ofType < CAP : ofType < 3 || max - running > 1;
+    boolean underCap = !entry.capped || running(other -> other.capped) < CAP;
     return !entry.running && entry.notBefore <= pool.nowMs && isFirstOfKey(entry) && underCap;
+  }
+
+  /** Of four workers or more, one may be kept for others, and a few on a shared downstream. */
+  private boolean mustStart(Entry entry) {
+    long running = running(other -> true);
+    boolean mayBeKept =
+        shares
+            ? running > 0
+            : max - running == 1 && running(other -> other.capped == entry.capped) > 0;
+    return mayStart(entry) && hasFreeWorker() && (max < Shares.FEWEST_PLACES || !mayBeKept);
   }
 
   private boolean hasFreeWorker() {
@@ -226,7 +265,7 @@ class RandomOperationsTest {
           .as("more urgent")
           .noneMatch(
               other ->
-                  mayStart(other) && other.options.getPriority() > entry.options.getPriority());
+                  mustStart(other) && other.options.getPriority() > entry.options.getPriority());
       entry.running = true;
       entry.timedOut = false;
       entry.attempts++;
@@ -234,7 +273,7 @@ class RandomOperationsTest {
           entry.options.getTimeoutMs() == null ? NEVER : pool.nowMs + entry.options.getTimeoutMs();
     }
     checkedStarts = pool.started.size();
-    assertThat(hasFreeWorker() && live.stream().anyMatch(this::mayStart)).as("stranded").isFalse();
+    assertThat(live.stream().anyMatch(this::mustStart)).as("stranded").isFalse();
     assertThat(all)
         .allMatch(
             entry ->

@@ -45,6 +45,11 @@ final class Downstream {
   /** Whether a freed connection goes to whoever asks next, as in HikariCP, and not to a waiter. */
   boolean barging;
 
+  /**
+   * Whether each caller waits for a connection at an object of its own, as in Apache HttpClient.
+   */
+  boolean parksApart;
+
   int failsAbove = Integer.MAX_VALUE;
   int throttlesAbove = Integer.MAX_VALUE;
   double quotaPerSecond = Double.POSITIVE_INFINITY;
@@ -75,6 +80,12 @@ final class Downstream {
   Downstream database(int cores) {
     knee = cores;
     drag = 0.15;
+    return this;
+  }
+
+  /** Behind a pool of so many connections. */
+  Downstream pooled(int size) {
+    connections = size;
     return this;
   }
 

@@ -44,6 +44,7 @@ final class Node implements Host {
   private final SharedServer processors;
   private final Map<String, Lane> lanes = new HashMap<>();
   private long timers;
+  private int waits;
 
   private static final class Call extends Job {
     final Traffic traffic;
@@ -73,6 +74,7 @@ final class Node implements Host {
 
   final class SimulatedWorker extends SteppedWorker {
     Activity doing = Activity.BLOCKED;
+    int line;
     private boolean running;
 
     @Override
@@ -110,6 +112,7 @@ final class Node implements Host {
       double ms = traffic.drawWorkMs();
       if (traffic.barrier > 0) {
         doing = Activity.PARKED;
+        line = 0;
         traffic.atBarrier.add(() -> finish(null));
         if (traffic.atBarrier.size() == traffic.barrier) {
           traffic.atBarrier.forEach(met -> time.after(ms, met));
@@ -120,20 +123,33 @@ final class Node implements Host {
       } else if (traffic.hangingShare > 0 && random.nextDouble() < traffic.hangingShare) {
         time.after(traffic.hangMs, () -> finish(refusal));
       } else {
-        traffic.downstream.call(
-            ms,
-            activity -> doing = activity,
-            answer -> {
-              traffic.throttled += answer == Downstream.Answer.THROTTLED ? 1 : 0;
-              finish(
-                  switch (answer) {
-                    case DONE -> null;
-                    case NOT_FOUND -> notFound;
-                    case FAILED -> refusal;
-                    case THROTTLED -> Retry.throttled(Duration.ofMillis(traffic.pauseMs), refusal);
-                  });
-            });
+        call(traffic, traffic.downstream, ms, () -> goOn(traffic));
       }
+    }
+
+    private void goOn(Traffic traffic) {
+      if (traffic.second == null) {
+        finish(null);
+      } else {
+        call(traffic, traffic.second, traffic.secondMs * traffic.luck(), () -> finish(null));
+      }
+    }
+
+    private void call(Traffic traffic, Downstream downstream, double ms, Runnable onSuccess) {
+      line = downstream.parksApart ? ++waits : System.identityHashCode(downstream);
+      downstream.call(
+          ms,
+          activity -> doing = activity,
+          answer -> {
+            traffic.throttled += answer == Downstream.Answer.THROTTLED ? 1 : 0;
+            switch (answer) {
+              case DONE -> onSuccess.run();
+              case NOT_FOUND -> finish(notFound);
+              case FAILED -> finish(refusal);
+              case THROTTLED ->
+                  finish(Retry.throttled(Duration.ofMillis(traffic.pauseMs), refusal));
+            }
+          });
     }
 
     private void finish(Throwable failure) {
@@ -162,9 +178,17 @@ final class Node implements Host {
     Lane lane =
         lanes.computeIfAbsent(
             traffic.type,
-            type -> type.equals(Lane.DEFAULT) ? scheduler.defaultLane() : scheduler.addLane(type));
-    PoolException refusal =
-        scheduler.submit(new Call(JobSpec.of(lane, traffic.options, 0, null), traffic, then));
+            type -> {
+              Lane added =
+                  type.equals(Lane.DEFAULT) ? scheduler.defaultLane() : scheduler.addLane(type);
+              scheduler.configure(added, traffic.typeOptions);
+              return added;
+            });
+    Call call = new Call(JobSpec.of(lane, traffic.options, 0, null), traffic, then);
+    if (traffic.tenants > 0) {
+      call.setTenant(traffic.tenantPrefix + random.nextInt(traffic.tenants));
+    }
+    PoolException refusal = scheduler.submit(call);
     if (refusal != null) {
       then.accept(refusal);
     }
@@ -190,7 +214,8 @@ final class Node implements Host {
         Math.max(0.1, scheduler.nanosUntilTick() / 1e6),
         () -> {
           if (timer == timers) {
-            scheduler.tick(() -> workers.forEach(worker -> worker.setActivity(worker.doing, 0)));
+            scheduler.tick(
+                () -> workers.forEach(worker -> worker.setActivity(worker.doing, worker.line)));
           }
         });
   }

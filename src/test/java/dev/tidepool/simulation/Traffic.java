@@ -3,6 +3,7 @@ package dev.tidepool.simulation;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.TypeOptions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.NoSuchElementException;
@@ -15,6 +16,18 @@ final class Traffic {
   final String type;
   final Downstream downstream;
   final TaskOptions options = new TaskOptions();
+  final TypeOptions typeOptions = new TypeOptions();
+
+  /** What a task calls after it has given its connection back, if anything, and for how long. */
+  Downstream second;
+
+  double secondMs;
+
+  /** Its tasks are spread over so many tenants. */
+  int tenants;
+
+  String tenantPrefix = "";
+
   double workMs;
   double cpuMs;
   double sigma = 0.3;
@@ -73,6 +86,31 @@ final class Traffic {
   Traffic deadline(long ms) {
     options.setDeadlineMs(ms);
     return this;
+  }
+
+  /** Names its downstream, unless that is null. */
+  Traffic named(String name) {
+    if (name != null) {
+      typeOptions.setDownstream(name);
+    }
+    return this;
+  }
+
+  Traffic then(Downstream next, double ms) {
+    second = next;
+    secondMs = ms;
+    return this;
+  }
+
+  Traffic tenants(String prefix, int count) {
+    tenantPrefix = prefix;
+    tenants = count;
+    return this;
+  }
+
+  /** The share of its tasks that did not succeed. */
+  double lost() {
+    return 1 - (double) done / Math.max(1, done + failed + refused + late);
   }
 
   /** Independent arrivals at this rate, in place of any before. */

@@ -2,11 +2,17 @@ package dev.tidepool.store;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tidepool.api.PoolException;
+import dev.tidepool.api.TaskContext;
+import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.TypeOptions;
 import io.vertx.core.Future;
 import io.vertx.core.eventbus.DeliveryOptions;
 import io.vertx.core.eventbus.ReplyException;
 import io.vertx.core.json.JsonObject;
+import java.net.ConnectException;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -63,6 +69,65 @@ abstract class TaskContract extends StoreFixture {
         .isEqualTo(send("wait", "a").await())
         .isEqualTo(status("a"));
     assertThat(ran).isEmpty();
+  }
+
+  @Test
+  void aTaskKnowsItsTenantOrElseThatOfItsType() {
+    pool.register(
+        "whose",
+        new TypeOptions().setDefaults(new TaskOptions().setTenant("house")),
+        TaskContext::tenant);
+    assertThat(send("whose", "a", "tenant", "Åsa & Co").await().getString("result"))
+        .isEqualTo("Åsa & Co");
+    assertThat(send("whose", "b").await().getString("result")).isEqualTo("house");
+    assertThat(pool.tasks().find("a").await().orElseThrow().options().getString("tenant"))
+        .isEqualTo("Åsa & Co");
+    assertThat(refusal(send("whose", "c", "tenant", "x".repeat(257)))).startsWith("400 tenant");
+  }
+
+  @Test
+  void anOutageCostsABacklogOnlyTheAttemptsThatTestForRecovery() throws Exception {
+    AtomicInteger failedCalls = new AtomicInteger();
+    pool.register(
+        "send",
+        task -> {
+          if (gate.getCount() > 0) {
+            failedCalls.incrementAndGet();
+            throw new ConnectException("connection refused");
+          }
+          return true;
+        });
+    List<Future<JsonObject>> replies =
+        IntStream.range(0, 100)
+            .mapToObj(i -> send("send", "t" + i, "maxAttempts", 4, "backoffMs", 50))
+            .toList();
+    // Without the outage, the whole backlog would be dead well before this many tests.
+    awaitStats(
+        stats ->
+            stats.getJsonObject("types").getJsonObject("send").getBoolean("outage")
+                && failedCalls.get() >= 110);
+    gate.countDown();
+    Future.join(replies).otherwiseEmpty().await();
+    assertThat(replies.stream().filter(Future::succeeded).count()).isGreaterThanOrEqualTo(95);
+  }
+
+  @Test
+  void aDownstreamIsLimitedByItsName() {
+    pool.register("a", new TypeOptions().setDownstream("db"))
+        .register("b", new TypeOptions().setDownstream("db"));
+    JsonObject stats =
+        request("pool.control", JsonObject.of("action", "limit", "downstream", "db", "max", 2))
+            .await();
+    assertThat(stats.getJsonObject("downstreams").getJsonObject("db").getMap())
+        .containsEntry("limit", 2)
+        .containsEntry("max", 2);
+    assertThat(stats.getJsonObject("types").getJsonObject("b").getMap())
+        .containsEntry("limit", 2)
+        .containsEntry("downstream", "db");
+    pool.relearn("db").await();
+    assertThat(pool.evidence("db").conclusion())
+        .endsWith("an operator has set its limit to at most 2");
+    assertThat(reasonOf(pool.relearn("dbb"))).isEqualTo(PoolException.Reason.UNKNOWN_TYPE);
   }
 
   @Test

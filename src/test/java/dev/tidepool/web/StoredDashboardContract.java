@@ -62,7 +62,8 @@ abstract class StoredDashboardContract extends WebFixture {
                             new TaskOptions()
                                 .setId("order-" + i)
                                 .setMaxAttempts(2)
-                                .setBackoffMs(1)))
+                                .setBackoffMs(1)
+                                .setMaxBackoffMs(1)))
                 .toList())
         .await();
     try (Browser browser = new Browser()) {

@@ -1,0 +1,164 @@
+package dev.tidepool.core;
+
+import dev.tidepool.sizing.Decision;
+import dev.tidepool.sizing.Limiter;
+import dev.tidepool.sizing.Outage;
+import dev.tidepool.sizing.Ramp;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What one or more types call. It has the learnt limit, and its types share the places. */
+final class Downstream extends Claimant {
+  /** How a downstream came to be. */
+  enum Origin {
+    /** It has the name of a type, or types' options name it. */
+    NAMED,
+    /** Its types were seen to wait in one line. */
+    FOUND,
+    /** Its one type names another downstream, but spends most of its time elsewhere. */
+    APART
+  }
+
+  final String name;
+  final Origin origin;
+  final Limiter limiter;
+  final Outage outage = new Outage();
+  final Ramp ramp = new Ramp();
+
+  /** The types that take its places. */
+  final Shares<Lane> lanes = new Shares<>(new Demands(false));
+
+  /** The types whose home it is, and that take their places elsewhere. */
+  final List<Lane> away = new ArrayList<>(0);
+
+  /** How many types have it as their home, and another name. */
+  int namedBy;
+
+  /** Null unless it is held to the size of a line. */
+  @Nullable LineGroup group;
+
+  private final Pace pace = new Pace();
+
+  Overrides overrides = Overrides.NONE;
+
+  /** Its tasks that waited for tasks of this pool at the last look. */
+  int parents;
+
+  /** How many of its tasks computed at the last look, and at the one before too. */
+  int computing;
+
+  int steadilyComputing;
+
+  /** Whether its ramp makes tasks wait, so that the next look should come soon. */
+  boolean isRamping;
+
+  /** The sum of what its types want, as each was last refreshed. */
+  long wanted;
+
+  // What SharedWorkers knows of it.
+  long usedAt;
+  int startsSinceFinish;
+  long trustedUntil = -1;
+
+  // The number of the last job that was throttled, and the latest start of a call that succeeded.
+  long lastThrottled;
+  long succeededFrom = -1;
+
+  // What was last said of its limit.
+  Decision announced;
+  long announcedAt = Long.MIN_VALUE / 2;
+  String conclusion = "";
+
+  Downstream(String name, Origin origin, Limiter limiter) {
+    this.name = name;
+    this.origin = origin;
+    this.limiter = limiter;
+    announced = limiter.decision();
+  }
+
+  /** Whether the options of some type name it, other than those of the type with that name. */
+  boolean isNamed() {
+    return namedBy > 0;
+  }
+
+  /** Whether it is more than the downstream that each type has to itself. */
+  boolean isShared() {
+    return isNamed() || origin == Origin.FOUND;
+  }
+
+  boolean onlyObserves() {
+    return limiter.mode == Limiter.Mode.OBSERVE;
+  }
+
+  int wanted() {
+    return (int) Math.min(1_000_000, wanted);
+  }
+
+  /** How many jobs its quota, and any pause that it has asked for, let start now. */
+  int starts(long now) {
+    return limiter.pausedUntil() > now ? 0 : pace.allowance(limiter.perSecond(), now);
+  }
+
+  /** The soonest that they let one start. */
+  long opensAt() {
+    return Math.max(pace.nextStartAt, limiter.pausedUntil());
+  }
+
+  void takeTurn(long now) {
+    pace.started(limiter.perSecond(), now);
+  }
+
+  /** Works out again what its types could start. */
+  void update(long now) {
+    // Among other types' finishing tasks, the limiter would not see that these have stalled.
+    int idle = lanes.members.size() > 1 ? parents : 0;
+    int most = away.isEmpty() ? Shares.ANY : active + limiter.roomToPass();
+    int limit = Math.min(most, limiter.limit() + idle);
+    lanes.places = Math.min(limiter.ceiling(), announced.limit());
+    lanes.setRoom(limit, Math.min(most, limiter.ceiling() + idle), active);
+    isRamping =
+        group == null
+            && limiter.mode == Limiter.Mode.ADAPTIVE
+            && lanes.holdGreedyTo(ramp.places() - active);
+    runnable = ready == 0 ? 0 : Math.min(lanes.runnable(), starts(now));
+    next = runnable == 0 ? null : lanes.next();
+  }
+
+  @Override
+  double measureDemand(long now) {
+    return Math.min(Math.max(active, limiter.limit()), super.measureDemand(now));
+  }
+
+  void forget() {
+    limiter.forget();
+    outage.end();
+    pace.nextStartAt = 0;
+  }
+
+  boolean hasNews() {
+    return limiter.decision().isNewsAfter(announced);
+  }
+
+  /** Notes the limiter's decision as the one that the stats tell. */
+  void conclude() {
+    announced = limiter.decision();
+    conclusion = describe(announced);
+  }
+
+  /**
+   * How far it has been measured, or one connection more, is no news, but the stats must keep up.
+   */
+  void renewConclusion() {
+    Decision now = limiter.decision();
+    if (now.cause() == Decision.Cause.NO_KNEE && announced.cause() == now.cause()) {
+      conclusion = describe(now);
+    } else if (now.cause() == Decision.Cause.LINE && announced.cause() == now.cause()) {
+      conclude();
+    }
+  }
+
+  String describe(Decision decision) {
+    return decision.describe(name) + overrides.describe("its limit");
+  }
+}
