@@ -43,11 +43,25 @@ public final class PoolHandlers {
   /** For {@code route.handler(…)}, in place of {@code route.blockingHandler(handler, false)}. */
   public static Handler<RoutingContext> blocking(
       ThreadPoolManager pool, String type, long deadlineMs, BlockingHandler handler) {
+    return blocking(pool, type, deadlineMs, context -> null, handler);
+  }
+
+  /**
+   * The same for requests that have a {@linkplain TaskOptions#setTenant tenant}. The function runs
+   * on the event loop, and gives null or an empty text for none. A name that is too long gets 400.
+   */
+  public static Handler<RoutingContext> blocking(
+      ThreadPoolManager pool,
+      String type,
+      long deadlineMs,
+      Function<RoutingContext, @Nullable String> tenantOf,
+      BlockingHandler handler) {
     Function<RoutingContext, Future<Boolean>> run =
         responding(
             pool,
             type,
             deadlineMs,
+            tenantOf,
             context -> {
               handler.handle(context);
               return true;
@@ -69,8 +83,28 @@ public final class PoolHandlers {
   /** For {@code route.respond(…)}, which writes what the responder returns. */
   public static <T extends @Nullable Object> Function<RoutingContext, Future<T>> responding(
       ThreadPoolManager pool, String type, long deadlineMs, Responder<T> responder) {
-    TaskOptions options = new TaskOptions().setType(type).setDeadlineMs(deadlineMs);
+    return responding(pool, type, deadlineMs, context -> null, responder);
+  }
+
+  /** The same for requests that have a tenant, as with {@code blocking}. */
+  public static <T extends @Nullable Object> Function<RoutingContext, Future<T>> responding(
+      ThreadPoolManager pool,
+      String type,
+      long deadlineMs,
+      Function<RoutingContext, @Nullable String> tenantOf,
+      Responder<T> responder) {
+    TaskOptions common = new TaskOptions().setType(type).setDeadlineMs(deadlineMs);
     return context -> {
+      String tenant = tenantOf.apply(context);
+      TaskOptions options;
+      try {
+        options =
+            tenant == null || tenant.isEmpty()
+                ? common
+                : new TaskOptions().setTenant(tenant).withDefaults(common);
+      } catch (IllegalArgumentException tooLong) {
+        return Future.failedFuture(new HttpException(400, tooLong));
+      }
       GuardedResponse response = new GuardedResponse(context);
       Future<Void> answered = answered(context);
       Callable<T> body = () -> responder.respond(response.lendTo(TaskContext.current()));

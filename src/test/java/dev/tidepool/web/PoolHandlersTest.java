@@ -57,12 +57,28 @@ class PoolHandlersTest extends WebFixture {
                 }));
     root.get("/ops/value")
         .respond(PoolHandlers.responding(pool, "db", 60_000, request -> JsonObject.of("a", 1)));
+    root.get("/ops/whose")
+        .handler(
+            PoolHandlers.blocking(
+                pool,
+                "db",
+                60_000,
+                request -> request.request().getHeader("X-Tenant"),
+                request -> request.end(String.valueOf(TaskContext.current().tenant()))));
     root.get("/ops/plain").respond(request -> pool.submit("db", () -> JsonObject.of("a", 1)));
     root.get("/ops/late").handler(PoolHandlers.blocking(pool, "db", 30, request -> gate.await()));
     root.get("/ops/wait")
         .handler(PoolHandlers.blocking(pool, "db", 60_000, this::waitToBeCancelled))
         .handler(request -> steps.add("passed on"));
     listen(0);
+  }
+
+  @Test
+  void aRequestNamesItsTenant() throws IOException {
+    pool.resize(2, 2).await();
+    assertThat(send("GET /whose", "", "X-Tenant: acme").body()).isEqualTo("acme");
+    assertThat(send("GET /whose", "").body()).isEqualTo("null");
+    assertThat(send("GET /whose", "", "X-Tenant: " + "x".repeat(257)).code()).isEqualTo(400);
   }
 
   private void waitToBeCancelled(RoutingContext request) throws InterruptedException {
