@@ -36,9 +36,9 @@ pools:
     stuckAfterMs: 60000     # an attempt that runs this long is reported with its stack
     virtualThreads: false   # true runs the workers on virtual threads; needs Java 21
 
-# A floor and a cap for the limit of a type, in place of those in its code.
+# The downstream that a type shares, and a floor and a cap for its limit, in place of those in its code.
 types: {}
-#  report: { minConcurrency: 4, maxConcurrency: 12 }
+#  report: { downstream: db, minConcurrency: 4, maxConcurrency: 12 }
 
 # Recurring tasks, which need a store: see docs/schedules.md. Each has everyMs, or cron and zone.
 schedules: []

@@ -96,18 +96,21 @@ record ServeConfig(
     return config;
   }
 
-  /** The type's own options, with the floor and cap that the file gives it. */
+  /** The type's own options, with the downstream, floor and cap that the file gives it. */
   TypeOptions optionsOf(String type, TypeOptions own) {
     String name = "types." + type;
     JsonObject given =
         section(
             name,
             types.getValue(type, new JsonObject()),
-            List.of("minConcurrency", "maxConcurrency"));
+            List.of("downstream", "minConcurrency", "maxConcurrency"));
+    Object downstream = given.getValue("downstream", own.getDownstream());
     return within(
         name,
         () ->
-            new TypeOptions()
+            (downstream == null
+                    ? new TypeOptions()
+                    : new TypeOptions().setDownstream(Check.name("downstream", downstream)))
                 .setRatePerSecond(own.getRatePerSecond())
                 .setDefaults(own.getDefaults())
                 .setMaxConcurrency(

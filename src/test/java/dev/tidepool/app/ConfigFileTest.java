@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.Sizing;
+import dev.tidepool.api.TypeOptions;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -24,6 +25,16 @@ class ConfigFileTest {
     ServeConfig file = read(Path.of("conf/tidepool.yaml"));
     assertThat(file.fixed()).isEqualTo(ServeConfig.parse(new JsonObject(), Map.of()).fixed());
     assertThat(file.pools().get(0).toJson()).isEqualTo(new PoolOptions().toJson());
+  }
+
+  @Test
+  void aTypesDownstreamComesFromTheFileOrElseFromItsCode() throws IOException {
+    ServeConfig file =
+        read("a.yaml", "types: { report: { downstream: replica }, mail: { maxConcurrency: 2 } }");
+    TypeOptions own = new TypeOptions().setDownstream("db");
+    assertThat(file.optionsOf("report", own).getDownstream()).isEqualTo("replica");
+    assertThat(file.optionsOf("mail", own).getDownstream()).isEqualTo("db");
+    assertThat(file.optionsOf("mail", new TypeOptions()).getDownstream()).isNull();
   }
 
   @Test
@@ -57,6 +68,7 @@ class ConfigFileTest {
       pools: [ { maxWorker: 1 } ]      | in pools[0], unknown key "maxWorker"
       pools: [ {}, {} ]                | two pools are named pool
       pools: []                        | one or more
+      types: { a: { downstream: d b } } | in types.a, downstream must be
       schedules: [ { name: a, type: b, cron: '1 2' , zone: UTC } ] | in schedules[0], cron must be five fields
       schedules: [ { name: a, type: b, everyMs: 1000, pool: c } ]  | pool must be one of pool
       schedules: [ { name: a, everyMs: 1000 } ]                    | type must be
