@@ -53,6 +53,7 @@ public final class PoolMetrics {
   private final Tags poolTag;
   private final Map<String, Timers> timers = new ConcurrentHashMap<>();
   private final Map<String, Counter> eventCounters;
+  private final DownstreamMetrics downstreams;
 
   // Owned by this object's monitor.
   private final List<Meter> meters = new ArrayList<>();
@@ -64,6 +65,7 @@ public final class PoolMetrics {
     this.pool = pool;
     this.registry = registry;
     poolTag = Tags.of("pool", pool.name);
+    downstreams = new DownstreamMetrics(registry, poolTag);
     gauge("workers", "Workers by state", Tags.of("state", "active"), PoolStats::active);
     gauge("workers", "Workers by state", Tags.of("state", "sleeping"), PoolStats::sleeping);
     gauge("stuck", "Active workers whose task is stuck", Tags.empty(), PoolStats::stuck);
@@ -140,6 +142,7 @@ public final class PoolMetrics {
               @Override
               public void stats(PoolStats stats) {
                 stats.types().keySet().forEach(metrics::timersOf);
+                metrics.downstreams.update(stats);
                 if (stats.stored() != null) {
                   stats.types().keySet().forEach(metrics::addStoredType);
                   stats.stored().types().keySet().forEach(metrics::addStoredType);
@@ -202,6 +205,16 @@ public final class PoolMetrics {
                   PoolStats.Type::limit);
               typeGauge(
                   "type.pace", "Starts of a type allowed a second", type, PoolStats.Type::pace);
+              typeGauge(
+                  "type.tenants",
+                  "Tenants that have tasks of a type",
+                  type,
+                  PoolStats.Type::tenants);
+              typeGauge(
+                  "type.outage",
+                  "1 while nearly every call of a type fails",
+                  type,
+                  stats -> stats.outage() ? 1 : 0);
               addCommonGauges(type);
               outcomeCounter("succeeded", type, PoolStats.Type::succeeded);
               outcomeCounter("failed", type, PoolStats.Type::failed);
@@ -361,6 +374,7 @@ public final class PoolMetrics {
 
   private synchronized void close() {
     closed = true;
+    downstreams.close();
     meters.forEach(registry::remove);
     meters.clear();
   }

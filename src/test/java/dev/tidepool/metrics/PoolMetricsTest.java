@@ -8,6 +8,7 @@ import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.Tools;
 import dev.tidepool.api.TaskContext;
 import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.TypeOptions;
 import dev.tidepool.store.NewTask;
 import dev.tidepool.store.StoreOptions;
 import dev.tidepool.store.TaskStore;
@@ -53,6 +54,21 @@ class PoolMetricsTest extends PoolFixture {
     pool = ThreadPoolManager.create(vertx, options(1, 2));
     store = TaskStore.start(pool, new StoreOptions(sqlite.url()).setLeaseMs(1_000)).await();
     PoolMetrics.bind(pool, registry);
+  }
+
+  @Test
+  void aSharedDownstreamShowsItsTypesAndItsLimitButNoTenant() {
+    pool.register("report", new TypeOptions().setDownstream("db"));
+    pool.submit("report", () -> 1, new TaskOptions().setTenant("some-tenant")).await();
+    awaitStats(stats -> stats.getJsonObject("downstreams").containsKey("db"));
+    assertThat(registry.scrape())
+        .contains(
+            "tidepool_downstream_limit{downstream=\"db\",pool=\"pool\"} 2",
+            "tidepool_downstream_member{downstream=\"db\",known=\"named\",pool=\"pool\",type=\"report\"} 1",
+            "tidepool_type_outage{pool=\"pool\",type=\"report\"} 0")
+        .doesNotContain("some-");
+    pool.close().await();
+    assertThat(registry.scrape()).doesNotContain("tidepool_downstream");
   }
 
   @Test
