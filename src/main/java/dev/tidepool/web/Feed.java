@@ -73,6 +73,8 @@ final class Feed {
   private void addStats(JsonObject sample) {
     sample.put("time", System.currentTimeMillis());
     JsonObject brief = withBusiestTypes(sample, "active", "queued", "rate");
+    // Their lists of types would undo that saving.
+    brief.remove("downstreams");
     JsonObject stored = sample.getJsonObject("stored");
     if (stored != null) {
       brief.put("stored", withBusiestTypes(stored, "due", "claimed"));

@@ -3,6 +3,7 @@ import { render } from './lit/lit-html.js';
 import { actionButton, dialog } from './actions.js';
 import { apiOf, call } from './api.js';
 import { dead } from './dead.js';
+import { downstream } from './downstreams.js';
 import { sentence } from './format.js';
 import { overview } from './overview.js';
 import { startPolling } from './polling.js';
@@ -18,7 +19,10 @@ import { failure, html, nothing } from './widgets.js';
 const VIEWS = new Map([['overview', overview], ['tasks', tasks], ['dead', dead], ['schedules', schedules]]);
 const NEED_A_STORE = ['dead', 'schedules'];
 
-const currentView = () => route().task ? task : route().view === 'type' ? type : VIEWS.get(route().view) ?? overview;
+/** These have no link in the header. */
+const PAGES = new Map([['type', type], ['downstream', downstream]]);
+
+const currentView = () => route().task ? task : PAGES.get(route().view) ?? VIEWS.get(route().view) ?? overview;
 
 function connection() {
   if (!state.stats) return state.silence ? ['trouble', 'Not connected'] : ['', 'Connecting…'];

@@ -1,6 +1,7 @@
 // One node's figures, charts and types, and what runs and has failed there.
 import { taskButtons } from './actions.js';
 import { drawCharts } from './charts.js';
+import { downstreams } from './downstreams.js';
 import { count, duration, rate, time } from './format.js';
 import { state } from './state.js';
 import { pausePool } from './summary.js';
@@ -54,6 +55,7 @@ export const overview = {
   draw: s => html`
     <div id="figures" class="wide">${figures(s)}</div>
     <section class="wide"><h2>Types, those in trouble first</h2>${types(s)}</section>
+    ${downstreams(s)}
     ${chart('workers-chart', 'Workers against the limit')}${chart('queue-chart', 'Waiting tasks')}
     ${chart('rate-chart', 'Tasks a second')}${chart('latency-chart', 'Latency, ms')}
     <section class="short"><h2>Running, longest first</h2>${loaded('running', running)}</section>

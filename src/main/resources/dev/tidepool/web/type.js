@@ -1,42 +1,25 @@
-// One type: why its limit is where it is, and how to overrule that.
-import { act, ask, isBusy, showAnswer } from './actions.js';
-import { curve, legend } from './evidence.js';
-import { count } from './format.js';
-import { state } from './state.js';
+// One type: its figures, its tenants and its limit.
+import { downstreamLink } from './downstreams.js';
+import { count, plural } from './format.js';
+import { controls, evidence } from './limit.js';
 import { badges, figures, pauseButton, typesOf } from './types.js';
-import { button, facts, failure, field, html, link, loaded, nothing, submitted } from './widgets.js';
+import { bad, facts, html, link, loaded, nothing, table } from './widgets.js';
 
-function controls(type) {
-  const { name, own } = type;
-  const limit = submitted(['floor', 'cap'], ([min, max], done) => act('type', async api => {
-    showAnswer(await api.post('limit', { type: name, min: min || null, max: max || null }));
-    done();
-    return min || max ? `The limit of ${name} is set` : `The limit of ${name} is free`;
-  }));
-  const relearn = () => ask(`Forget what was learnt about ${name}, and end any pause that its downstream has asked for?`, 'Relearn',
-    api => api.post('relearn', { type: name }).then(showAnswer).then(() => `${name} learns afresh`));
-  return html`<form class="row" @submit=${limit}>
-    ${pauseButton('type', type)}${own ? html`
-      ${field('floor', 'At least', own.min, { type: 'number', min: 1, placeholder: 'free' })}${field('cap', 'At most', own.max, { type: 'number', min: 1, placeholder: 'free' })}
-      <button name="limit" ?disabled=${isBusy('type')}>Set the limit</button>${button('Relearn', relearn, { name: 'relearn' })}` : nothing}
-    <span class="quiet">${state.history.size > 1 || state.stats.stored ? 'on every node' : ''}</span></form>${failure('type')}`;
-}
-
-const evidence = shown => html`<p id="why">${shown.conclusion}.</p>
-  ${shown.points.length === 0 ? html`<p class="quiet">Nothing has been measured yet.</p>` : html`
-    <div class="curves"><div><h2>Tasks finished a second</h2>${curve(shown, 'perSecond', 'Throughput')}</div>
-      <div><h2>Run time, ms</h2>${curve(shown, 'runMs', 'Run time')}</div></div>
-    <p class="quiet">${legend(shown)} Experiments move the limit of the moment around the one that is drawn.</p>`}`;
+const tenants = ({ tenants: all, busiestTenants }) => !all ? nothing : html`<h2>${plural(all, 'tenant')} with tasks${all > busiestTenants.length ? ', the busiest first' : ''}</h2>
+  ${table('tenants', ['Tenant', 'Running', 'Waiting', 'Refused'], busiestTenants.map(({ name, active, queued, refused }) =>
+    [[name], [count(active)], [count(queued)], [count(refused), bad(refused)]]))}`;
 
 export const type = {
   loaders: (api, { type: name, node }) => ({ evidence: () => api.get('evidence', { type: name, node }) }),
   draw(s, route) {
     const shown = typesOf(s).find(({ name }) => name === route.type);
     if (!shown) return html`<section class="wide"><p class="error">This node has no type ${route.type}.</p></section>`;
+    const { name, own } = shown;
     const totals = ['succeeded', 'failed', 'cancelled', 'rejected', 'shed', 'throttled'];
     return html`<section id="type-page" class="wide">
-      <h3>${shown.name} ${badges(shown)}</h3>${controls(shown)}${figures(shown, s)}
-      ${shown.own ? html`${loaded('evidence', evidence)}<h2>Since the start</h2>${facts(totals.map(name => [name, count(shown.own[name])]))}` : nothing}
-      <p>${link({ view: 'tasks', type: shown.name }, 'Its tasks →')}</p></section>`;
+      <h3>${name} ${badges(shown)}</h3>${controls('type', name, own, pauseButton('type', shown))}${figures(shown, s)}
+      ${own ? html`${loaded('evidence', evidence)}<h2>Since the start</h2>${facts(totals.map(total => [total, count(own[total])]))}` : nothing}
+      <p>${link({ view: 'tasks', type: name }, 'Its tasks →')}</p>
+      ${own?.downstream ? html`<p>${downstreamLink(own.downstream, 'Its downstream →')}</p>` : nothing}${own ? tenants(own) : nothing}</section>`;
   },
 };

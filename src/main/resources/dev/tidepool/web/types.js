@@ -20,22 +20,26 @@ export function typesOf(s) {
 }
 
 /** Continues "tasks of this type, which …", from the figures that its row shows. */
-export function whyWaiting({ own, stored, paused, oldestWaitMs }, s) {
+export function whyWaiting({ name, own, stored, paused, oldestWaitMs }, s) {
   if (paused) return 'is paused';
   if (stored?.registered === false) return 'no running node has registered';
   if (stored?.unfit) return `has ${count(stored.unfit)} that no node could read or hold`;
   if (own?.throttledUntil) return `is throttled until ${time(own.throttledUntil)}`;
+  if (own?.outage) return 'puts off its retries while nearly every call fails';
   if (oldestWaitMs === 0) return 'a delay, a backoff or a key holds back';
   if (!own) return 'other nodes run';
   if (s.active >= s.maxWorkers) return `finds all ${count(s.maxWorkers)} workers busy`;
   if (own.active >= own.limit) return `is at its limit of ${count(own.limit)}`;
+  const shared = s.downstreams?.[own.downstream];
+  if (shared && shared.active >= shared.limit) return `finds all ${count(shared.limit)} places of ${own.downstream} taken`;
+  if (shared?.kept && !shared.keptFor.includes(name)) return `leaves ${count(shared.kept)} places of ${own.downstream} to quicker types`;
   return own.pace === null ? 'waits for its share of the workers' : `may start ${pace(own)} a second`;
 }
 
 /** Figures to sort by, the gravest first: tasks are lost, tasks are held up, tasks fail, tasks run. */
 function trouble({ own, stored, paused, waiting, oldestWaitMs }) {
   const { rejected = 0, shed = 0, throttled = 0, failed = 0, succeeded = 0 } = own?.recent ?? {};
-  const isHeldUp = throttled > 0 || own?.throttledUntil || stored?.unfit || paused || oldestWaitMs >= LONG_WAIT_MS;
+  const isHeldUp = throttled > 0 || own?.throttledUntil || own?.outage || stored?.unfit || paused || oldestWaitMs >= LONG_WAIT_MS;
   return [Math.max(rejected, shed), isHeldUp ? 1 + waiting : 0, failed, stored?.dead ?? 0, succeeded + waiting + (own?.active ?? 0) > 0 ? 1 : 0];
 }
 
@@ -47,7 +51,7 @@ function troubleFirst(types) {
 export const badges = ({ own, stored, paused }) => [
   paused && badge('paused', 'queued'), stored?.registered === false && badge('on no node', 'failed'),
   stored?.unfit && badge(`${count(stored.unfit)} fit no node`, 'failed'),
-  own?.throttledUntil && badge(`throttled until ${time(own.throttledUntil)}`, 'queued'),
+  own?.throttledUntil && badge(`throttled until ${time(own.throttledUntil)}`, 'queued'), own?.outage && badge('outage', 'failed'),
 ].filter(Boolean);
 
 export function figures({ own, stored, waiting, oldestWaitMs }, s) {

@@ -54,6 +54,10 @@ export const submitted = (names, send) => event => {
 export const facts = pairs => html`<dl class="facts">${pairs.filter(Boolean).map(([label, value, mood = '']) =>
   html`<div><dt>${label}</dt><dd class=${mood}>${value}</dd></div>`)}</dl>`;
 
+/** Each cell is a value, and perhaps a class. */
+export const table = (name, headings, rows) => html`<table data-name=${name}><thead><tr>${headings.map(heading => html`<th>${heading}</th>`)}</tr></thead>
+  <tbody>${rows.map(cells => html`<tr>${cells.map(([value, mood = '']) => html`<td class=${mood}>${value}</td>`)}</tr>`)}</tbody></table>`;
+
 function reorder() {
   forgetRows();
   redraw();

@@ -284,6 +284,33 @@ class DashboardTest extends WebFixture {
   }
 
   @Test
+  void aSharedDownstreamShowsWhoHoldsItAndWhoIsRefusedAndCanBeLimited() throws IOException {
+    show(options(1, 32).setQueueCapacity(8));
+    pool.register("report", new TypeOptions().setDownstream("db"))
+        .register("orders", new TypeOptions().setDownstream("db"));
+    pool.limit("db", null, 4).await();
+    IntStream.range(0, 20)
+        .forEach(
+            i -> pool.submit("report", () -> gate.await(), new TaskOptions().setTenant(MARKUP)));
+    browser.awaitText("#verdict", "of report, which is at its limit of 4");
+    browser.awaitText("#downstreams [data-key=db]", "4 of 4 places");
+    browser.awaitText("#downstreams tbody", "reportby name4");
+    browser.await("document.querySelector('#downstreams td.bad')");
+    browser.screenshot(Path.of("target/downstreams.png"), 1_280, 900, "light");
+    browser.screenshot(Path.of("target/downstreams-phone.png"), 390, 1_600, "light");
+    assertThat(browser.evaluate("document.documentElement.scrollWidth <= 390")).isEqualTo(true);
+
+    browser.open(page() + "?view=type&type=report");
+    browser.awaitText("[data-name=tenants]", MARKUP);
+    assertThat(browser.evaluate("document.images.length")).isEqualTo(0);
+    browser.click("a[href*=downstream]");
+    browser.awaitText("#downstream-page #why", "an operator has set its limit to at most 4");
+    browser.replace("#cap", "6");
+    browser.click("[name=limit]");
+    browser.awaitText("#downstream-page h3", "6 of 6 places");
+  }
+
+  @Test
   void aTasksPageHasItsExactNumbersAndItsStackAndIsFoundByAPastedId() {
     show(options(1, 2).setStuckAfterMs(1));
     pool.submit(

@@ -1,0 +1,48 @@
+// The downstreams that types share: how that is known, who holds the places, and who is refused.
+import { count, plural, rate, sentence, time } from './format.js';
+import { controls, evidence } from './limit.js';
+import { bad, badge, html, link, list, loaded, nothing, table } from './widgets.js';
+
+const DOWNSTREAMS = 20;
+
+/** The overview shows this many types of each, and a downstream's own page more. */
+const [FEW_TYPES, MANY_TYPES] = [6, 100];
+
+export const downstreamLink = (name, label = name) => link({ view: 'downstream', downstream: name }, label);
+
+const heading = ({ active, limit, throttledUntil }) => html`${badge(`${count(active)} of ${count(limit)} places`, active >= limit ? 'queued' : 'running')}
+  ${throttledUntil ? badge(`throttled until ${time(throttledUntil)}`, 'queued') : nothing}`;
+
+const kept = ({ kept: places, keptFor }) => places === 0 ? '' :
+  ` ${plural(places, 'place is', 'places are')} kept for the peaks of ${keptFor.length > 3 ? plural(keptFor.length, 'modest type') : keptFor.join(', ')}.`;
+
+function members(name, downstream, s, most) {
+  const all = downstream.types.filter(type => Object.hasOwn(s.types, type));
+  // The busiest are chosen, but stay in the order of their names, so that no link moves with the load.
+  const load = type => s.types[type].active + s.types[type].queued;
+  const shown = all.toSorted((a, b) => load(b) - load(a)).slice(0, most).sort();
+  return html`${table(`members ${name}`, ['Type', 'Known', 'Running', 'Waiting', 'Refused / s'], shown.map(type => {
+    const { active, queued, recent } = s.types[type];
+    const refused = Math.max(recent.rejected, recent.shed);
+    return [[link({ view: 'type', type }, type)], [downstream.found.includes(type) ? 'seen in line' : 'by name'], [count(active)], [count(queued)], [rate(refused), bad(refused)]];
+  }))}${all.length > most ? html`<p class="cut quiet">These are the busiest ${count(most)} of its ${count(all.length)} types.</p>` : nothing}`;
+}
+
+export function downstreams(s) {
+  const all = Object.entries(s.downstreams ?? {});
+  return all.length === 0 ? nothing : html`<section class="wide"><h2>Shared downstreams</h2>${list('downstreams', all, ([name]) => name, ([name, downstream]) => [
+    html`<p><b>${downstreamLink(name)}</b> ${heading(downstream)} ${downstream.conclusion.replace(`${name} `, '')}.${kept(downstream)}</p>
+      ${members(name, downstream, s, FEW_TYPES)}`], '', DOWNSTREAMS)}</section>`;
+}
+
+export const downstream = {
+  loaders: (api, { downstream: name, node }) => ({ evidence: () => api.get('evidence', { downstream: name, node }) }),
+  draw(s, { downstream: name }) {
+    if (!Object.hasOwn(s.downstreams ?? {}, name)) {
+      return html`<section class="wide"><p class="error">${sentence(`no types share a downstream ${name} on this node`)}</p></section>`;
+    }
+    const shown = s.downstreams[name];
+    return html`<section id="downstream-page" class="wide"><h3>${name} ${heading(shown)}</h3>${controls('downstream', name, shown)}
+      ${members(name, shown, s, MANY_TYPES)}<p>${kept(shown)}</p>${loaded('evidence', evidence)}</section>`;
+  },
+};
