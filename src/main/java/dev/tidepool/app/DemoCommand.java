@@ -17,19 +17,28 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.stream.IntStream;
 import picocli.CommandLine.Command;
 
-/** Shows two types find their limits under real blocking calls, one of them through an overload. */
+/**
+ * Shows two downstreams find their limits under real blocking calls, and one of them go through an
+ * overload and a batch.
+ */
 @Command(
     name = "demo",
-    description = "Watch two downstreams find their limits for about 20 seconds.")
+    description = "Watch two downstreams meet a rush and a batch for about 20 seconds.")
 final class DemoCommand implements Callable<Integer> {
   private static final int BAR = 14;
   private static final int CALLS_A_CELL = 4;
+  private static final int BATCH_TASKS = 120;
+  private static final int BATCH_CALL_TIMES = 10;
   private static final List<String> TYPES = List.of("db", "api");
 
   private final Vertx vertx = Vertx.vertx();
   private final ThreadPoolManager pool = ThreadPoolManager.create(vertx, new PoolOptions());
   private final TaskOptions withinASecond = new TaskOptions().setDeadlineMs(1_000);
   private final Queue<Future<String>> calls = new ConcurrentLinkedQueue<>();
+
+  /** The milliseconds that the successful calls of the type db took, in the present stage. */
+  private final Queue<Double> requestMs = new ConcurrentLinkedQueue<>();
+
   private int second;
 
   @Override
@@ -38,20 +47,35 @@ final class DemoCommand implements Callable<Integer> {
       SlowServer db = SlowServer.start(vertx, 25, 8).await();
       SlowServer api = SlowServer.start(vertx, 200, 1_000).await();
       TYPES.forEach(type -> pool.register(type, new TypeOptions()));
+      pool.register("batch", new TypeOptions().setDownstream("db"));
       pool.start().await();
       System.out.println(
           """
-          One pool with nothing set calls two servers on loopback, each call with a deadline of 1 s.
-          db does at most 320 calls a second, at 8 at once; more callers slow it down.
+          One pool with no size set calls two servers on loopback, each request with a deadline of 1 s.
+          db takes 25 ms and has 8 connections, so it does at most 320 calls a second.
           api takes 200 ms, however many call. Each # is four calls under way.""");
-      stage("a quiet time", 3, db, 100, api, 50);
-      stage(
-          "a rush: twice what db can do, and five times the calls for api", 13, db, 640, api, 250);
+      String quiet = stage("a quiet time", 3, db, 100, api, 50);
+      stage("a rush: twice what db can do, and five times the calls for api", 8, db, 640, api, 250);
       PoolStats inTheRush = pool.stats();
-      stage("quiet again", 3, db, 100, api, 50);
+      stage("quiet again", 4, db, 100, api, 50);
+      for (int i = 0; i < BATCH_TASKS; i++) {
+        calls.add(pool.submit("batch", () -> db.call(BATCH_CALL_TIMES)));
+      }
+      String besideBatch =
+          stage(
+              "a batch of "
+                  + BATCH_TASKS
+                  + " calls of 250 ms, whose type names db as its downstream",
+              5,
+              db,
+              100,
+              api,
+              50);
       pool.close().await();
       System.out.println("\nIn the rush, the pool concluded:");
-      TYPES.forEach(type -> System.out.println("  " + typeOf(inTheRush, type).conclusion()));
+      TYPES.forEach(type -> System.out.println("  " + conclusion(inTheRush, type)));
+      System.out.println(
+          "Requests to db took " + quiet + " alone, and " + besideBatch + " beside the batch.");
       long succeeded = calls.stream().filter(Future::succeeded).count();
       long shed = calls.stream().filter(call -> call.cause() instanceof PoolException).count();
       System.out.printf(
@@ -63,20 +87,46 @@ final class DemoCommand implements Callable<Integer> {
     }
   }
 
-  private void stage(
+  private static String conclusion(PoolStats stats, String name) {
+    PoolStats.Downstream shared = stats.downstreams().get(name);
+    return shared != null ? shared.conclusion() : typeOf(stats, name).conclusion();
+  }
+
+  /** Returns how long the requests to db took. */
+  private String stage(
       String title, int seconds, SlowServer db, int dbRate, SlowServer api, int apiRate) {
     System.out.println("\n> " + title);
+    requestMs.clear();
     for (int i = 0; i < seconds; i++) {
       PoolStats before = pool.stats();
       Future.all(sendForASecond("db", db, dbRate), sendForASecond("api", api, apiRate)).await();
       PoolStats after = pool.stats();
       System.out.printf(
           Locale.ROOT,
-          "%2d s  %s  |  %s%n",
+          "%2d s  %s  |  %s%s%n",
           ++second,
           describe("db", before, after),
-          describe("api", before, after));
+          describe("api", before, after),
+          typeOf(after, "batch").active() == 0
+              ? ""
+              : "  |  batch holds " + typeOf(after, "batch").active());
     }
+    List<Double> sorted = requestMs.stream().sorted().toList();
+    return sorted.isEmpty()
+        ? "too long"
+        : String.format(
+            Locale.ROOT,
+            "%.0f ms (p99 %.0f)",
+            sorted.get(sorted.size() / 2),
+            sorted.get(sorted.size() * 99 / 100));
+  }
+
+  private Future<String> send(String type, SlowServer server) {
+    long sentAt = System.nanoTime();
+    Future<String> call = pool.submit(type, () -> server.call(1), withinASecond);
+    return type.equals("db")
+        ? call.onSuccess(answer -> requestMs.add((System.nanoTime() - sentAt) / 1e6))
+        : call;
   }
 
   private Future<?> sendForASecond(String type, SlowServer server, int rate) {
@@ -86,7 +136,7 @@ final class DemoCommand implements Callable<Integer> {
                 i ->
                     vertx
                         .timer(Math.max(1, 1_000L * i / rate))
-                        .map(due -> calls.add(pool.submit(type, server::call, withinASecond))))
+                        .map(due -> calls.add(send(type, server))))
             .toList());
   }
 

@@ -81,7 +81,8 @@ class CommandsIT {
     assertThat(demo.exit()).as(demo.err()).isZero();
     assertThat(demo.err()).doesNotContain("SLF4J");
     assertThat(demo.out())
-        .contains("####", "Of 12470 calls", "and 0 ended otherwise")
+        .contains(
+            "####", "Of 9040 calls", "batch holds", "beside the batch", "and 0 ended otherwise")
         .containsPattern("db .* shed +[1-9]");
   }
 
