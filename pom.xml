@@ -483,6 +483,18 @@
           <scope>test</scope>
         </dependency>
         <dependency>
+          <groupId>io.agroal</groupId>
+          <artifactId>agroal-pool</artifactId>
+          <version>2.8</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.httpcomponents.client5</groupId>
+          <artifactId>httpclient5</artifactId>
+          <version>5.6.5</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
           <groupId>org.openjdk.jmh</groupId>
           <artifactId>jmh-core</artifactId>
           <version>1.37</version>

@@ -4,12 +4,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tidepool.app.Chaos;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
+import java.util.regex.Pattern;
 
 /**
  * Runs one benchmark or proof: {@code mvn -q -Pbench test-compile exec:exec -Dbench="NAME ..."}.
@@ -22,6 +24,7 @@ public final class Bench {
     switch (args.length == 0 ? "" : args[0]) {
       case "sizing" -> SizingBench.run(rest);
       case "service" -> ServiceBench.run(rest);
+      case "sharing" -> SharingBench.run(rest);
       case "types" -> SizingCost.run();
       case "lock" -> LockTime.run();
       case "chart" -> KneeChart.write(Path.of("docs/moving-knee.svg"));
@@ -48,7 +51,7 @@ public final class Bench {
       case "flood" -> System.out.print(fork(Flood.class, "-Xmx128m"));
       default ->
           throw new IllegalArgumentException(
-              "-Dbench must be one of service, sizing, types, chart, lock, scaling, virtual, speed, blocking, ways, adopt, paired, burst, store, commits, snapshot, search, chaos, soak, flood");
+              "-Dbench must be one of service, sharing, sizing, types, chart, lock, scaling, virtual, speed, blocking, ways, adopt, paired, burst, store, commits, snapshot, search, chaos, soak, flood");
     }
   }
 
@@ -71,6 +74,18 @@ public final class Bench {
       throw new IOException(main.getSimpleName() + " failed: " + output);
     }
     return output;
+  }
+
+  /** The same for a class that prints numbers. */
+  static double[] figures(Class<?> main, String... args) {
+    try {
+      return Pattern.compile(" ")
+          .splitAsStream(fork(main, "-Xmx512m", args).strip())
+          .mapToDouble(Double::parseDouble)
+          .toArray();
+    } catch (IOException failed) {
+      throw new UncheckedIOException(failed);
+    }
   }
 
   static void require(boolean condition, String otherwise) {

@@ -54,6 +54,13 @@ final class BlockingCalls {
             .mapToObj(i -> new TaskOptions().setDeadlineMs(5_000).setKey("key" + i))
             .toList();
     bench.compare("one type", i -> pool.submit("db", CALL, timed));
+    List<TaskOptions> tenants =
+        IntStream.range(0, 100_000)
+            .mapToObj(i -> new TaskOptions().setDeadlineMs(5_000).setTenant("tenant" + i))
+            .toList();
+    int[] sent = {0};
+    bench.compare(
+        "100,000 tenants", i -> pool.submit("db", CALL, tenants.get(sent[0]++ % tenants.size())));
     bench.compare(
         "keys over 500 types",
         i -> pool.submit(types.get(i % types.size()), CALL, keyed.get(i % keyed.size())));

@@ -7,6 +7,7 @@ import dev.tidepool.api.ITask;
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.Retry;
 import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.TypeOptions;
 import io.vertx.core.Vertx;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -24,17 +25,21 @@ final class Bulkheads {
 
   private static final int ATTEMPTS = 5;
 
+  /** How often Tidepool tries a task that throws. The other pools retry only when throttled. */
+  int attempts = ATTEMPTS;
+
   private final String name;
   private final ThreadPoolManager tidepool;
   private final Executor shared;
 
   /**
    * {@code tuned} is a JDK pool for each downstream, and {@code vegas} and {@code gradient2} a
-   * limiter for each. Any other name is one pool for all.
+   * limiter for each. "named" is Tidepool with all types on one downstream. Any other name is one
+   * pool for all.
    */
   Bulkheads(String name) throws Exception {
     this.name = name;
-    boolean isTidepool = name.equals("tidepool");
+    boolean isTidepool = name.matches("tidepool|named");
     tidepool =
         isTidepool ? ThreadPoolManager.deploy(Vertx.vertx(), new PoolOptions()).await() : null;
     shared = isTidepool || name.matches("tuned|vegas|gradient2") ? null : Pools.start(name);
@@ -43,7 +48,10 @@ final class Bulkheads {
   /** Only {@code tuned} is told the best size and queue bound. A deadline of 0 is none. */
   Bulkhead forType(String type, long deadlineMs, int bestSize, int bestQueue) {
     if (tidepool != null) {
-      TaskOptions options = new TaskOptions().setMaxAttempts(ATTEMPTS);
+      if (name.equals("named")) {
+        tidepool.register(type, new TypeOptions().setDownstream("shared"));
+      }
+      TaskOptions options = new TaskOptions().setMaxAttempts(attempts);
       if (deadlineMs > 0) {
         options.setDeadlineMs(deadlineMs);
       }

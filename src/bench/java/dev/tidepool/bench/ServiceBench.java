@@ -2,13 +2,11 @@ package dev.tidepool.bench;
 
 import dev.tidepool.Postgres;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
-import java.util.regex.Pattern;
 
 /** What a service does to its pool, as ratios to bulkheads that were sized by hand. */
 final class ServiceBench {
@@ -86,14 +84,7 @@ final class ServiceBench {
   }
 
   private static double[] trial(String... args) {
-    try {
-      return Pattern.compile(" ")
-          .splitAsStream(Bench.fork(ServiceTrial.class, "-Xmx512m", args).strip())
-          .mapToDouble(Double::parseDouble)
-          .toArray();
-    } catch (IOException failed) {
-      throw new UncheckedIOException(failed);
-    }
+    return Bench.figures(ServiceTrial.class, args);
   }
 
   private static void print(String workload, double[] tuned, Trial trial, String... figures)

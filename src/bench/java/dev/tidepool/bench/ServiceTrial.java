@@ -2,11 +2,8 @@ package dev.tidepool.bench;
 
 import dev.tidepool.api.ITask;
 import dev.tidepool.api.Retry;
-import dev.tidepool.bench.Bulkheads.Bulkhead;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadLocalRandom;
@@ -15,58 +12,6 @@ import java.util.concurrent.TimeUnit;
 /** One workload of {@link ServiceBench} on one pool. Prints its figures. */
 public final class ServiceTrial {
   private static final int UNBOUNDED = Integer.MAX_VALUE;
-
-  /** The calls of one type, and the latencies of those that succeeded. */
-  private record Calls(Bulkhead bulkhead, ITask call, Queue<Double> millis) {
-    Calls(Bulkhead bulkhead, ITask call) {
-      this(bulkhead, call, new ConcurrentLinkedQueue<>());
-    }
-
-    void send(long dueAt, Runnable then) {
-      bulkhead.submit(
-          call,
-          succeeded -> {
-            if (succeeded) {
-              millis.add((System.nanoTime() - dueAt) / 1e6);
-            }
-            then.run();
-          });
-    }
-
-    /** Independent arrivals, timed from when each was due. */
-    Calls flow(double perSecond) {
-      new Thread(
-              () -> {
-                for (long due = System.nanoTime(); ; ) {
-                  due += (long) (ThreadLocalRandom.current().nextExponential() * 1e9 / perSecond);
-                  Bench.block((due - System.nanoTime()) / 1e6);
-                  send(due, () -> {});
-                }
-              })
-          .start();
-      return this;
-    }
-
-    /** Each sends its next call when it has the outcome of its last. */
-    Calls callers(int callers) {
-      for (int i = 0; i < callers; i++) {
-        send(System.nanoTime(), () -> callers(1));
-      }
-      return this;
-    }
-
-    double mean() {
-      return millis.stream().mapToDouble(each -> each).average().orElse(Double.NaN);
-    }
-
-    double p99() {
-      return millis.stream()
-          .sorted()
-          .skip(millis.size() * 99L / 100)
-          .findFirst()
-          .orElse(Double.NaN);
-    }
-  }
 
   private ServiceTrial() {}
 
@@ -78,7 +23,8 @@ public final class ServiceTrial {
         Calls api = new Calls(pools.forType("api", 1_500, 200, UNBOUNDED), mixed(0.3, 2, 150));
         api.flow(100);
         Bench.block(3_000);
-        System.out.println(perSecond(0, 7, api.flow(1_400)) + " " + api.mean() + " " + api.p99());
+        System.out.println(
+            Calls.perSecond(0, 7, api.flow(1_400)) + " " + api.mean() + " " + api.p99());
       }
       case "mixed" -> {
         Semaphore connections = new Semaphore(12, true);
@@ -90,11 +36,11 @@ public final class ServiceTrial {
               connections.release();
             };
         Calls db = new Calls(pools.forType("db", 2_000, 16, UNBOUNDED), pooled);
-        System.out.println(perSecond(3, 12, db.flow(650)));
+        System.out.println(Calls.perSecond(3, 12, db.flow(650)));
       }
       case "overload" -> {
         Calls db = new Calls(pools.forType("db", 400, 12, 80), new Downstream(25, 0.3, 12)::call);
-        System.out.println(perSecond(3, 7, db.flow(1_000)));
+        System.out.println(Calls.perSecond(3, 7, db.flow(1_000)));
       }
       case "two" -> {
         Calls db =
@@ -102,7 +48,7 @@ public final class ServiceTrial {
         Calls api =
             new Calls(
                 pools.forType("api", 0, 96, UNBOUNDED), new Downstream(150, 0.3, UNBOUNDED)::call);
-        System.out.println(perSecond(3, 7, db.callers(500), api.flow(250)) + " " + api.p99());
+        System.out.println(Calls.perSecond(3, 7, db.callers(500), api.flow(250)) + " " + api.p99());
       }
       case "quota" -> {
         Calls api =
@@ -112,30 +58,20 @@ public final class ServiceTrial {
         for (int i = 0; i < 3_000; i++) {
           api.send(System.nanoTime(), () -> {});
         }
-        System.out.println(perSecond(0, 10, api));
+        System.out.println(Calls.perSecond(0, 10, api));
       }
       case "pgbench" -> {
         Calls db = new Calls(pools.forType("db", 0, 0, 0), PostgresCalls.pgbench(args[2]));
-        System.out.println(perSecond(8, 8, db.callers(300)));
+        System.out.println(Calls.perSecond(8, 8, db.callers(300)));
       }
       default -> {
         Calls db = new Calls(pools.forType("db", 0, 0, 0), PostgresCalls.hotRow(args[2]));
         Bench.block((double) (Long.parseLong(args[3]) - System.currentTimeMillis()));
         // Several JVMs take this long to compile their code on few cores.
-        System.out.println(perSecond(20, 7, db.callers(300)));
+        System.out.println(Calls.perSecond(20, 7, db.callers(300)));
       }
     }
     Runtime.getRuntime().halt(0);
-  }
-
-  /** Of the first; the others' latencies cover the same time. */
-  private static double perSecond(int warmSeconds, int seconds, Calls... all) {
-    Bench.block(warmSeconds * 1e3);
-    for (Calls calls : all) {
-      calls.millis.clear();
-    }
-    Bench.block(seconds * 1e3);
-    return (double) all[0].millis.size() / seconds;
   }
 
   /** Calls of two lengths, to a downstream that takes any number of them. */
