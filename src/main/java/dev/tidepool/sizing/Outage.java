@@ -17,6 +17,9 @@ public final class Outage {
   /** A wait is this part of the outage so far, so recovery is late by at most that part. */
   private static final int PARTS = 4;
 
+  /** After so many of its longest waits a task is retried as usual, or it might never end. */
+  private static final int MOST_WAITS = 60;
+
   /** An outage that no call has confirmed for so long after its last wait is forgotten. */
   private static final long MEMORY = 10_000_000_000L;
 
@@ -64,7 +67,7 @@ public final class Outage {
    * @param jitter from 0 to 1, which spreads the retries so that some are always due for a test
    */
   public long postponement(long now, long longest, double jitter) {
-    if (!lasts(now)) {
+    if (!lasts(now) || (now - beganAt) / MOST_WAITS > longest) {
       return 0;
     }
     long wait = Math.min(longest, Math.max(SHORTEST_WAIT, (now - beganAt) / PARTS));

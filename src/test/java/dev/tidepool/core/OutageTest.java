@@ -61,6 +61,17 @@ class OutageTest {
   }
 
   @Test
+  void aDownstreamThatIsGoneForGoodEndsItsTasks() {
+    TaskOptions options = new TaskOptions().setMaxAttempts(3).setMaxBackoffMs(1_000);
+    List<Task> tasks = pool.submitMany(1_000, options, null);
+    run(55_000, task -> refused);
+    assertThat(count(tasks, refused)).isLessThan(150);
+
+    run(10_000, task -> refused);
+    assertThat(count(tasks, refused)).isEqualTo(1_000);
+  }
+
+  @Test
   void theOddSuccessDoesNotEndIt() {
     Random random = new Random(1);
     List<Task> tasks = pool.submitMany(1_000, THREE_ATTEMPTS, null);
