@@ -71,9 +71,11 @@ final class Lanes {
 
   void configure(Lane lane, TypeOptions options) {
     lane.configure(options);
-    Downstream home = named(Objects.requireNonNullElse(options.getDownstream(), lane.type));
-    if (home != lane.home) {
+    String name = Objects.requireNonNullElse(options.getDownstream(), lane.type);
+    if (!name.equals(lane.home.name)) {
+      // This comes first, since it may end a found downstream of that name.
       scheduler.lines.forget(lane);
+      Downstream home = named(name);
       lane.home.namedBy -= lane.home.name.equals(lane.type) ? 0 : 1;
       home.namedBy += home.name.equals(lane.type) ? 0 : 1;
       move(lane, home, home);
