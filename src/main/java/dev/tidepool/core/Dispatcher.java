@@ -86,7 +86,7 @@ final class Dispatcher {
   void refresh(Lane lane, long now) {
     refreshAlone(lane, now);
     if (lane.isAway()) {
-      refresh(lane.downstream, now);
+      refreshWithAway(lane.downstream, now);
     }
     refreshWithAway(lane.home, now);
   }
@@ -205,6 +205,7 @@ final class Dispatcher {
     lane.started(turn, now);
     lane.downstream.started(turn, now);
     lane.downstream.startsSinceFinish++;
+    lane.downstream.stalled = lane.downstream.stalled == lane ? null : lane.downstream.stalled;
     Feedback.started(lane, lane.lengthOf(tenant), worker, now);
     refresh(lane, now);
   }
@@ -232,6 +233,7 @@ final class Dispatcher {
     from.ready -= lane.ready;
     from.wanted -= lane.countedWanted;
     from.parents = 0;
+    from.stalled = null;
     lane.home.away.remove(lane);
     refresh(from, now);
 

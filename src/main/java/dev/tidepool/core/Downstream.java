@@ -45,6 +45,12 @@ final class Downstream extends Claimant {
   /** Its tasks that waited for tasks of this pool at the last look. */
   int parents;
 
+  /**
+   * A type that may start one job beyond its share. All of its tasks are parked and none finishes,
+   * so they may be waiting for one that is still queued.
+   */
+  @Nullable Lane stalled;
+
   /** How many of its tasks computed at the last look, and at the one before too. */
   int computing;
 
@@ -113,7 +119,8 @@ final class Downstream extends Claimant {
   void update(long now) {
     // Among other types' finishing tasks, the limiter would not see that these have stalled.
     int idle = lanes.members.size() > 1 ? parents : 0;
-    int most = away.isEmpty() ? Shares.ANY : active + limiter.roomToPass();
+    int allowed = active + limiter.roomToPass();
+    int most = away.isEmpty() && idle == 0 ? Shares.ANY : allowed;
     int limit = Math.min(most, limiter.limit() + idle);
     lanes.places = Math.min(limiter.ceiling(), announced.limit());
     lanes.setRoom(limit, Math.min(most, limiter.ceiling() + idle), active);
@@ -123,6 +130,10 @@ final class Downstream extends Claimant {
             && lanes.holdGreedyTo(ramp.places() - active);
     runnable = ready == 0 ? 0 : Math.min(lanes.runnable(), starts(now));
     next = runnable == 0 ? null : lanes.next();
+    if (stalled != null && runnable == 0 && active < allowed && starts(now) > 0) {
+      next = stalled.next;
+      runnable = next == null ? 0 : 1;
+    }
   }
 
   @Override

@@ -29,6 +29,9 @@ import org.jspecify.annotations.Nullable;
  * and reports changed limits, stuck tasks and starvation.
  */
 final class Monitor {
+  /** A stalled type gets one more place this long after its last start. */
+  private static final long STALL_PATIENCE = 1_000_000_000;
+
   /** The longest time between two looks at the running tasks. */
   static final long PERIOD = MILLISECONDS.toNanos(250);
 
@@ -182,6 +185,7 @@ final class Monitor {
     long[] computingSince =
         own.stream().filter(Worker::isComputing).mapToLong(worker -> worker.since).toArray();
     downstream.parents = count(own, Worker::seemsToWaitForChild);
+    downstream.stalled = downstream.lanes.members.size() > 1 ? stalledLane(use, now) : null;
     dispatcher.shares.open(now);
     // A higher limit would mostly go to the longest queue, so only that one can make it urgent.
     Lane longest = Collections.max(use.lanes, Comparator.comparingInt(lane -> lane.ready));
@@ -210,6 +214,21 @@ final class Monitor {
         processors,
         turnLengths,
         dispatcher.shares.members.size());
+  }
+
+  /** Among other types' finishing tasks, the limiter would not see that one type has stalled. */
+  private static @Nullable Lane stalledLane(Use use, long now) {
+    for (Lane lane : use.lanes) {
+      if (lane.runnable > 0
+          && lane.isStalled(now)
+          && now - lane.turn >= STALL_PATIENCE
+          && use.workers.stream()
+              .filter(worker -> worker.lane() == lane)
+              .allMatch(worker -> worker.activity == Worker.Activity.PARKED)) {
+        return lane;
+      }
+    }
+    return null;
   }
 
   private static int longestLine(List<Worker> own) {

@@ -65,6 +65,45 @@ class DownstreamTest {
         .startsWith("live shares db with batch and capped, by name; db has");
   }
 
+  /** Requests keep finishing for so long, while every running task of the batch is parked. */
+  private void parkBatch(long ms, Task awaited) {
+    for (long end = pool.nowMs + ms; pool.nowMs < end; ) {
+      Task request = pool.submit(NONE, live);
+      pool.nowMs += 10;
+      while (pool.scheduler.nanosUntilTick() <= 0) {
+        pool.scheduler.tick(
+            () ->
+                pool.threads.forEach(
+                    worker -> {
+                      boolean isBatch = worker.job != null && worker.lane() == batch;
+                      worker.child = isBatch ? awaited : null;
+                      worker.setActivity(
+                          isBatch ? Worker.Activity.PARKED : Worker.Activity.BLOCKED, 0);
+                    }));
+        pool.settle();
+      }
+      if (request.isRunning()) {
+        pool.succeed(request);
+      }
+    }
+  }
+
+  @Test
+  void aTypeWhoseTasksWaitForAQueuedOneGetsPlacesWhileAnotherKeepsFinishing() {
+    serveRequests(100);
+    List<Task> tasks = pool.submitMany(30, NONE, batch);
+    parkBatch(40_000, null);
+    assertThat(tasks).allMatch(Task::isRunning);
+  }
+
+  @Test
+  void tasksThatWaitForOthersDoNotPassAnOperatorsLimit() {
+    order("db", Overrides.Action.LIMIT, null, 4);
+    List<Task> tasks = pool.submitMany(30, NONE, batch);
+    parkBatch(10_000, tasks.get(29));
+    assertThat(db().active()).isEqualTo(4);
+  }
+
   @Test
   void aTypeThatNamesNoneIsTheDownstreamOfItsOwnName() {
     pool.addLane("db", new TypeOptions());
