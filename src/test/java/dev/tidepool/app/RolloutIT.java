@@ -34,7 +34,7 @@ import org.junit.jupiter.api.io.TempDir;
 @Tag("proof")
 @Timeout(300)
 class RolloutIT {
-  private static final String RELEASED = "f52ea0e";
+  private static final String RELEASED = "6823751";
   private static String releasedJar;
 
   @TempDir Path folder;
