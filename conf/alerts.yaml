@@ -27,6 +27,11 @@ groups:
         for: 10m
         annotations:
           summary: 'Over a tenth of the {{ $labels.type }} tasks in {{ $labels.pool }} fail'
+      - alert: TidepoolOutage
+        expr: max by (pool, type) (tidepool_type_outage) == 1
+        for: 2m
+        annotations:
+          summary: 'Nearly every {{ $labels.type }} call in {{ $labels.pool }} fails, so retries are put off'
       - alert: TidepoolSourceFails
         expr: rate(tidepool_loads_total{outcome="failed"}[5m]) > 0
         for: 10m

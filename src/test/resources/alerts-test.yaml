@@ -87,3 +87,15 @@ tests:
         exp_alerts:
           - exp_labels: { pool: mail }
             exp_annotations: { summary: 'Dead tasks of mail are nearing deadRetentionMs; the log says when they go' }
+  - interval: 1m
+    input_series:
+      - { series: 'tidepool_type_outage{pool="mail",type="send",instance="a"}', values: '0 1x4 0x5' }
+      - { series: 'tidepool_type_outage{pool="mail",type="send",instance="b"}', values: '0 1x4 0x5' }
+    alert_rule_test:
+      - { alertname: TidepoolOutage, eval_time: 2m }
+      - alertname: TidepoolOutage
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: { pool: mail, type: send }
+            exp_annotations: { summary: 'Nearly every send call in mail fails, so retries are put off' }
+      - { alertname: TidepoolOutage, eval_time: 8m }
