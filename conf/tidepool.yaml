@@ -25,7 +25,7 @@ pools:
   - name: pool              # the prefix of bus addresses and thread names
     minWorkers: 1           # workers that stay when idle, and the lowest a limit goes; may be 0
     maxWorkers: 256         # the most workers there ever are
-    sizing: adaptive        # adaptive learns a limit for each type; demand grows whenever tasks wait; observe also measures
+    sizing: adaptive        # adaptive learns a limit for each downstream; demand grows whenever tasks wait; observe also measures
     idleTimeoutMs: 10000    # a worker asleep this long retires
     queueCapacity: 10000    # tasks that may wait; the next one is refused
     # queueBytes: 100000000 # the same for their payloads; an eighth of the heap by default
