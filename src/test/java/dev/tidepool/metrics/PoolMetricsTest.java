@@ -56,11 +56,15 @@ class PoolMetricsTest extends PoolFixture {
     PoolMetrics.bind(pool, registry);
   }
 
-  @Test
-  void aSharedDownstreamShowsItsTypesAndItsLimitButNoTenant() {
+  private void useSharedDownstream() {
     pool.register("report", new TypeOptions().setDownstream("db"));
     pool.submit("report", () -> 1, new TaskOptions().setTenant("some-tenant")).await();
     awaitStats(stats -> stats.getJsonObject("downstreams").containsKey("db"));
+  }
+
+  @Test
+  void aSharedDownstreamShowsItsTypesAndItsLimitButNoTenant() {
+    useSharedDownstream();
     assertThat(registry.scrape())
         .contains(
             "tidepool_downstream_limit{downstream=\"db\",pool=\"pool\"} 2",
@@ -155,6 +159,7 @@ class PoolMetricsTest extends PoolFixture {
   @ParameterizedTest
   @ValueSource(strings = {"conf/alerts.yaml", "conf/grafana-dashboard.json", "docs/metrics.md"})
   void everyMetricThatIsNamedExists(Path file) throws IOException {
+    useSharedDownstream();
     String scrape = registry.scrape();
     assertThat(
             Pattern.compile("tidepool_\\w+")
