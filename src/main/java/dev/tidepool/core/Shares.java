@@ -1,6 +1,7 @@
 package dev.tidepool.core;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
@@ -207,10 +208,10 @@ class Shares<T extends Claimant> {
    * for them.
    */
   final void setRoom(int limit, int ceiling, int held) {
-
     if (sole != null) {
       free = limit - held;
-      room[Standing.TRUSTED.ordinal()] = Math.max(0, free);
+      // For every standing, since one that is not yet a member may ask.
+      Arrays.fill(room, Math.max(0, free));
       return;
     }
     int reserve = reserve();
