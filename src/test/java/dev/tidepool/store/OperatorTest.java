@@ -181,7 +181,8 @@ class OperatorTest {
                   && task.waiting().text().contains("turn: one "));
       assertThat(waits("later", Cause.DELAY).dueAt()).isAfter(Instant.now().plusSeconds(3_000));
       assertThat(waits("again", Cause.BACKOFF).dueAt()).isAfter(Instant.now().plusSeconds(1_000));
-      assertThat(find("again", task -> true).error()).contains("IOException");
+      // An error is described outside the pool's lock, and so just after the backoff shows.
+      assertThat(find("again", task -> task.error() != null).error()).contains("IOException");
       assertThat(waits("paused", Cause.PAUSED).text()).isEqualTo("its type is paused");
 
       assertThat(tasks.apply(TaskAction.RUN_NOW, "holder").await()).isFalse();
