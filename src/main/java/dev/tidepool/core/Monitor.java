@@ -190,16 +190,12 @@ final class Monitor {
     // A higher limit would mostly go to the longest queue, so only that one can make it urgent.
     Lane longest = Collections.max(use.lanes, Comparator.comparingInt(lane -> lane.ready));
     boolean isUrgent = longest.ready > 0 && Deadlines.isUrgent(longest.tenants.oldest(), now);
-    boolean isHeldBack = false;
-    for (Lane lane : use.lanes) {
-      if (lane.ready > 0) {
-
-        isHeldBack |=
-            !lane.paused
-                && (dispatcher.shares.roomFor(downstream) == 0
-                    || downstream.lanes.keepsRoomFrom(lane));
-      }
-    }
+    boolean lacksWorkers = dispatcher.shares.roomFor(downstream) == 0;
+    boolean isHeldBack =
+        !workers.paused
+            && use.lanes.stream()
+                .filter(lane -> lane.ready > 0 && !lane.paused)
+                .anyMatch(lane -> lacksWorkers || downstream.lanes.keepsRoomFrom(lane));
     return new Observation(
         now,
         wallClock,
@@ -210,7 +206,7 @@ final class Monitor {
         downstream.parents,
         workers.paused ? 0 : downstream.wanted(),
         isUrgent,
-        isHeldBack && !workers.paused,
+        isHeldBack,
         processors,
         turnLengths,
         dispatcher.shares.members.size());
