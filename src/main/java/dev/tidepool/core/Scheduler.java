@@ -19,7 +19,6 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.DoubleSupplier;
 import java.util.function.LongSupplier;
 import java.util.function.Predicate;
@@ -66,7 +65,7 @@ public final class Scheduler {
   /** The time of the present step. */
   long now;
 
-  private final ReentrantLock lock = new ReentrantLock();
+  private final StepLock lock;
   private final Machine machine;
   private final Host host;
   private final Effects effects;
@@ -88,6 +87,7 @@ public final class Scheduler {
     this.node = node;
     this.machine = machine;
     this.host = host;
+    lock = new StepLock(machine.cores);
     LongSupplier steady = machine.steadyNanos;
     long origin = steady.getAsLong();
     clock = () -> steady.getAsLong() - origin;
