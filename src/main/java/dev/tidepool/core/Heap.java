@@ -66,6 +66,12 @@ final class Heap<T extends Heap.Node> {
     }
   }
 
+  /** Gives back the memory that many nodes took. */
+  void trim() {
+    nodes = Arrays.copyOf(nodes, Math.max(4, size));
+    keys = Arrays.copyOf(keys, 2 * nodes.length);
+  }
+
   private boolean contains(Node node) {
     return node.heapIndex < size && nodes[node.heapIndex] == node;
   }

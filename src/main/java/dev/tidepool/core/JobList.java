@@ -4,7 +4,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A first-in first-out list linked through the jobs themselves, so any can leave in one step. */
-final class JobList {
+final class JobList extends Heap.Node {
   private @Nullable Job first;
   private @Nullable Job last;
   private int size;

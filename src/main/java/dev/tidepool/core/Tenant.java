@@ -29,7 +29,7 @@ final class Tenant extends Claimant {
   @Nullable CallLength length;
 
   /** The ready jobs of priority 0. Most have it, so they are spared the lookup in a map. */
-  final JobList ordinary = new JobList();
+  private final JobList ordinary = new JobList();
 
   private @Nullable TreeMap<Integer, JobList> ranked;
 
@@ -42,20 +42,23 @@ final class Tenant extends Claimant {
     length = null;
   }
 
-  void add(Job job) {
+  /** Returns the list that the job has joined: its ready jobs of the same priority. */
+  JobList add(Job job) {
     int rank = job.spec.priority();
-    if (rank == 0) {
-      ordinary.add(job);
-    } else {
+    JobList peers = ordinary;
+    if (rank != 0) {
       ranked = ranked == null ? new TreeMap<>() : ranked;
-      ranked.computeIfAbsent(rank, unused -> new JobList()).add(job);
+      peers = ranked.computeIfAbsent(rank, unused -> new JobList());
     }
+    peers.add(job);
     emptyAt = ready == 0 ? job.readyAt : emptyAt;
     runnable = ++ready;
     next = next == null || rank > next.spec.priority() ? job : next;
+    return peers;
   }
 
-  void remove(Job job) {
+  /** Returns the list that the job has left. */
+  JobList remove(Job job) {
     int rank = job.spec.priority();
     JobList peers = rank == 0 ? ordinary : requireNonNull(requireNonNull(ranked).get(rank));
     peers.remove(job);
@@ -68,6 +71,7 @@ final class Tenant extends Claimant {
         ranked == null || (ordinary.size() > 0 && ranked.lastKey() < 0)
             ? ordinary.first()
             : ranked.lastEntry().getValue().first();
+    return peers;
   }
 
   /** How many of its ready jobs would start before a new one of this priority, roughly. */

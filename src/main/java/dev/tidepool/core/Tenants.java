@@ -8,10 +8,8 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** One type's jobs by tenant, and the tenants' shares of that type's places. */
@@ -31,8 +29,8 @@ final class Tenants extends Shares<Tenant> {
 
   private Map<String, Tenant> byName = new HashMap<>();
 
-  /** The ready jobs that have a tenant or a priority, oldest first. */
-  private Set<Job> othersByAge = new LinkedHashSet<>();
+  /** The lists of ready jobs, one for each tenant and priority, by the age of their first. */
+  private final Heap<JobList> byAge = new Heap<>();
 
   /** Whether a named tenant has had a job since the last stats interval ended. */
   private boolean wereUsed;
@@ -90,43 +88,45 @@ final class Tenants extends Shares<Tenant> {
 
   void addReady(Job job, long now) {
     Tenant tenant = of(job);
-    if (tenant != nameless || job.spec.priority() != 0) {
-      othersByAge.add(job);
+    JobList peers = tenant.add(job);
+    if (peers.size() == 1) {
+      byAge.set(peers, job.readyAt, 0);
     }
-    tenant.add(job);
     arrived(tenant, job.spec.priority(), now);
     update(tenant);
   }
 
   void removeReady(Job job) {
     Tenant tenant = of(job);
-    if (tenant != nameless || job.spec.priority() != 0) {
-      othersByAge.remove(job);
+    JobList peers = tenant.remove(job);
+    Job first = peers.first();
+    if (first == null) {
+      byAge.remove(peers);
+    } else {
+      byAge.set(peers, first.readyAt, 0);
     }
-    tenant.remove(job);
     update(tenant);
   }
 
   /** The job that has been ready for longest. There must be a ready job. */
   Job oldest() {
-    Job first = nameless.ordinary.first();
-    if (othersByAge.isEmpty()) {
-      return requireNonNull(first);
-    }
-    Job other = othersByAge.iterator().next();
-    return first != null && first.readyAt <= other.readyAt ? first : other;
+    return requireNonNull(byAge.get(0).first());
   }
 
+  /** Oldest first. */
   void copyReadyTo(List<Job> jobs) {
-    nameless.ordinary.copyTo(jobs);
-    jobs.addAll(othersByAge);
+    int from = jobs.size();
+    for (int i = 0; i < byAge.size(); i++) {
+      byAge.get(i).copyTo(jobs);
+    }
+    jobs.subList(from, jobs.size()).sort(Comparator.comparingLong(job -> job.readyAt));
   }
 
   /** Gives back the memory of tables that a crowd of tenants has made large. */
   void endInterval() {
     if (wereUsed && byName.isEmpty()) {
       byName = new HashMap<>();
-      othersByAge = new LinkedHashSet<>(othersByAge);
+      byAge.trim();
       spare.clear();
       trim();
       wereUsed = false;
