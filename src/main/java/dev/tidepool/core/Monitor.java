@@ -35,7 +35,9 @@ final class Monitor {
   /** The longest time between two looks at the running tasks. */
   static final long PERIOD = MILLISECONDS.toNanos(250);
 
-  /** The same while it is open whether types that stand in one line should share it. */
+  private static final long SHORTEST_PERIOD = MILLISECONDS.toNanos(1);
+
+  /** The longest while it is open whether types that stand in one line should share it. */
   private static final long PERIOD_AT_A_LINE = MILLISECONDS.toNanos(20);
 
   /** How long a body may take to return after its interrupt before it is stuck. */
@@ -98,7 +100,7 @@ final class Monitor {
 
   long nextLookAt() {
     return Math.min(
-        lookedAtAllAt + PERIOD, Math.max(lookedAt + WakeThrottle.RECHECK, dispatcher.nextLookAt));
+        lookedAtAllAt + PERIOD, Math.max(lookedAt + SHORTEST_PERIOD, dispatcher.nextLookAt));
   }
 
   void started(long now) {

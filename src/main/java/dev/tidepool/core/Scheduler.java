@@ -192,12 +192,12 @@ public final class Scheduler {
         return;
       }
       Job job = workers.mayStartJob() ? pick() : null;
-      if (job == null) {
+      if (effects.mayBlock() || (leaving && job != null)) {
+        // Neither a job nor a call to wake up may wait behind a user's callback.
+        workers.release(worker, now);
+      } else if (job == null) {
         workers.sleep(worker, now);
         worker.dismissed = true;
-      } else if (leaving || effects.mayBlock()) {
-        // A job's clock starts when it is assigned, so it must not wait behind a user's callback.
-        workers.release(worker, now);
       } else {
         start(worker, job);
       }
@@ -222,10 +222,7 @@ public final class Scheduler {
     worker.failure = null;
     worker.finished = job;
     worker.ran = now - worker.since;
-    if (worker.sampled >= 0) {
-      workers.throttle.sample(worker.sampled);
-      worker.sampled = -1;
-    }
+
     monitor.finished(worker, now);
     workers.release(worker, now);
     jobs.finish(job, worker, result, failure, now);
@@ -436,10 +433,9 @@ public final class Scheduler {
           nextTickAt = Heap.NEVER;
           jobs.fireTimers(now);
           workers.tick(now);
-          List<Worker> busy = workers.busyWorkers();
-          workers.throttle.tick(busy, now);
+
           if (looks) {
-            monitor.look(busy, began, wallClock, now);
+            monitor.look(workers.busyWorkers(), began, wallClock, now);
           }
           workers.retire(workers.min(), now - idleTimeout, "idle for idleTimeoutMs");
           jobs.index.forgetExpired(now);
@@ -544,7 +540,7 @@ public final class Scheduler {
 
   private void askForTick(int runnable) {
     long period = runnable > 0 ? Math.min(idleTimeout, WorkerSet.PATIENCE) : idleTimeout;
-    long due = tickedAt + (workers.throttle.isHoldingBack() ? WakeThrottle.RECHECK : period);
+    long due = tickedAt + period;
     due = Math.min(due, Math.min(jobs.timers.firstKey(), dispatcher.nextOpeningAt()));
     due = Math.min(due, Math.min(monitor.nextLookAt(), shutdown.nextTickAt(tickedAt)));
     if (due < nextTickAt && !shutdown.hasEnded()) {

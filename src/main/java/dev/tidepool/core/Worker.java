@@ -1,6 +1,7 @@
 package dev.tidepool.core;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.tidepool.api.RunningTask;
@@ -36,7 +37,7 @@ public abstract class Worker implements Supplier<@Nullable Job> {
     BLOCKED
   }
 
-  private static final int SAMPLE_EVERY = 16;
+  private static final long AFTER_AN_ERROR = MILLISECONDS.toNanos(1);
 
   final Runnable wake = this::wake;
 
@@ -79,13 +80,9 @@ public abstract class Worker implements Supplier<@Nullable Job> {
   /** The job whose outcome this worker may still be telling. */
   @Nullable Job finished;
 
-  /** The run time of the last body if it was timed, else -1. */
-  long sampled = -1;
-
   /** Whether its last step ended its turn. */
   boolean dismissed;
 
-  private int bodies;
   private @Nullable Scheduler scheduler;
 
   /**
@@ -136,24 +133,24 @@ public abstract class Worker implements Supplier<@Nullable Job> {
       } catch (Throwable error) {
         // Most likely the heap is full. The step is tried again, or its job would never end.
         Guard.log(error);
-        LockSupport.parkNanos(WakeThrottle.RECHECK);
+        LockSupport.parkNanos(AFTER_AN_ERROR);
       }
       finished = null;
       if (due != null) {
-        attempt(due, scheduler);
+        attempt(due);
       } else if (job == null && (dismissed || leaving)) {
         return !dismissed;
       }
     }
   }
 
-  private void attempt(Job next, Scheduler scheduler) {
+  private void attempt(Job next) {
     due = null;
     Thread.interrupted();
     inBody = next;
     try {
       // An abort that came since the step found no body to interrupt.
-      result = next.aborted ? null : runSampled(next, scheduler);
+      result = next.aborted ? null : run(next);
     } catch (Throwable thrown) {
       failure = thrown;
     }
@@ -165,22 +162,6 @@ public abstract class Worker implements Supplier<@Nullable Job> {
       }
     }
     Thread.interrupted();
-  }
-
-  /**
-   * The scheduler's own times include waiting for its lock, which {@link WakeThrottle} must not
-   * take for work.
-   */
-  private @Nullable Object runSampled(Job next, Scheduler scheduler) throws Throwable {
-    if (bodies++ % SAMPLE_EVERY != 0) {
-      return run(next);
-    }
-    long start = scheduler.clock.getAsLong();
-    try {
-      return run(next);
-    } finally {
-      sampled = scheduler.clock.getAsLong() - start;
-    }
   }
 
   /** Notes the job as a child of the body that this thread is in, if that is of the same pool. */

@@ -19,21 +19,21 @@ import java.util.stream.Stream;
  * The workers' states, and the one place that decides between waking a worker and starting one.
  *
  * <pre>
- * requested ─► starting ─► ASLEEP ─► COMING ◄─► BUSY ─► ASLEEP ─► RETIRING ─► ended
- *                                      ▲ ▼
- *                                      AWAY
+ * requested ─► starting ─► ASLEEP ─► COMING ─► BUSY ◄─► AWAY ─► ASLEEP ─► RETIRING ─► ended
  * </pre>
  *
- * A COMING worker was woken, or is running callbacks between two jobs, and is counted on to take a
- * job next. One that takes long over that is AWAY, and another is called in its place. A worker
- * counts toward the maximum from its request until its thread has ended.
+ * A COMING worker was woken, and is counted on to take a job. An AWAY one is between two jobs. It
+ * may be in a user's callback for any length of time, so nobody counts on it. A worker counts
+ * toward the maximum from its request until its thread has ended.
+ *
+ * <p>Only a few workers are woken at once, and each that takes a job wakes the next. So tasks that
+ * block get all their workers in turn, while quick ones are gone before many have woken.
  */
 @SuppressWarnings("EnumOrdinal") // No ordinal leaves this class.
 final class WorkerSet {
-  /** How long a worker may be COMING before it counts as AWAY. */
+  /** A worker that has been COMING for this long may have missed its call, and counts as AWAY. */
   static final long PATIENCE = MILLISECONDS.toNanos(20);
 
-  final WakeThrottle throttle;
   boolean paused;
 
   private final Host host;
@@ -44,6 +44,8 @@ final class WorkerSet {
    * called off if the queue emptied.
    */
   private final int mostStarting;
+
+  private final int mostComing;
 
   /** Every worker that is not retiring. */
   private final Set<Worker> alive = new LinkedHashSet<>();
@@ -64,7 +66,7 @@ final class WorkerSet {
     this.host = host;
     this.effects = effects;
     mostStarting = 2 * cores;
-    throttle = new WakeThrottle(cores);
+    mostComing = Math.max(2, cores / 2);
   }
 
   int min() {
@@ -120,7 +122,7 @@ final class WorkerSet {
 
   /** Whether a worker that asks for a job should get one. */
   boolean mayStartJob() {
-    return !paused && busy() < throttle.mostAwake() && alive.size() <= max;
+    return !paused && alive.size() <= max;
   }
 
   Collection<Worker> all() {
@@ -137,12 +139,14 @@ final class WorkerSet {
 
   /** Sees that workers are on their way to this many jobs, and that {@code least} exist. */
   void summon(int jobs, int least, long now) {
-    int wanted = throttle.toWake(Math.min(jobs, free(now)), busy());
-    while (count(Worker.State.COMING) < wanted && !sleepers.isEmpty()) {
+    int wanted = Math.min(jobs, free(now));
+    while (count(Worker.State.COMING) < Math.min(wanted, mostComing) && !sleepers.isEmpty()) {
       effects.call(sleepers.element().wake);
       move(sleepers.pop(), Worker.State.COMING, now);
     }
-    int lacking = Math.max(wanted - count(Worker.State.COMING), least - alive.size()) - starting;
+    int lacking =
+        Math.max(wanted - count(Worker.State.COMING) - sleepers.size(), least - alive.size())
+            - starting;
     requested = now < noStartsBefore ? 0 : Math.max(0, Math.min(lacking, max - threads()));
     if (requested > 0 && starting == 0 && !hostAsked) {
       effects.call(host::startWorkers);
@@ -191,9 +195,9 @@ final class WorkerSet {
     worker.job = job;
   }
 
-  /** Takes the worker's job, if it has one, and counts on it for the next. */
+  /** Takes the worker's job, if it has one. It will ask for the next by itself. */
   void release(Worker worker, long now) {
-    move(worker, Worker.State.COMING, now);
+    move(worker, Worker.State.AWAY, now);
     worker.job = null;
   }
 
@@ -203,7 +207,7 @@ final class WorkerSet {
     retireOverMax();
   }
 
-  /** Also makes up for calls to workers and to the host that an Error may have swallowed. */
+  /** Makes up for calls to workers and to the host that an Error may have swallowed. */
   void tick(long now) {
     hostAsked = false;
     if (count(Worker.State.COMING) + count(Worker.State.AWAY) == 0) {

@@ -34,7 +34,7 @@ public final class Loaders {
           new PoolException(PoolException.Reason.CLOSED, "the pool is closed"));
     }
     LoaderVerticle<T> loader = new LoaderVerticle<>(pool, source, specs);
-    loader.launch(true, loader::requestTurn);
+    loader.launch(() -> loader.deploy().onComplete(deployed -> loader.requestTurn()));
     Promise<Void> ended = Promise.promise();
     loaders.put(loader, ended.future());
     ended.future().onComplete(done -> loaders.remove(loader));

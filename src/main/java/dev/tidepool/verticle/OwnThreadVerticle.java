@@ -60,12 +60,10 @@ public abstract class OwnThreadVerticle extends VerticleBase {
   /** Runs on the verticle's thread, and returns when there is nothing to do. */
   abstract void turn();
 
-  /** Starts the thread, or throws. The action runs on it, if so asked after the deployment. */
-  final void launch(boolean deployFirst, Runnable action) {
-    Runnable first = () -> runAtHome(action);
+  /** Starts the thread and runs the action on it, or throws. */
+  final void launch(Runnable action) {
     try {
-      own.executor()
-          .execute(deployFirst ? () -> deploy().onComplete(done -> execute(first)) : first);
+      own.executor().execute(() -> runAtHome(action));
     } catch (Throwable noThread) {
       release();
       throw noThread;

@@ -132,12 +132,8 @@ public final class PoolRuntime implements Host {
 
   @Override
   public void startWorkers() {
-    if (borrowedThreads == null) {
-      home.run(workers::launchRequested);
-    } else {
-      // Unchanged code may block its event loop until a task has run, and that may be our home.
-      workers.launchRequested();
-    }
+    // Not at home: the application may be blocking that event loop, even until this task has run.
+    workers.launchRequested();
   }
 
   @Override

@@ -11,6 +11,7 @@ import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** Starts and ends the worker verticles that the scheduler asks for. Safe on any thread. */
@@ -27,6 +28,7 @@ public final class WorkerThreads {
   final Headroom headroom;
   private final Set<WorkerVerticle> alive = ConcurrentHashMap.newKeySet();
   private final Queue<Promise<Void>> awaitingSettled = new ConcurrentLinkedQueue<>();
+  private final AtomicInteger deploying = new AtomicInteger();
   private final AtomicLong nextDeploymentAt = new AtomicLong(System.nanoTime());
 
   WorkerThreads(PoolRuntime pool) {
@@ -40,7 +42,7 @@ public final class WorkerThreads {
 
   /**
    * Starts workers that the scheduler wants. Each new worker does the same before its first task,
-   * so a surge spreads over the processors and never holds up the event loop.
+   * so a surge spreads over the processors and costs its sender little.
    */
   void launchRequested() {
     for (int i = 0; i < 2 && pool.scheduler.beginWorkerStart(); i++) {
@@ -69,13 +71,27 @@ public final class WorkerThreads {
     nextDeploymentAt.set(System.nanoTime() + AFTER_SURGE);
     WorkerVerticle verticle = new WorkerVerticle(pool, deployFirst);
     verticle.launch(
-        deployFirst,
         () -> {
+          if (deployFirst) {
+            deploy(verticle);
+          }
           alive.add(verticle);
           pool.scheduler.workerStarted(verticle.worker);
           launchRequested();
           Guard.run(pool::tickIfOverdue);
         });
+  }
+
+  /** The answer comes through an event loop, so the worker does not wait for it. */
+  private void deploy(WorkerVerticle verticle) {
+    deploying.incrementAndGet();
+    verticle
+        .deploy()
+        .onComplete(
+            deployed -> {
+              deploying.decrementAndGet();
+              tellIfSettled();
+            });
   }
 
   /** Whether it is the calling worker's turn to be deployed. */
@@ -107,7 +123,9 @@ public final class WorkerThreads {
   }
 
   private void tellIfSettled() {
-    while (!awaitingSettled.isEmpty() && pool.scheduler.areWorkersSettled()) {
+    while (!awaitingSettled.isEmpty()
+        && pool.scheduler.areWorkersSettled()
+        && deploying.get() == 0) {
       Optional.ofNullable(awaitingSettled.poll()).ifPresent(Promise::tryComplete);
     }
   }

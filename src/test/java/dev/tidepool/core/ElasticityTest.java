@@ -13,7 +13,6 @@ import dev.tidepool.core.FakePool.Task;
 import dev.tidepool.util.PoolEvent;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -194,16 +193,6 @@ class ElasticityTest {
     pool.succeed(tasks.get(1));
     assertThat(List.of(pool.scheduler.queued(), calls.get(), pool.scheduler.room(prefetch, 40, 10)))
         .containsExactly(10, 1, 30);
-  }
-
-  @Test
-  void quickTasksShareAWorkerUntilOneOfThemBlocks() {
-    FakePool pool = new FakePool(demand(0, 8));
-    IntStream.range(0, 50).forEach(i -> pool.scheduler.workers.throttle.sample(100));
-    pool.submitMany(8);
-    assertThat(pool.started).hasSize(1);
-    pool.advance(3);
-    assertThat(pool.started).hasSize(8);
   }
 
   @Test

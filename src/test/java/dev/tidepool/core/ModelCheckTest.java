@@ -55,7 +55,6 @@ public class ModelCheckTest {
           Monitor.class,
           Statistics.class,
           Histogram.class,
-          WakeThrottle.class,
           Shutdown.class,
           PoolOptions.class,
           JsonObject.class);

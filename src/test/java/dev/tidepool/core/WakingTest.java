@@ -3,6 +3,7 @@ package dev.tidepool.core;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.TypeOptions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -10,17 +11,46 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Quick tasks wake few workers; time limits, the queue's bound and its order must not show it. */
-class QuickTasksTest {
+/** Few workers wake at once, and none waits for a tick. */
+class WakingTest {
   @Test
-  void aTimeoutCountsFromTheStartEvenIfTicksAreLateInAStreamOfQuickTasks() {
+  void eachWorkerThatTakesAJobWakesTheNext() {
+    FakePool pool = new FakePool(FakePool.demand(8, 8));
+    for (int i = 0; i < 8; i++) {
+      pool.scheduler.submit(pool.task());
+    }
+    assertThat(pool.woken).hasSize(2);
+    pool.settle();
+    assertThat(pool.started).hasSize(8);
+    assertThat(pool.threads).hasSize(8);
+  }
+
+  @Test
+  void aWorkerInACallbackHoldsUpNoJobThatWaitsOrComes() {
+    FakePool pool = new FakePool(FakePool.demand(0, 4));
+    Lane single = pool.addLane("single", new TypeOptions().setMaxConcurrency(1));
+    List<FakePool.Task> tasks = pool.submitMany(2, new TaskOptions(), single);
+    List<Boolean> ranMeanwhile = new ArrayList<>();
+    tasks.forEach(task -> task.hasCallback = true);
+    tasks.get(0).listener =
+        () -> {
+          pool.settle();
+          ranMeanwhile.add(tasks.get(1).isRunning());
+        };
+    tasks.get(1).listener = () -> ranMeanwhile.add(pool.submit().isRunning());
+    pool.succeed(tasks.get(0));
+    FakePool.FakeWorker last = tasks.get(1).runner;
+    pool.succeed(tasks.get(1));
+    assertThat(ranMeanwhile).containsExactly(true, true);
+    assertThat(pool.started.get(2).runner).isNotSameAs(last);
+  }
+
+  @Test
+  void aTimeoutCountsFromTheStartEvenIfTicksAreLate() {
     FakePool pool = new FakePool(FakePool.demand(1, 1));
     FakePool.Task slow = pool.submit();
     FakePool.Task timed = pool.submit(new TaskOptions().setTimeoutMs(50));
-    for (int i = 0; i < 40; i++) {
-      pool.scheduler.workers.throttle.sample(0);
-    }
-    pool.scheduler.workers.throttle.toWake(2, 0);
+
     pool.nowMs += 200;
     pool.succeed(slow);
     pool.succeed(timed);
@@ -31,11 +61,7 @@ class QuickTasksTest {
   @ValueSource(ints = {0, 1, 2, 3, 10, 100})
   void theBoundIsExactAndTheOrderHolds(int capacity) {
     FakePool pool = new FakePool(FakePool.demand(1, 1).setQueueCapacity(capacity));
-    for (int i = 0; i < 40; i++) {
-      pool.scheduler.workers.throttle.sample(0);
-    }
-    // As after a backlog of instant tasks.
-    pool.scheduler.workers.throttle.toWake(2, 0);
+
     SplittableRandom random = new SplittableRandom(capacity);
     List<FakePool.Task> accepted = new ArrayList<>();
     int finished = 0;
