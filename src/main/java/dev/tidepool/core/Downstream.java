@@ -1,9 +1,12 @@
 package dev.tidepool.core;
 
+import dev.tidepool.api.Sizing;
 import dev.tidepool.sizing.Decision;
 import dev.tidepool.sizing.Limiter;
 import dev.tidepool.sizing.Outage;
+import dev.tidepool.sizing.Profile;
 import dev.tidepool.sizing.Ramp;
+import dev.tidepool.sizing.Survey;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -23,6 +26,10 @@ final class Downstream extends Claimant {
   final String name;
   final Origin origin;
   final Limiter limiter;
+
+  /** Null unless the pool only observes. */
+  final @Nullable Survey survey;
+
   final Outage outage = new Outage();
   final Ramp ramp = new Ramp();
 
@@ -76,11 +83,12 @@ final class Downstream extends Claimant {
   long announcedAt = Long.MIN_VALUE / 2;
   String conclusion = "";
 
-  Downstream(String name, Origin origin, Limiter limiter) {
+  Downstream(String name, Origin origin, int cores, Sizing sizing) {
     this.name = name;
     this.origin = origin;
-    this.limiter = limiter;
-    announced = limiter.decision();
+    limiter = new Limiter(cores, sizing == Sizing.ADAPTIVE);
+    survey = sizing == Sizing.OBSERVE ? new Survey() : null;
+    announced = decision();
   }
 
   /** Whether the options of some type name it, other than those of the type with that name. */
@@ -94,7 +102,15 @@ final class Downstream extends Claimant {
   }
 
   boolean onlyObserves() {
-    return limiter.mode == Limiter.Mode.OBSERVE;
+    return survey != null;
+  }
+
+  Decision decision() {
+    return survey == null ? limiter.decision() : survey.refine(limiter.decision());
+  }
+
+  List<Profile.Point> profile() {
+    return survey == null ? limiter.profile() : survey.profile();
   }
 
   int wanted() {
@@ -124,10 +140,7 @@ final class Downstream extends Claimant {
     int limit = Math.min(most, limiter.limit() + idle);
     lanes.places = Math.min(limiter.ceiling(), announced.limit());
     lanes.setRoom(limit, Math.min(most, limiter.ceiling() + idle), active);
-    isRamping =
-        group == null
-            && limiter.mode == Limiter.Mode.ADAPTIVE
-            && lanes.holdGreedyTo(ramp.places() - active);
+    isRamping = group == null && limiter.learns && lanes.holdGreedyTo(ramp.places() - active);
     runnable = ready == 0 ? 0 : Math.min(lanes.runnable(), starts(now));
     next = runnable == 0 ? null : lanes.next();
     if (stalled != null && runnable == 0 && active < allowed && starts(now) > 0) {
@@ -143,17 +156,20 @@ final class Downstream extends Claimant {
 
   void forget() {
     limiter.forget();
+    if (survey != null) {
+      survey.forget();
+    }
     outage.end();
     pace.nextStartAt = 0;
   }
 
   boolean hasNews() {
-    return limiter.decision().isNewsAfter(announced);
+    return decision().isNewsAfter(announced);
   }
 
   /** Notes the limiter's decision as the one that the stats tell. */
   void conclude() {
-    announced = limiter.decision();
+    announced = decision();
     conclusion = describe(announced);
   }
 
@@ -161,7 +177,7 @@ final class Downstream extends Claimant {
    * How far it has been measured, or one connection more, is no news, but the stats must keep up.
    */
   void renewConclusion() {
-    Decision now = limiter.decision();
+    Decision now = decision();
     if (now.cause() == Decision.Cause.NO_KNEE && announced.cause() == now.cause()) {
       conclusion = describe(now);
     } else if (now.cause() == Decision.Cause.LINE && announced.cause() == now.cause()) {

@@ -63,7 +63,7 @@ final class Explanations {
 
   /** Of a type if one is given, and else of the downstream itself. */
   static Evidence evidence(Downstream downstream, @Nullable Lane lane, long now) {
-    Decision decision = downstream.limiter.decision();
+    Decision decision = downstream.decision();
     String conclusion = downstream.describe(decision);
     return new Evidence(
         lane == null ? downstream.name : lane.type,
@@ -72,7 +72,7 @@ final class Explanations {
         decision.cause() == Decision.Cause.KNEE
             ? new Evidence.Range(decision.from(), decision.to())
             : null,
-        downstream.limiter.profile().stream()
+        downstream.profile().stream()
             .map(
                 point ->
                     new Evidence.Point(

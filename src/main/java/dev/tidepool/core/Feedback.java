@@ -19,6 +19,7 @@ final class Feedback {
     lane.takeTurn(now);
     lane.downstream.takeTurn(now);
     lane.downstream.limiter.started(worker.attempt, now, length);
+    survey(lane, worker, now);
     if (lane.isAway()) {
       lane.home.takeTurn(now);
       lane.home.limiter.pass(worker.attemptAtHome, now);
@@ -28,8 +29,15 @@ final class Feedback {
   /** For an attempt that was under way when its lane moved. */
   static void moved(Lane lane, Worker worker, long now) {
     lane.downstream.limiter.adopt(worker.attempt, now);
+    survey(lane, worker, now);
     if (lane.isAway()) {
       lane.home.limiter.pass(worker.attemptAtHome, now);
+    }
+  }
+
+  private static void survey(Lane lane, Worker worker, long now) {
+    if (lane.downstream.survey != null) {
+      lane.downstream.survey.started(worker.attempt, now);
     }
   }
 
@@ -37,6 +45,9 @@ final class Feedback {
   static void finished(Lane lane, Worker worker, Outcome outcome, long pause, long now) {
     if (lane.isAway()) {
       lane.home.limiter.finished(worker.attemptAtHome, now, outcome, pause);
+    }
+    if (lane.downstream.survey != null) {
+      lane.downstream.survey.finished(worker.attempt, now, outcome);
     }
     // A connection pool throttles nobody, so that refusal came from something else.
     boolean isOfHome = lane.isAway() && outcome == Outcome.THROTTLED;

@@ -2,7 +2,6 @@ package dev.tidepool.core;
 
 import dev.tidepool.api.Sizing;
 import dev.tidepool.api.TypeOptions;
-import dev.tidepool.sizing.Limiter;
 import dev.tidepool.sizing.RunTimes;
 import java.util.Collection;
 import java.util.HashMap;
@@ -25,7 +24,7 @@ final class Lanes {
 
   private final Scheduler scheduler;
   private final int cores;
-  private final Limiter.Mode mode;
+  private final Sizing sizing;
   private final Map<String, Lane> byType = new LinkedHashMap<>();
 
   /** All but those that a type has apart from its home. */
@@ -37,7 +36,7 @@ final class Lanes {
   Lanes(Scheduler scheduler, int cores, Sizing sizing) {
     this.scheduler = scheduler;
     this.cores = cores;
-    mode = Limiter.Mode.valueOf(sizing.name());
+    this.sizing = sizing;
   }
 
   @Nullable Lane get(String type) {
@@ -88,7 +87,7 @@ final class Lanes {
   }
 
   private Downstream create(String name, Downstream.Origin origin) {
-    return new Downstream(name, origin, new Limiter(cores, mode));
+    return new Downstream(name, origin, cores, sizing);
   }
 
   /** A new downstream for the types of a line, named after one of them. */

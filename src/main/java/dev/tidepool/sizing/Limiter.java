@@ -12,21 +12,13 @@ import org.jspecify.annotations.Nullable;
 public final class Limiter {
   private static final long MS = 1_000_000;
 
-  public enum Mode {
-    /** Learns a limit, and holds tasks to it. */
-    ADAPTIVE,
-    /** Only obeys refusals. */
-    DEMAND,
-    /** The same, but measures too. */
-    OBSERVE
-  }
-
-  public final Mode mode;
+  /** If not, it only obeys refusals. */
+  public final boolean learns;
 
   private final int cores;
   private final Stall stall = new Stall();
 
-  // What it has learnt. The learner is null in the mode DEMAND.
+  // What it has learnt. The learner is null unless it learns.
   private RunTimes runs = new RunTimes();
   private CpuCeiling cpu = new CpuCeiling();
   private Pushback pushback = new Pushback();
@@ -52,9 +44,9 @@ public final class Limiter {
   private int demandAtLook;
 
   /** Its limit is 0 until it has bounds. */
-  public Limiter(int cores, Mode mode) {
+  public Limiter(int cores, boolean learns) {
     this.cores = cores;
-    this.mode = mode;
+    this.learns = learns;
     forget();
   }
 
@@ -65,7 +57,7 @@ public final class Limiter {
     pushback = new Pushback();
     onlyLength = new CallLength();
     line = null;
-    learner = mode == Mode.DEMAND ? null : new Learner(runs);
+    learner = learns ? new Learner(runs) : null;
     combine();
   }
 
@@ -161,8 +153,7 @@ public final class Limiter {
     attempt.learner = learner;
     stall.movedAt = running == 1 ? now : stall.movedAt;
     if (learner != null) {
-      learner.sampler.heldAt =
-          running >= limit && mode == Mode.ADAPTIVE ? now : learner.sampler.heldAt;
+      learner.sampler.heldAt = running >= limit ? now : learner.sampler.heldAt;
       learner.sampler.started(attempt);
     }
     pushback.started(attempt);
@@ -238,9 +229,7 @@ public final class Limiter {
   /** When {@link #look} is next of use. That is never while few tasks run and none waits. */
   public long nextLookAt(int waiting) {
     boolean held = waiting > 0 && running >= limit;
-    if (learner == null
-        || mode != Mode.ADAPTIVE
-        || (!held && running <= cores && !cpu.isSuspicious())) {
+    if (learner == null || (!held && running <= cores && !cpu.isSuspicious())) {
       return Long.MAX_VALUE;
     }
     // A look visits every running task, so the more there are, the less often it pays.
@@ -252,7 +241,7 @@ public final class Limiter {
 
   /** Moves the limit. */
   public void look(Observation seen) {
-    if (learner == null || mode != Mode.ADAPTIVE) {
+    if (learner == null) {
       return;
     }
     lookedAt = seen.now();
@@ -268,7 +257,7 @@ public final class Limiter {
   }
 
   private void combine() {
-    double knee = learner == null || mode != Mode.ADAPTIVE ? max : learner.limit();
+    double knee = learner == null ? max : learner.limit();
     // A knee at about the line's size is that line, which needs no experiments to be measured.
     boolean isLine = line != null && learner != null && learner.isKneeAtLeast(0.8 * line.places());
     limit = bound(isLine && line != null ? Math.max(knee, line.limit()) : knee);
@@ -301,13 +290,11 @@ public final class Limiter {
     Decision found =
         learner == null
             ? new Decision(Decision.Cause.MAXIMUM, max, 1, 0, perSecond())
-            : mode == Mode.ADAPTIVE
-                ? learner.conclude(perSecond())
-                : learner.sampler.profile.suggest(max, perSecond());
+            : learner.conclude(perSecond());
     if (line != null && (found.cause() != Decision.Cause.KNEE || found.to() >= line.places())) {
       found = found.because(Decision.Cause.LINE, line.places());
     }
-    int knee = mode == Mode.ADAPTIVE ? withinBounds(found.limit()) : max;
+    int knee = withinBounds(found.limit());
     double allowed = Math.max(pushback.cap(), isMinFirm ? min : 0);
     int steady = (int) Math.min(knee, Math.min(Math.max(min, cpu.ceiling()), allowed));
     if (perSecond() * runs.mean() / 1e9 < steady) {
@@ -317,16 +304,14 @@ public final class Limiter {
           steady == pushback.throttling.limit ? Decision.Cause.REFUSED : Decision.Cause.FAILED,
           steady);
     } else if (steady > Math.min(pushback.cap(), cpu.ceiling())
-        || (mode == Mode.ADAPTIVE && min > found.limit() && min < max)) {
+        || (min > found.limit() && min < max)) {
       return found.because(Decision.Cause.MINIMUM, steady);
     } else if (steady < knee) {
       return found.because(Decision.Cause.PROCESSORS, steady);
     } else if (stall.lasts()) {
       return found.because(Decision.Cause.STALLED, running);
     }
-    return mode == Mode.ADAPTIVE && knee == max
-        ? found.because(Decision.Cause.MAXIMUM, max)
-        : found;
+    return knee == max ? found.because(Decision.Cause.MAXIMUM, max) : found;
   }
 
   private int withinBounds(int level) {

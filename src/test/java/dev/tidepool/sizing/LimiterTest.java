@@ -12,7 +12,7 @@ import org.junit.jupiter.api.Test;
 class LimiterTest {
   private static final long MS = 1_000_000;
 
-  private final Limiter limiter = new Limiter(2, Limiter.Mode.ADAPTIVE);
+  private final Limiter limiter = new Limiter(2, true);
   private long now;
 
   LimiterTest() {
