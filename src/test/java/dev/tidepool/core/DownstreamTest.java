@@ -14,6 +14,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** Types that name one downstream. */
@@ -125,6 +126,58 @@ class DownstreamTest {
     pool.finishAll();
     assertThat(tasks).allMatch(task -> task.outcomes.equals(List.of("done")));
     assertThat(db().active()).isZero();
+  }
+
+  /**
+   * Twelve tasks of each of two types, of which all but ten stand in one line, until that is found.
+   */
+  private String findLineOf(List<Lane> lanes) {
+    for (int round = 0; round < 400 && !lanes.get(0).isAway(); round++) {
+      List<Task> tasks =
+          lanes.stream().flatMap(lane -> pool.submitMany(12, NONE, lane).stream()).toList();
+      int pastOfFirst = 2 + round % 7;
+      IntStream.range(0, 24)
+          .forEach(
+              i -> tasks.get(i).line = i % 12 < (i < 12 ? pastOfFirst : 10 - pastOfFirst) ? 0 : 7);
+      pool.advance(40);
+      pool.finishAll();
+    }
+    assertThat(lanes).allMatch(Lane::isAway);
+    return lanes.get(0).downstream.name;
+  }
+
+  @Test
+  void aTypeMayNameADownstreamThatWasFound() {
+    List<Lane> found =
+        List.of(pool.addLane("a", new TypeOptions()), pool.addLane("b", new TypeOptions()));
+    String name = findLineOf(found);
+    pool.scheduler.configure(found.get(0), new TypeOptions().setDownstream(name));
+    Lane third = pool.addLane("c", new TypeOptions().setDownstream(name));
+
+    List<Task> tasks =
+        Stream.of(found.get(0), found.get(1), third)
+            .flatMap(lane -> pool.submitMany(30, NONE, lane).stream())
+            .toList();
+    assertThat(pool.scheduler.stats(true).downstreams().get(name).types()).contains("a", "c");
+    pool.finishAll();
+    assertThat(tasks).allMatch(task -> task.outcomes.equals(List.of("done")));
+  }
+
+  @Test
+  void aTypeThatTakesItsPlacesElsewhereStillWaitsOutItsOwnThrottleAndThenGoesOn() {
+    List<Lane> found =
+        List.of(pool.addLane("a", new TypeOptions()), pool.addLane("b", new TypeOptions()));
+    findLineOf(found);
+    Task throttled = pool.submit(NONE, found.get(0));
+    pool.finish(throttled, Retry.throttled(Duration.ofSeconds(1), new IOException("429")));
+    Task behind = pool.submit(NONE, found.get(0));
+    assertThat(behind.isRunning()).isFalse();
+    assertThat(pool.submit(NONE, found.get(1)).isRunning()).isTrue();
+    pool.advance(1_100);
+    pool.finishAll();
+    pool.advance(5_000);
+    pool.finishAll();
+    assertThat(List.of(throttled, behind)).allMatch(task -> task.outcomes.equals(List.of("done")));
   }
 
   @Test
