@@ -12,6 +12,9 @@ public final class Attempt {
   /** The downstream's total running time so far, which later tells how many ran beside this one. */
   double busyTime;
 
+  /** What the {@link CpuWait} read. */
+  double cpuWait;
+
   @Nullable Cohort cohort;
 
   /** Of its type; null if it is not measured here, as only pushback applies to it. */

@@ -250,6 +250,7 @@ public final class Limiter {
     learner.sampler.heldAt = seen.outOfWorkers() ? lookedAt : learner.sampler.heldAt;
     learner.look(seen, max);
     cpu.look(seen, (int) learner.reach(), runs.typical());
+    learner.sampler.cpuWait.look(seen, cpu.ceiling() < CpuCeiling.NONE);
     if (seen.waiting() > 0 && running >= limit) {
       stall.look(seen, (int) Math.min(Reach.FIRST_WAVE, pushback.cap()), runs.mean());
     }

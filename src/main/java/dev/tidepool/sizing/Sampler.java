@@ -33,6 +33,7 @@ final class Sampler {
   /** What the calls of a new type are taken to need, until the first has ended. */
   private static final double UNKNOWN_RUN = 1_000 * MS;
 
+  final CpuWait cpuWait = new CpuWait();
   final Profile profile = new Profile();
 
   /** Of the logarithms of run times. */
@@ -77,6 +78,7 @@ final class Sampler {
     advance(attempt.startedAt);
     attempt.level = ++working;
     attempt.busyTime = busyTime;
+    attempt.cpuWait = cpuWait.at(attempt.startedAt);
     if (joining == null) {
       joining = new Cohort(attempt.startedAt, OVERDUE * runs.typical());
       open.add(joining);
@@ -98,7 +100,8 @@ final class Sampler {
     hung -= own.isHung ? 1 : 0;
     working -= own.isHung ? 0 : 1;
     double run = (double) Math.max(1, now - attempt.startedAt);
-    double logRun = worked ? withoutOffset(requireNonNull(attempt.length), run) : 0;
+    double served = Math.max(1, run - (cpuWait.at(now) - attempt.cpuWait));
+    double logRun = worked ? withoutOffset(requireNonNull(attempt.length), served) : 0;
     own.finished(
         attempt, run, logRun, Math.max(1, (busyTime - attempt.busyTime) / run), outcome, worked);
     if (endsStall) {
