@@ -143,9 +143,12 @@ class ServiceWorkloadsTest {
 
   @Test
   void typesThatShareADatabaseSettleOnItsKneeTogether() {
+    // Types that learn alone vary too widely for a median of five.
     assertThat(
-            median(
-                service -> {
+            medianOfSeeds(
+                25,
+                seed -> {
+                  Simulator service = new Simulator(seed);
                   Downstream database = service.downstream().database(12);
                   List<Traffic> types =
                       Stream.of(5, 10, 15, 30)

@@ -38,7 +38,11 @@ final class Simulator {
 
   /** The sizer experiments, so one run may be lucky or unlucky. */
   static double medianOfSeeds(LongToDoubleFunction figure) {
-    return LongStream.range(0, 5).mapToDouble(figure).sorted().toArray()[2];
+    return medianOfSeeds(5, figure);
+  }
+
+  static double medianOfSeeds(int seeds, LongToDoubleFunction figure) {
+    return LongStream.range(0, seeds).mapToDouble(figure).sorted().toArray()[seeds / 2];
   }
 
   Downstream downstream() {
