@@ -75,6 +75,11 @@ class DashboardTest extends WebFixture {
     browser.awaitText("#running pre", "CountDownLatch");
     browser.awaitText("#failures", MARKUP);
     assertThat(browser.evaluate("document.querySelectorAll('canvas').length")).isEqualTo(4);
+    assertThat(
+            browser.evaluate(
+                "[...document.querySelectorAll('.u-label')].every(label => label.offsetHeight < 24)"))
+        .as("each label of a legend fits on one line")
+        .isEqualTo(true);
     browser.click("#running a");
     browser.awaitText("#task h3", MARKUP);
     browser.evaluate("history.back()");
