@@ -9,9 +9,11 @@ import io.vertx.core.json.JsonObject;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
 import io.vertx.ext.web.handler.HttpException;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -22,6 +24,7 @@ public final class PoolRouter {
   private final Access access;
   private final List<ThreadPoolManager> pools;
   private final Map<String, Consumer<ThreadPoolManager>> actions = new LinkedHashMap<>();
+  private final List<PoolRoutes> built = new ArrayList<>();
   private @Nullable Supplier<String> scrape;
 
   /** How long a body may send nothing. */
@@ -33,7 +36,22 @@ public final class PoolRouter {
       throw new IllegalArgumentException("give at least one pool");
     }
     this.access = requireNonNull(access, "access");
-    this.pools = List.of(pools);
+    this.pools = new CopyOnWriteArrayList<>(List.of(pools));
+  }
+
+  /** Serves one more pool, also in the routers that have been built. */
+  public synchronized PoolRouter add(ThreadPoolManager pool) {
+    built.forEach(routes -> routes.add(pool));
+    pools.add(pool);
+    return this;
+  }
+
+  /** Stops serving a pool that was {@linkplain #add added}. */
+  public synchronized PoolRouter remove(ThreadPoolManager pool) {
+    if (pools.lastIndexOf(pool) > 0 && pools.remove(pool)) {
+      built.forEach(routes -> routes.remove(pool));
+    }
+    return this;
   }
 
   /** Serves this Prometheus text at {@code /metrics}. */
@@ -54,7 +72,7 @@ public final class PoolRouter {
   }
 
   /** The pools' history is kept from this call on. */
-  public Router build() {
+  public synchronized Router build() {
     Router router = Router.router(Pool.of(pools.get(0)).vertx);
     router.route().failureHandler(Responses::failure);
     router.route().handler(PoolRouter::harden);
@@ -65,7 +83,10 @@ public final class PoolRouter {
     router.route().handler(context -> Routes.requireKnown(router, context));
     router.post().handler(new Bodies(stallMs)::read);
     Routes.get(router, "/api/pools").handler(this::listPools);
-    new PoolRoutes(pools).addTo(router);
+    PoolRoutes routes = new PoolRoutes();
+    pools.forEach(routes::add);
+    routes.addTo(router);
+    built.add(routes);
     router.post("/api/actions/:label").handler(this::act);
     Supplier<String> metrics = scrape;
     if (metrics != null) {

@@ -15,9 +15,9 @@ import io.vertx.core.json.JsonObject;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
 import io.vertx.ext.web.handler.HttpException;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.Consumer;
 
 /** The routes under {@code /api/pools/:name}. */
@@ -30,14 +30,14 @@ final class PoolRoutes {
 
   private record Served(Pool pool, Commands commands, Feed feed) {}
 
-  private final Map<String, Served> pools = new LinkedHashMap<>();
+  private final Map<String, Served> pools = new ConcurrentSkipListMap<>();
 
-  PoolRoutes(List<ThreadPoolManager> served) {
-    served.forEach(
-        pool ->
-            pools.put(
-                pool.name(),
-                new Served(Pool.of(pool), new Commands(Pool.of(pool)), new Feed(pool))));
+  void add(ThreadPoolManager pool) {
+    pools.put(pool.name(), new Served(Pool.of(pool), new Commands(Pool.of(pool)), new Feed(pool)));
+  }
+
+  void remove(ThreadPoolManager pool) {
+    pools.remove(pool.name());
   }
 
   void addTo(Router router) {
