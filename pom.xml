@@ -208,6 +208,22 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>io.vertx</groupId>
+      <artifactId>vertx-rx-java3</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.smallrye.reactive</groupId>
+      <artifactId>mutiny</artifactId>
+      <version>3.3.0</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.vertx</groupId>
+      <artifactId>vertx-lang-kotlin-coroutines</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>org.assertj</groupId>
       <artifactId>assertj-core</artifactId>
       <version>3.27.7</version>
@@ -332,6 +348,9 @@
         <version>3.4.2</version>
         <configuration>
           <excludes>
+            <!-- In a fat jar, a service file of ours could displace another library's. -->
+            <exclude>META-INF/services/**</exclude>
+            <exclude>dev/tidepool/agent/**</exclude>
             <exclude>dev/tidepool/app/**</exclude>
             <exclude>dev/tidepool/examples/**</exclude>
           </excludes>
@@ -346,6 +365,23 @@
         <artifactId>maven-assembly-plugin</artifactId>
         <version>3.7.1</version>
         <executions>
+          <execution>
+            <id>agent</id>
+            <phase>package</phase>
+            <goals>
+              <goal>single</goal>
+            </goals>
+            <configuration>
+              <descriptors>
+                <descriptor>src/assembly/agent.xml</descriptor>
+              </descriptors>
+              <archive>
+                <manifestEntries>
+                  <Premain-Class>dev.tidepool.agent.Agent</Premain-Class>
+                </manifestEntries>
+              </archive>
+            </configuration>
+          </execution>
           <execution>
             <phase>package</phase>
             <goals>
@@ -403,7 +439,7 @@
               <doclint>all,-missing</doclint>
               <legacyMode>true</legacyMode>
               <javadocExecutable>${java.home}/bin/javadoc</javadocExecutable>
-              <excludePackageNames>*.app,*.bus,*.catalog,*.core,*.db,*.pool,*.util,*.examples,*.sizing,*.verticle</excludePackageNames>
+              <excludePackageNames>*.agent,*.app,*.bus,*.catalog,*.core,*.db,*.pool,*.util,*.examples,*.sizing,*.verticle</excludePackageNames>
             </configuration>
           </execution>
         </executions>

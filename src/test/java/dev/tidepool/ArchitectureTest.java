@@ -31,7 +31,7 @@ class ArchitectureTest {
           Set.of("bus"),
           Set.of(""),
           Set.of("adopt", "metrics", "store", "tracing", "web"),
-          Set.of("examples"),
+          Set.of("agent", "examples"),
           Set.of("app"));
 
   @Test
@@ -105,7 +105,8 @@ class ArchitectureTest {
   void vertxInternalsAreUsedInFewFiles() {
     noClasses()
         .that()
-        .haveNameNotMatching(".*\\.(Internals.*|Log|Adoption|VertxTasks|ChannelBindingGuard)")
+        .haveNameNotMatching(
+            ".*\\.(Internals.*|Log|WorkerPoolFactory|VertxTasks|ChannelBindingGuard)")
         .should()
         .dependOnClassesThat()
         .resideInAnyPackage("io.vertx..internal..", "io.vertx..impl..")

@@ -1,7 +1,4 @@
-/**
- * Covers an application's unchanged {@code executeBlocking}. Start at {@link
- * dev.tidepool.adopt.Adoption}.
- */
+/** For an application that runs under the agent, and wants its pool. */
 @NullMarked
 package dev.tidepool.adopt;
 

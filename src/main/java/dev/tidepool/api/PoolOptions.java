@@ -47,8 +47,6 @@ public final class PoolOptions {
   /** The default of {@code stuckAfterMs}. */
   public static final long DEFAULT_STUCK_AFTER_MS = 60_000;
 
-  private static final int MOST_WORKERS = 100_000;
-
   private String name = DEFAULT_NAME;
   private boolean virtualThreads;
   private int minWorkers = DEFAULT_MIN_WORKERS;
@@ -77,8 +75,8 @@ public final class PoolOptions {
   private PoolOptions set(String key, @Nullable Object value) {
     switch (key) {
       case "name" -> name = Check.name(key, value);
-      case "minWorkers" -> minWorkers = Check.count(key, value, 0, MOST_WORKERS);
-      case "maxWorkers" -> maxWorkers = Check.count(key, value, 1, MOST_WORKERS);
+      case "minWorkers" -> minWorkers = Check.count(key, value, 0, Check.MAX_WORKERS);
+      case "maxWorkers" -> maxWorkers = Check.count(key, value, 1, Check.MAX_WORKERS);
       case "sizing" ->
           sizing =
               Check.constant(

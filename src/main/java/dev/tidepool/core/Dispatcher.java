@@ -1,9 +1,6 @@
 package dev.tidepool.core;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
-
 import dev.tidepool.sizing.Outcome;
-import dev.tidepool.util.Aging;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -25,21 +22,22 @@ final class Dispatcher {
   /** Lanes with jobs, or with figures that have changed lately. */
   final List<Lane> usedLanes = new ArrayList<>();
 
-  private int rankedJobs;
+  /** Replaced only before the first job. */
+  StartOrder order;
+
   private long lastTurn = -1;
-  private int starts;
 
   /** The soonest that some limiter wants a look. */
   long nextLookAt = Heap.NEVER;
 
   Dispatcher(WorkerSet workers) {
     shares = new SharedWorkers(workers);
+    order = new FairOrder(shares);
   }
 
   /** How many jobs could start now, and have a free worker. */
   int runnable(long now) {
-    shares.open(now);
-    return shares.runnable();
+    return order.runnable(now);
   }
 
   /** No two alike, so that the order across lanes is exact. */
@@ -65,7 +63,7 @@ final class Dispatcher {
   }
 
   private void countReady(Job job, int change) {
-    rankedJobs += job.spec.priority() == 0 ? 0 : change;
+    order.countRanked(job.spec.priority() == 0 ? 0 : change);
     job.spec.lane().downstream.ready += change;
   }
 
@@ -106,6 +104,7 @@ final class Dispatcher {
   private void refreshAlone(Lane lane, long now) {
     paced.remove(lane);
     lane.update(now);
+    order.update(lane);
     Downstream downstream = lane.downstream;
     downstream.lanes.update(lane);
     if (lane.ready > 0 && lane.opensAt() > now) {
@@ -171,32 +170,12 @@ final class Dispatcher {
 
   /** The job that should start next, if any could. */
   @Nullable Job next(long now) {
-    shares.open(now);
-    Job best = shares.next();
-    return best != null && rankedJobs > 0 && Aging.isFairTurn(starts)
-        ? orStarving(best, now)
-        : best;
-  }
-
-  private Job orStarving(Job best, long now) {
-    List<Lane> open = new ArrayList<>();
-    shares.forEachOpen(downstream -> downstream.lanes.forEachOpen(open::add));
-    Job chosen = best;
-    for (Lane lane : open) {
-      Job oldest = lane.tenants.oldest();
-      boolean starves = now - oldest.readyAt >= MILLISECONDS.toNanos(Aging.STARVING_MS);
-      if (starves
-          && oldest.readyAt < chosen.readyAt
-          && lane.tenants.roomFor(lane.tenants.of(oldest)) > 0) {
-        chosen = oldest;
-      }
-    }
-    return chosen;
+    return order.next(now);
   }
 
   /** Gives a place to a job that has left the queue. */
   void started(Job job, Worker worker, long now) {
-    starts = (starts + 1) % Aging.FAIR_TURN;
+    order.started(job, worker, now);
     Lane lane = job.spec.lane();
     Tenant tenant = lane.tenants.of(job);
     long turn = nextTurn(now);

@@ -45,7 +45,10 @@ final class Explanations {
     if (lane.isInOutage(now)) {
       text.append("; nearly every call fails, so its retries wait and a few test for recovery");
     }
-    return text.toString();
+    // Nearly every conclusion begins with the name of its type.
+    return text.indexOf(lane.type + " ") == 0
+        ? text.replace(0, lane.type.length(), lane.title()).toString()
+        : text.toString();
   }
 
   private static String others(Lane lane, List<Lane> all) {

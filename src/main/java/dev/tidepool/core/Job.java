@@ -149,9 +149,17 @@ public abstract class Job extends Heap.Node {
     return false;
   }
 
-  /** Whether it waits for a {@link Visitor}, and not for one of the pool's workers. */
-  protected boolean runsElsewhere() {
-    return false;
+  /**
+   * A job that the body has left to be done next, as an ordered queue does. It is submitted in the
+   * step that ends this one, and hears a refusal as its outcome.
+   */
+  protected @Nullable Job successor() {
+    return null;
+  }
+
+  /** What it has in common with its forerunners and successors; null if it can have none. */
+  protected @Nullable Chain chain() {
+    return null;
   }
 
   /** The nanoseconds that it waited in someone else's queue before it was submitted. */

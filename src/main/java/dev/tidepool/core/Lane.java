@@ -25,6 +25,9 @@ public final class Lane extends Claimant {
   /** The line at which its tasks were seen to wait, though it is not held to that line's size. */
   @Nullable Line doubtfulLine;
 
+  /** Where its code is, such as {@code Orders.java:42}; null if that is not known. */
+  private volatile @Nullable String source;
+
   private CallLength length = new CallLength();
 
   /** Jobs that started earlier may have stood in a line, so their run times tell nothing. */
@@ -78,6 +81,19 @@ public final class Lane extends Claimant {
     this.type = type;
     this.home = home;
     downstream = home;
+  }
+
+  /** The first place that is given stays. Safe on any thread. */
+  public void locate(@Nullable String place) {
+    if (source == null && place != null) {
+      source = place;
+    }
+  }
+
+  /** Its name, and where its code is. Safe on any thread. */
+  public String title() {
+    String place = source;
+    return place == null ? type : type + " (" + place + ")";
   }
 
   void configure(TypeOptions options) {

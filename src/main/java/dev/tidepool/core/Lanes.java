@@ -59,6 +59,13 @@ final class Lanes {
     return overrides.getOrDefault(name, Overrides.NONE);
   }
 
+  List<String> overridesOfNoType() {
+    return overrides.keySet().stream()
+        .filter(name -> !byType.containsKey(name) && !byName.containsKey(name))
+        .sorted()
+        .toList();
+  }
+
   Lane add(String type) {
     Lane lane = new Lane(scheduler, type, named(type));
     lane.downstream.lanes.add(lane);

@@ -55,7 +55,7 @@ final class Lifecycle {
   }
 
   void accept(Job job, long now) {
-    job.readyAt = job.runsElsewhere() ? Heap.NEVER : now + job.spec.delayMs() * 1_000_000;
+    job.readyAt = now + job.spec.delayMs() * 1_000_000;
     job.acceptedAt = now - job.storedForMs() * 1_000_000;
     queue.add(job, now);
     job.number = ++statistics.accepted;
@@ -199,9 +199,8 @@ final class Lifecycle {
 
   /** Ends a waiting job's delay or backoff. Returns false if it has none. */
   boolean runNow(Job job, long now) {
-    if (job.readyAt <= now
-        || job.runsElsewhere()
-        || (job.state != Job.State.DELAYED && job.state != Job.State.BLOCKED)) {
+    if (job.readyAt <= now || (job.state != Job.State.DELAYED && job.state != Job.State.BLOCKED)) {
+
       return false;
     }
     job.readyAt = now;

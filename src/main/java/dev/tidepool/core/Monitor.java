@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -230,14 +231,25 @@ final class Monitor {
   }
 
   private static int longestLine(List<Worker> own) {
+    return lineLengths(own).max().orElse(0);
+  }
+
+  private static IntStream lineLengths(List<Worker> busy) {
     Map<Integer, Integer> lines = new HashMap<>();
-    int longest = 0;
-    for (Worker worker : own) {
+    for (Worker worker : busy) {
       if (worker.isInLine()) {
-        longest = Math.max(longest, lines.merge(worker.line, 1, Integer::sum));
+        lines.merge(worker.line, 1, Integer::sum);
       }
     }
-    return longest;
+    return lines.values().stream().mapToInt(Integer::intValue);
+  }
+
+  static Scheduler.Crowd crowd(List<Worker> busy, int cores) {
+    int computing = count(busy, Worker::isComputing);
+    return new Scheduler.Crowd(
+        busy.size(),
+        lineLengths(busy).filter(length -> length > 1).sum()
+            + (computing >= cores ? computing : 0));
   }
 
   private static int count(List<Worker> own, Predicate<Worker> chosen) {

@@ -35,8 +35,8 @@ import org.jspecify.annotations.Nullable;
  * steps nest. Two invariants hold after every step:
  *
  * <ol>
- *   <li>Workers never exceed the maximum: see {@link WorkerSet}. When it is lowered, those above it
- *       leave as their jobs finish.
+ *   <li>Workers never exceed the maximum, but for the few of an {@link ArrivalOrder}: see {@link
+ *       WorkerSet}. When it is lowered, those above it leave as their jobs finish.
  *   <li>Every accepted job gets exactly one outcome: see {@link Lifecycle}. None is stranded, since
  *       every step ends by summoning a worker for each job that could run.
  * </ol>
@@ -108,6 +108,11 @@ public final class Scheduler {
     defaultLane = lanes.add(Lane.DEFAULT);
   }
 
+  /** For a pool that stands in for a fixed one, before it opens: see {@link ArrivalOrder}. */
+  public void startInOrderOfArrival(int furtherWorkers) {
+    run(() -> dispatcher.order = new ArrivalOrder(workers, furtherWorkers));
+  }
+
   public void open() {
     run(shutdown::open);
   }
@@ -150,7 +155,9 @@ public final class Scheduler {
     try {
       boolean welcome = fed ? shutdown.isOpen() : shutdown.isAccepting();
       PoolException refusal = welcome ? admission.admit(job, now) : shutdown.refusal();
-      if (refusal != null && !fed) {
+      if (refusal == null) {
+        dispatcher.order.accepted(job, false);
+      } else if (!fed) {
         dispatcher.refused(job, now);
         countRefusal(
             requireNonNull(refusal.getMessage()),
@@ -185,13 +192,20 @@ public final class Scheduler {
     try {
       // So a job past its deadline does not start, even if the tick is late.
       jobs.fireTimers(now);
-      if (worker.job != null) {
-        finish(worker, worker.job);
+      Job ended = worker.job;
+      if (ended != null) {
+        finish(worker, ended);
       } else if (worker.state != Worker.State.COMING && worker.state != Worker.State.AWAY) {
         worker.dismissed = true;
         return;
       }
-      Job job = workers.mayStartJob() ? pick() : null;
+      Job successor = ended == null ? null : admitSuccessor(ended);
+      Job job =
+          !workers.mayStartJob()
+              ? null
+              : successor != null && dispatcher.order.passesWorkerTo(successor)
+                  ? successor
+                  : pick();
       if (effects.mayBlock() || (leaving && job != null)) {
         // Neither a job nor a call to wake up may wait behind a user's callback.
         workers.release(worker, now);
@@ -206,7 +220,23 @@ public final class Scheduler {
     }
   }
 
-  void start(Worker worker, Job job) {
+  private @Nullable Job admitSuccessor(Job ended) {
+    Job successor = ended.successor();
+    if (successor == null) {
+      return null;
+    }
+    PoolException refusal =
+        shutdown.isAccepting() ? admission.admit(successor, now) : shutdown.refusal();
+    if (refusal == null) {
+      dispatcher.order.accepted(successor, true);
+    } else {
+      successor.failure = refusal;
+      effects.tell(successor);
+    }
+    return successor;
+  }
+
+  private void start(Worker worker, Job job) {
     workers.assign(worker, job, now);
     worker.due = job;
     worker.activity = Worker.Activity.BLOCKED;
@@ -215,7 +245,7 @@ public final class Scheduler {
     jobs.start(job, worker, now);
   }
 
-  void finish(Worker worker, Job job) {
+  private void finish(Worker worker, Job job) {
     Object result = worker.result;
     Throwable failure = worker.failure;
     worker.result = null;
@@ -359,6 +389,11 @@ public final class Scheduler {
     return step(() -> lanes.overridesOf(type));
   }
 
+  /** The names that an operator has used, and that no type or downstream has. */
+  public List<String> overridesOfNoType() {
+    return step(lanes::overridesOfNoType);
+  }
+
   /**
    * The application is going down: stops loading and starts the deadline, but goes on accepting.
    */
@@ -399,12 +434,21 @@ public final class Scheduler {
     run(() -> workers.started(worker, now));
   }
 
+  /** Gives a sleeping worker a turn, for a job that it will submit itself. False if none sleeps. */
+  public boolean wakeWorker() {
+    return step(() -> workers.wakeOne(now));
+  }
+
   public void workerFailed(String cause) {
     run(() -> workers.startFailed(cause, now));
   }
 
   public void workerEnded() {
     run(workers::ended);
+  }
+
+  public int minWorkers() {
+    return step(workers::min);
   }
 
   /** Whether no worker is being started or ended. */
@@ -475,6 +519,17 @@ public final class Scheduler {
             Optional.ofNullable(lanes.downstream(downstream))
                 .filter(Downstream::isShared)
                 .map(found -> Explanations.snapshot(found, this, now)));
+  }
+
+  /** The running jobs as they were last seen, and those that no further worker would help. */
+  public record Crowd(int running, int inLineOrComputing) {}
+
+  /** Empty while no job waits. */
+  public Crowd crowd() {
+    return step(
+        () ->
+            Monitor.crowd(
+                admission.queued(now) > 0 ? workers.busyWorkers() : List.of(), machine.cores));
   }
 
   /** Closes the interval that rates and times cover. */

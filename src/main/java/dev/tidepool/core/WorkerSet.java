@@ -36,6 +36,9 @@ final class WorkerSet {
 
   boolean paused;
 
+  /** How many workers the {@link StartOrder} may use beyond the maximum. */
+  int beyondMax;
+
   private final Host host;
   private final Effects effects;
 
@@ -75,6 +78,10 @@ final class WorkerSet {
 
   int max() {
     return max;
+  }
+
+  private int most() {
+    return max + beyondMax;
   }
 
   void setBounds(int min, int max) {
@@ -117,12 +124,12 @@ final class WorkerSet {
   int free(long now) {
     return paused
         ? 0
-        : Math.max(0, (now < noStartsBefore ? Math.min(max, alive.size()) : max) - busy());
+        : Math.max(0, (now < noStartsBefore ? Math.min(most(), alive.size()) : most()) - busy());
   }
 
   /** Whether a worker that asks for a job should get one. */
   boolean mayStartJob() {
-    return !paused && alive.size() <= max;
+    return !paused && alive.size() <= most();
   }
 
   Collection<Worker> all() {
@@ -141,17 +148,26 @@ final class WorkerSet {
   void summon(int jobs, int least, long now) {
     int wanted = Math.min(jobs, free(now));
     while (count(Worker.State.COMING) < Math.min(wanted, mostComing) && !sleepers.isEmpty()) {
-      effects.call(sleepers.element().wake);
-      move(sleepers.pop(), Worker.State.COMING, now);
+      wakeOne(now);
     }
     int lacking =
         Math.max(wanted - count(Worker.State.COMING) - sleepers.size(), least - alive.size())
             - starting;
-    requested = now < noStartsBefore ? 0 : Math.max(0, Math.min(lacking, max - threads()));
+    requested = now < noStartsBefore ? 0 : Math.max(0, Math.min(lacking, most() - threads()));
     if (requested > 0 && starting == 0 && !hostAsked) {
       effects.call(host::startWorkers);
       hostAsked = true;
     }
+  }
+
+  /** Returns false if none sleeps. */
+  boolean wakeOne(long now) {
+    if (sleepers.isEmpty()) {
+      return false;
+    }
+    effects.call(sleepers.element().wake);
+    move(sleepers.pop(), Worker.State.COMING, now);
+    return true;
   }
 
   boolean beginStart() {
@@ -167,21 +183,12 @@ final class WorkerSet {
   void started(Worker worker, long now) {
     starting--;
     failedStarts = 0;
-    receive(worker);
+    alive.add(worker);
+    counts[worker.state.ordinal()]++;
     sleep(worker, now);
     report(
         PoolEvent.Kind.GREW,
         alive.size() <= min ? "below minWorkers" : "tasks outnumber free workers");
-  }
-
-  void receive(Worker worker) {
-    alive.add(worker);
-    counts[worker.state.ordinal()]++;
-  }
-
-  void seeOff(Visitor visitor) {
-    alive.remove(visitor);
-    counts[visitor.state.ordinal()]--;
   }
 
   void startFailed(String cause, long now) {
@@ -224,7 +231,7 @@ final class WorkerSet {
   }
 
   private void retireOverMax() {
-    retire(max, Long.MAX_VALUE, "above maxWorkers");
+    retire(most(), Long.MAX_VALUE, "above maxWorkers");
   }
 
   /** Retires those asleep since that time or longer, while more than {@code keep} are alive. */

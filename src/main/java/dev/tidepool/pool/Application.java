@@ -105,9 +105,12 @@ public final class Application implements Shareable {
 
   /** What stands for the running pool of that name. */
   public Optional<Object> find(String name) {
-    return Optional.ofNullable(pools.get(name))
-        .map(Running::front)
-        .or(() -> Optional.ofNullable(undeployed.get(name)));
+    return Optional.ofNullable(pools.get(name)).map(Running::front).or(() -> findAdopted(name));
+  }
+
+  /** The same among the pools that stand in for Vert.x's own. */
+  public Optional<Object> findAdopted(String name) {
+    return Optional.ofNullable(undeployed.get(name));
   }
 
   boolean isClosing() {

@@ -162,7 +162,10 @@ public final class Pool {
   public boolean knows(Overrides.Change change) {
     boolean needsType =
         change.action() == Overrides.Action.PAUSE || change.action() == Overrides.Action.RESUME;
-    return types.has(change.type()) || (!needsType && scheduler.stats(change.type()).isPresent());
+    // A call site becomes a type at its first call, and its bounds must hold from then on.
+    return types.has(change.type())
+        || runtime.lender != null
+        || (!needsType && scheduler.stats(change.type()).isPresent());
   }
 
   /**

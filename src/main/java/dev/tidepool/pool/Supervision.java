@@ -7,6 +7,7 @@ import io.vertx.core.Deployable;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
@@ -125,7 +126,9 @@ public final class Supervision {
   public void startWithoutSupervisor(Context home, Object front) {
     started.set(true);
     deployed.fail("it has no supervisor");
-    Application.of(pool.vertx).undeployed.put(pool.name, front);
+    Map<String, Object> undeployed = Application.of(pool.vertx).undeployed;
+    undeployed.put(pool.name, front);
+    runtime.ended.future().onComplete(over -> undeployed.remove(pool.name, front));
     pool.home.moveTo(home);
     runtime.start();
   }

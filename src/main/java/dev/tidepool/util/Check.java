@@ -17,6 +17,8 @@ public final class Check {
   /** Ten years: any sum of such durations still fits in nanoseconds. */
   public static final long MAX_MS = 315_360_000_000L;
 
+  public static final int MAX_WORKERS = 100_000;
+
   private static final Pattern WORD_BREAK = Pattern.compile("_(.)");
   private static final int MAX_TEXT = 256;
   private static final int MAX_HEADERS = 8_192;

@@ -37,21 +37,21 @@ final class Census {
         : System.identityHashCode(blocker);
   }
 
-  void take(Collection<WorkerVerticle> verticles) {
-    List<WorkerVerticle> runnable = new ArrayList<>();
-    for (WorkerVerticle verticle : verticles) {
-      Thread thread = verticle.ownThread();
-      Thread.State state = verticle.worker.get() != null ? thread.getState() : null;
+  void take(Collection<TaskWorker> workers) {
+    List<TaskWorker> runnable = new ArrayList<>();
+    for (TaskWorker worker : workers) {
+      Thread thread = worker.get() != null ? worker.thread() : null;
+      Thread.State state = thread != null ? thread.getState() : null;
       if (state == Thread.State.RUNNABLE && !virtual) {
-        runnable.add(verticle);
+        runnable.add(worker);
       } else if (state == Thread.State.RUNNABLE) {
         // A virtual thread parks for I/O too, so it is runnable only while it wants a carrier.
-        verticle.worker.setActivity(Worker.Activity.COMPUTING, 0);
+        worker.setActivity(Worker.Activity.COMPUTING, 0);
       } else {
-        Object blocker = state == null ? null : LockSupport.getBlocker(thread);
+        Object blocker = thread == null ? null : LockSupport.getBlocker(thread);
         boolean parked =
             blocker != null || (state != null && !virtual && state != Thread.State.TIMED_WAITING);
-        verticle.worker.setActivity(
+        worker.setActivity(
             parked ? Worker.Activity.PARKED : Worker.Activity.BLOCKED, lineOf(blocker));
       }
     }
@@ -60,7 +60,7 @@ final class Census {
     }
     long[] ids = new long[Math.min(MOST_ASKED, runnable.size())];
     for (int i = 0; i < ids.length; i++) {
-      ids[i] = runnable.get(i).ownThread().getId();
+      ids[i] = runnable.get(i).thread().getId();
     }
     // A thread that waits on a socket or a file is runnable too, but in native code.
     ThreadInfo[] infos = threads.getThreadInfo(ids, 0);
@@ -68,7 +68,6 @@ final class Census {
       boolean computes = infos[i] != null && !infos[i].isInNative();
       runnable
           .get(i)
-          .worker
           .setActivity(computes ? Worker.Activity.COMPUTING : Worker.Activity.BLOCKED, 0);
     }
   }

@@ -90,7 +90,7 @@ public final class EventFeed {
     pool.observers.event(
         event.kind().label,
         event.details().get("firings") instanceof Long firings ? firings : count);
-    pool.vertx.eventBus().publish(pool.options.getName() + ".events", toJson(event, count));
+    pool.publish("events", () -> toJson(event, count));
   }
 
   private void logNow(PoolEvent event, long count) {

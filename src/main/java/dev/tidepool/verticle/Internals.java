@@ -3,6 +3,7 @@ package dev.tidepool.verticle;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.tidepool.util.Guard;
+import io.netty.channel.EventLoopGroup;
 import io.vertx.core.Closeable;
 import io.vertx.core.Context;
 import io.vertx.core.Deployable;
@@ -19,7 +20,9 @@ import io.vertx.core.internal.WorkerExecutorInternal;
 import io.vertx.core.internal.WorkerPool;
 import io.vertx.core.internal.deployment.Deployment;
 import io.vertx.core.internal.deployment.DeploymentContext;
+import io.vertx.core.spi.VertxThreadFactory;
 import io.vertx.core.spi.context.storage.ContextLocal;
+import io.vertx.core.spi.transport.Transport;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.util.List;
@@ -28,6 +31,7 @@ import java.util.Set;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -39,6 +43,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Internals {
   private static final String FUTURES = "io.vertx.core.impl.future";
+
+  private static final ThreadLocal<Boolean> MAKES_PRIVATE_THREAD =
+      ThreadLocal.withInitial(() -> false);
 
   private Internals() {}
 
@@ -151,11 +158,13 @@ public final class Internals {
 
   /** Calls the action with that context as the current one. */
   public static <T> T within(Context context, Supplier<T> action) {
+    ClassLoader loader = Thread.currentThread().getContextClassLoader();
     Context previous = enter(context);
     try {
       return action.get();
     } finally {
       leave(context, previous);
+      Thread.currentThread().setContextClassLoader(loader);
     }
   }
 
@@ -216,12 +225,49 @@ public final class Internals {
     }
     Vertx vertx = withoutDeployment.owner();
     // A turn runs many tasks, so its length means nothing. The pool reports stuck tasks itself.
-    WorkerExecutor pool =
-        within(
-            withoutDeployment,
-            () -> vertx.createSharedWorkerExecutor(name, 1, Long.MAX_VALUE, NANOSECONDS));
+    WorkerExecutor pool;
+    MAKES_PRIVATE_THREAD.set(true);
+    try {
+      pool =
+          within(
+              withoutDeployment,
+              () -> vertx.createSharedWorkerExecutor(name, 1, Long.MAX_VALUE, NANOSECONDS));
+    } finally {
+      MAKES_PRIVATE_THREAD.remove();
+    }
     ExecutorService executor = ((WorkerExecutorInternal) pool).pool().executor();
     return new PrivateThread(executor, pool::close, executor::shutdown);
+  }
+
+  /** Whether the worker pool that Vert.x is making on this thread is one of Tidepool's own. */
+  public static boolean isMakingPrivateThread() {
+    return MAKES_PRIVATE_THREAD.get();
+  }
+
+  /** An event loop that runs nothing of the application's, and what ends it. */
+  public record OwnLoop(Context context, Runnable close) {}
+
+  /** Its thread has that name, and does not keep the JVM alive. */
+  public static OwnLoop ownLoop(Vertx vertx, String name) {
+    VertxInternal internal = (VertxInternal) vertx;
+    ThreadFactory daemon =
+        loop -> {
+          Thread thread =
+              VertxThreadFactory.INSTANCE.newVertxThread(
+                  loop, name, false, Long.MAX_VALUE, NANOSECONDS);
+          thread.setDaemon(true);
+          return thread;
+        };
+    EventLoopGroup group =
+        internal.transport().eventLoopGroup(Transport.IO_EVENT_LOOP_GROUP, 1, daemon, 50);
+    Context context =
+        internal
+            .contextBuilder()
+            .withThreadingModel(ThreadingModel.EVENT_LOOP)
+            .withEventLoop(group.next())
+            .withCloseFuture(new CloseFuture())
+            .build();
+    return new OwnLoop(context, () -> group.shutdownGracefully(0, 0, NANOSECONDS));
   }
 
   /** What stands for the context's deployment in the methods below; null if it has none. */

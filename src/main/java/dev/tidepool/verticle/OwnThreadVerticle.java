@@ -8,10 +8,7 @@ import io.vertx.core.DeploymentOptions;
 import io.vertx.core.Future;
 import io.vertx.core.ThreadingModel;
 import io.vertx.core.VerticleBase;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.ThreadFactory;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,7 +20,6 @@ import org.jspecify.annotations.Nullable;
  */
 public abstract class OwnThreadVerticle extends VerticleBase {
   final PoolRuntime pool;
-  final boolean isBorrowed;
 
   private final boolean virtual;
   private final Slots slots;
@@ -44,17 +40,7 @@ public abstract class OwnThreadVerticle extends VerticleBase {
     slots = Slots.of(pool.vertx, prefix);
     slot = slots.take();
     poolName = prefix + slot;
-    ThreadFactory threads = role.equals("worker") ? pool.borrowedThreads : null;
-    isBorrowed = threads != null;
-    own =
-        threads == null
-            ? Internals.privateThread(pool.home.deployer(), poolName, virtual)
-            : plainThread(threads);
-  }
-
-  private static Internals.PrivateThread plainThread(ThreadFactory threads) {
-    ExecutorService executor = Executors.newSingleThreadExecutor(threads);
-    return new Internals.PrivateThread(executor, executor::shutdown, executor::shutdown);
+    own = Internals.privateThread(pool.home.deployer(), poolName, virtual);
   }
 
   /** Runs on the verticle's thread, and returns when there is nothing to do. */
@@ -75,7 +61,7 @@ public abstract class OwnThreadVerticle extends VerticleBase {
    * queued ahead of the next turn, and not behind a task that may never end.
    */
   final synchronized Future<String> deploy() {
-    if (deployed == null && dismissed == null && !isBorrowed) {
+    if (deployed == null && dismissed == null) {
       DeploymentOptions options =
           virtual
               ? new DeploymentOptions().setThreadingModel(ThreadingModel.VIRTUAL_THREAD)
@@ -118,10 +104,7 @@ public abstract class OwnThreadVerticle extends VerticleBase {
       Thread.currentThread().setName(poolName + "-virtual");
     }
     thread = Thread.currentThread();
-    if (isBorrowed) {
-      action.run();
-      return;
-    }
+
     Context previous = Internals.enter(pool.home.context());
     try {
       action.run();
@@ -144,9 +127,7 @@ public abstract class OwnThreadVerticle extends VerticleBase {
       if (!execute(() -> idle.settle(true, null))) {
         idle.settle(true, null);
       }
-      if (isBorrowed) {
-        own.abandon().run();
-      }
+
       Future<?> undeployed = deployed == null ? idle : deployed.compose(pool.vertx::undeploy);
       dismissed =
           Future.join(idle, undeployed)

@@ -13,9 +13,9 @@ import dev.tidepool.util.PoolEvent;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
+import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Predicate;
@@ -54,11 +54,8 @@ public final class PoolRuntime implements Host {
   /** The end waits for this, after the last task and within the drain's time. */
   public volatile Supplier<Future<?>> lastWords = Future::succeededFuture;
 
-  /**
-   * Set before the start, it makes the workers' threads. They are then no verticles, and run tasks
-   * under no context, as the threads of Vert.x's own pool do.
-   */
-  public volatile @Nullable ThreadFactory borrowedThreads;
+  /** Set before the start, it supplies the workers' threads. The workers are then no verticles. */
+  public volatile @Nullable Lender lender;
 
   final Vertx vertx;
   final PoolOptions options;
@@ -182,7 +179,7 @@ public final class PoolRuntime implements Host {
     try {
       cancelTick.run();
       loaders.abandon();
-      workers.all().forEach(WorkerVerticle::abandon);
+      workers.all().forEach(TaskWorker::abandon);
       events.flush();
       publishStats();
       String reason =
@@ -202,6 +199,14 @@ public final class PoolRuntime implements Host {
     scheduler.endInterval();
     PoolStats stats = scheduler.stats(true);
     observers.stats(stats);
-    vertx.eventBus().publish(options.getName() + ".stats", stats.toJson());
+    publish("stats", stats::toJson);
+  }
+
+  void publish(String topic, Supplier<JsonObject> body) {
+    String address = options.getName() + "." + topic;
+    Lender application = lender;
+    if (application == null || application.isHeard(address)) {
+      vertx.eventBus().publish(address, body.get());
+    }
   }
 }

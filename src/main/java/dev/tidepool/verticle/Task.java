@@ -86,6 +86,11 @@ public abstract class Task extends Job implements TaskContext {
     return 0;
   }
 
+  /** Whether its body sets up its own context, as the tasks of Vert.x's worker pools do. */
+  protected boolean bringsItsContext() {
+    return false;
+  }
+
   /** If false, the attempt ends without its hooks and its body. */
   protected boolean mayStart() {
     return true;

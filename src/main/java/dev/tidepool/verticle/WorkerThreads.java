@@ -2,6 +2,7 @@ package dev.tidepool.verticle;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.tidepool.core.Job;
 import dev.tidepool.util.Failures;
 import dev.tidepool.util.Guard;
 import io.vertx.core.Future;
@@ -13,10 +14,12 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
-/** Starts and ends the worker verticles that the scheduler asks for. Safe on any thread. */
+/** Starts and ends the workers that the scheduler asks for. Safe on any thread. */
 public final class WorkerThreads {
-  /** Up to so many are deployed before their first task. A surge beyond that works first. */
+  /** The minimum, or at least so many, are deployed as they start. A surge works first. */
   private static final int DEPLOYED_AT_ONCE = 8;
 
   // Deploying costs more than starting a thread does, so late deployments wait out a surge and come
@@ -26,18 +29,25 @@ public final class WorkerThreads {
 
   private final PoolRuntime pool;
   final Headroom headroom;
-  private final Set<WorkerVerticle> alive = ConcurrentHashMap.newKeySet();
+  private final Set<TaskWorker> alive = ConcurrentHashMap.newKeySet();
   private final Queue<Promise<Void>> awaitingSettled = new ConcurrentLinkedQueue<>();
+  private final Slots borrowed = new Slots();
   private final AtomicInteger deploying = new AtomicInteger();
   private final AtomicLong nextDeploymentAt = new AtomicLong(System.nanoTime());
+  private volatile @Nullable Throwable startFailure;
 
   WorkerThreads(PoolRuntime pool) {
     this.pool = pool;
     headroom = new Headroom(pool.options.getName());
   }
 
-  Set<WorkerVerticle> all() {
+  Set<TaskWorker> all() {
     return alive;
+  }
+
+  /** Visits the jobs whose bodies run, without the scheduler's lock. */
+  public void forEachRunning(Consumer<Job> visitor) {
+    alive.forEach(worker -> Optional.ofNullable(worker.get()).ifPresent(visitor));
   }
 
   /**
@@ -50,13 +60,7 @@ public final class WorkerThreads {
         launch();
       } catch (Throwable noThread) {
         headroom.growthFailed();
-        if (alive.isEmpty()) {
-          awaitingSettled.forEach(
-              settled ->
-                  settled.tryFail(
-                      new IllegalStateException(
-                          "no worker could be started: " + noThread, noThread)));
-        }
+        startFailure = noThread;
         pool.scheduler.workerFailed(Failures.describe(noThread));
       }
     }
@@ -64,10 +68,17 @@ public final class WorkerThreads {
   }
 
   private void launch() {
+    Lender lender = pool.lender;
+    if (lender != null) {
+      BorrowedWorker worker = new BorrowedWorker(pool, lender, borrowed.take());
+      alive.add(worker);
+      pool.scheduler.workerStarted(worker);
+      return;
+    }
     if (!pool.options.isVirtualThreads()) {
       headroom.beforeGrowthTo(alive.size() + 1);
     }
-    boolean deployFirst = alive.size() < DEPLOYED_AT_ONCE || !awaitingSettled.isEmpty();
+    boolean deployFirst = alive.size() < Math.max(DEPLOYED_AT_ONCE, pool.scheduler.minWorkers());
     nextDeploymentAt.set(System.nanoTime() + AFTER_SURGE);
     WorkerVerticle verticle = new WorkerVerticle(pool, deployFirst);
     verticle.launch(
@@ -75,7 +86,7 @@ public final class WorkerThreads {
           if (deployFirst) {
             deploy(verticle);
           }
-          alive.add(verticle);
+          alive.add(verticle.worker);
           pool.scheduler.workerStarted(verticle.worker);
           launchRequested();
           Guard.run(pool::tickIfOverdue);
@@ -101,8 +112,15 @@ public final class WorkerThreads {
     return now - due >= 0 && nextDeploymentAt.compareAndSet(due, now + BETWEEN_DEPLOYMENTS);
   }
 
+  void giveBack(BorrowedWorker worker, int number) {
+    alive.remove(worker);
+    borrowed.free(number);
+    pool.scheduler.workerEnded();
+    tellIfSettled();
+  }
+
   void retire(WorkerVerticle verticle) {
-    alive.remove(verticle);
+    alive.remove(verticle.worker);
     verticle
         .dismiss()
         .onComplete(
@@ -126,7 +144,15 @@ public final class WorkerThreads {
     while (!awaitingSettled.isEmpty()
         && pool.scheduler.areWorkersSettled()
         && deploying.get() == 0) {
-      Optional.ofNullable(awaitingSettled.poll()).ifPresent(Promise::tryComplete);
+      Throwable failure = alive.isEmpty() ? startFailure : null;
+      Promise<Void> settled = awaitingSettled.poll();
+      if (settled != null) {
+        settled.complete(
+            null,
+            failure == null
+                ? null
+                : new IllegalStateException("no worker could be started: " + failure, failure));
+      }
     }
   }
 }

@@ -3,8 +3,6 @@ package dev.tidepool.verticle;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.tidepool.core.Job;
-import dev.tidepool.core.Worker;
-import io.vertx.core.Context;
 import org.jspecify.annotations.Nullable;
 
 /** One worker: pulls jobs from the queue and runs each on its submitter's context. */
@@ -16,8 +14,8 @@ final class WorkerVerticle extends OwnThreadVerticle {
   private boolean deployed;
   private boolean deploymentIsDue;
 
-  final Worker worker =
-      new Worker() {
+  final TaskWorker worker =
+      new TaskWorker(pool) {
         @Override
         protected void wake() {
           requestTurn();
@@ -25,29 +23,29 @@ final class WorkerVerticle extends OwnThreadVerticle {
 
         @Override
         protected void retire() {
-          // Vert.x ends its event loops right after its worker pool.
-          if (isBorrowed) {
-            pool.workers.retire(WorkerVerticle.this);
-          } else {
-            pool.home.run(() -> pool.workers.retire(WorkerVerticle.this));
-          }
+          pool.home.run(() -> pool.workers.retire(WorkerVerticle.this));
         }
 
         @Override
-        protected Thread thread() {
+        void abandon() {
+          WorkerVerticle.this.abandon();
+        }
+
+        @Override
+        public Thread thread() {
           return ownThread();
         }
 
         @Override
         protected @Nullable Object run(Job job) throws Throwable {
           shareCarrier();
-          return runInContext((Task) job);
+          return super.run(job);
         }
 
         @Override
         protected void attempted(Job job, long waitNanos, long runNanos) {
           sinceYield += runNanos;
-          pool.observers.attempted(job.type(), waitNanos, runNanos);
+          super.attempted(job, waitNanos, runNanos);
         }
 
         @Override
@@ -86,28 +84,6 @@ final class WorkerVerticle extends OwnThreadVerticle {
     if (sinceYield > TIME_SLICE && pool.options.isVirtualThreads()) {
       sinceYield = 0;
       Thread.yield();
-    }
-  }
-
-  private @Nullable Object runInContext(Task job) throws Throwable {
-    if (isBorrowed && job.submitter == null) {
-      try {
-        return pool.hooks.run(job);
-      } finally {
-        job.attemptEnded();
-      }
-    }
-    Context bodyContext = Internals.bodyContext(job.submitter, pool.home.context());
-    Context previous = Internals.enter(bodyContext);
-    try {
-      ClassLoader loader = Internals.classLoader(job.submitter);
-      if (loader != null && !bodyContext.equals(job.submitter)) {
-        Thread.currentThread().setContextClassLoader(loader);
-      }
-      return job.mayStart() ? pool.hooks.run(job) : null;
-    } finally {
-      job.attemptEnded();
-      Internals.leave(bodyContext, previous);
     }
   }
 }

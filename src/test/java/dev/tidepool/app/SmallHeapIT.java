@@ -14,6 +14,7 @@ class SmallHeapIT {
   @ParameterizedTest
   @CsvSource({
     "filled, OutOfMemoryError TIMEOUT",
+    "ordered, goes on",
     "payloads, 2000 answered",
     "failures, flat",
     "results, 100 charges",

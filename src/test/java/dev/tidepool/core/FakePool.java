@@ -45,6 +45,8 @@ final class FakePool implements Host {
     int line;
 
     Runnable listener = () -> {};
+    Chain chain;
+    Task successor;
 
     Task(JobSpec spec) {
       super(spec, 0);
@@ -68,6 +70,16 @@ final class FakePool implements Host {
     @Override
     protected boolean mayBlockWhenTold() {
       return hasCallback;
+    }
+
+    @Override
+    protected Chain chain() {
+      return chain;
+    }
+
+    @Override
+    protected Job successor() {
+      return successor;
     }
 
     @Override

@@ -1,4 +1,4 @@
-package dev.tidepool.adopt;
+package dev.tidepool.agent;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -6,19 +6,25 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.tidepool.Postgres;
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.Tools;
+import dev.tidepool.adopt.Adoption;
 import dev.tidepool.api.PoolStats;
+import dev.tidepool.api.TaskContext;
 import io.vertx.core.Context;
 import io.vertx.core.Deployable;
 import io.vertx.core.DeploymentOptions;
 import io.vertx.core.Future;
+import io.vertx.core.Promise;
 import io.vertx.core.ThreadingModel;
 import io.vertx.core.VerticleBase;
 import io.vertx.core.Vertx;
 import io.vertx.core.VertxOptions;
+import io.vertx.core.WorkerExecutor;
 import io.vertx.core.internal.VertxBootstrap;
 import io.vertx.core.internal.VertxInternal;
+import io.vertx.core.json.JsonObject;
 import io.vertx.core.metrics.MetricsOptions;
 import io.vertx.core.spi.ExecutorServiceFactory;
+import io.vertx.core.spi.VertxServiceProvider;
 import io.vertx.core.spi.metrics.PoolMetrics;
 import io.vertx.core.spi.metrics.VertxMetrics;
 import io.vertx.ext.web.Router;
@@ -26,28 +32,37 @@ import io.vertx.jdbcclient.JDBCConnectOptions;
 import io.vertx.jdbcclient.JDBCPool;
 import io.vertx.sqlclient.Pool;
 import io.vertx.sqlclient.PoolOptions;
+import java.io.IOException;
 import java.net.URI;
+import java.net.URL;
+import java.net.URLClassLoader;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import java.util.logging.Logger;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -85,19 +100,8 @@ class AdoptionTest {
     return Adoption.pool(vertx).orElseThrow();
   }
 
-  /** A future completes just before its task is counted. */
-  private PoolStats.Type awaitType(String pattern, long succeeded) {
-    while (true) {
-      for (Map.Entry<String, PoolStats.Type> type : pool().stats().types().entrySet()) {
-        if (type.getKey().matches(pattern) && type.getValue().succeeded() >= succeeded) {
-          return type.getValue();
-        }
-      }
-      assertThat(Thread.currentThread().isInterrupted())
-          .as("%s in %s", pattern, pool().stats().types().keySet())
-          .isFalse();
-      Thread.onSpinWait();
-    }
+  private void awaitType(String name, long succeeded) {
+    Adopted.awaitType(vertx, name, succeeded);
   }
 
   @Test
@@ -107,10 +111,42 @@ class AdoptionTest {
     assertThat(VertxTasks.defaultExecutor(vertx)).isInstanceOf(ThreadPoolExecutor.class);
   }
 
+  /** Found only through the service file that a test writes. */
+  public static final class Rival implements ExecutorServiceFactory {
+    @Override
+    public ExecutorService createExecutor(
+        ThreadFactory threads, Integer concurrency, Integer size) {
+      return INSTANCE.createExecutor(threads, concurrency, size);
+    }
+  }
+
+  @Test
+  void aFactoryLaterOnTheClassPathIsNotDisplacedInSilence(@TempDir Path jar) throws IOException {
+    Path services = Files.createDirectories(jar.resolve("META-INF/services"));
+    Files.writeString(
+        services.resolve(VertxServiceProvider.class.getName()), Rival.class.getName());
+    ClassLoader usual = Thread.currentThread().getContextClassLoader();
+    try (URLClassLoader longer = new URLClassLoader(new URL[] {jar.toUri().toURL()}, usual)) {
+      Thread.currentThread().setContextClassLoader(longer);
+      assertThatThrownBy(() -> start("observe", new VertxOptions()))
+          .hasMessageContaining("AdoptionTest$Rival already makes");
+    } finally {
+      Thread.currentThread().setContextClassLoader(usual);
+    }
+  }
+
+  @Test
+  void aBootstrapThatIsInitialisedTwiceIsAdoptedOnce() {
+    System.setProperty("tidepool.adopt", "observe");
+    vertx = VertxBootstrap.create().init().init().vertx();
+    assertThat(vertx.executeBlocking(() -> 1).await()).isOne();
+    assertThat(pool().stats().accepted()).isOne();
+  }
+
   @Test
   void aBadValueOrAPlatformWithItsOwnPoolsIsAnErrorAtTheStart() {
     assertThatThrownBy(() -> start("yes", new VertxOptions()))
-        .hasMessageContainingAll("tidepool.adopt", "observe, limit, off", "\"yes\"");
+        .hasMessageContainingAll("tidepool.adopt", "observe, limit, grow, off", "\"yes\"");
     System.setProperty("tidepool.adopt", " Observe ");
     assertThatThrownBy(
             () ->
@@ -121,7 +157,7 @@ class AdoptionTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"observe", "limit"})
+  @ValueSource(strings = {"observe", "limit", "grow"})
   void eachCallSiteIsATypeAndOrderContextsAndLoadersStay(String mode) throws Exception {
     start(mode, new VertxOptions());
     List<Integer> order = new CopyOnWriteArrayList<>();
@@ -146,7 +182,8 @@ class AdoptionTest {
       vertx.deployVerticle(verticle, new DeploymentOptions().setClassLoader(own)).await();
     }
     assertThat(order).hasSize(600).isSorted();
-    awaitType("AdoptionTest\\.eachCallSite.*:[0-9]+", 300);
+    awaitType("AdoptionTest.eachCallSiteIsATypeAndOrderContextsAndLoadersStay.4", 300);
+
     assertThat(vertx.deploymentIDs()).hasSize(1);
     assertThat(ThreadPoolManager.find(vertx, "vertx")).isPresent();
     vertx.close().await();
@@ -154,11 +191,11 @@ class AdoptionTest {
         .anyMatch(
             line ->
                 line.matches(
-                    "vertx: AdoptionTest.*a second; waits .*% of the workers' time; it .*"));
+                    "vertx: AdoptionTest.* \\(AdoptionTest.java:[0-9]+\\): .*a second; waits .*% of the workers' time; it .*"));
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"observe", "limit"})
+  @ValueSource(strings = {"observe", "limit", "grow"})
   void routesWorkerVerticlesAndTheJdbcClientWorkAndAreToldApart(String mode) throws Exception {
     Tools.require(Postgres.binaries(), "postgresql");
     start(mode, new VertxOptions());
@@ -235,9 +272,16 @@ class AdoptionTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"observe, 20, false", "limit, 20, true", "limit, 4, false"})
-  void onlyLimitsOnAPoolThatNobodySizedLetACallPassAFlood(String mode, int size, boolean passes)
-      throws Exception {
+  @CsvSource({
+    "observe, 20, false",
+    "limit, 20, true",
+    "limit, 4, true",
+    "limit, 50, true",
+    "limit, 1, false",
+    "grow, 20, true"
+  })
+  void aQuietCallPassesAFloodUnlessThePoolIsObservedOrHasOneThread(
+      String mode, int size, boolean passes) throws Exception {
     start(mode, new VertxOptions().setWorkerPoolSize(size));
     Semaphore started = new Semaphore(0);
     flood(100, started);
@@ -252,6 +296,7 @@ class AdoptionTest {
     if (passes) {
       assertThat(other.await()).isOne();
     } else {
+      assertThat(other.isComplete()).isFalse();
       assertThat(pool().stats())
           .extracting(PoolStats::active, PoolStats::queued)
           .containsExactly(size, 101 - size);
@@ -259,7 +304,7 @@ class AdoptionTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"observe", "limit"})
+  @ValueSource(strings = {"observe", "limit", "grow"})
   void noTaskIsRefusedOrLostToAClearOrAClose(String mode) {
     start(mode, new VertxOptions());
     List<Future<?>> all = new ArrayList<>(flood(20_000, new Semaphore(0)));
@@ -277,7 +322,7 @@ class AdoptionTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"observe", "limit"})
+  @ValueSource(strings = {"observe", "limit", "grow"})
   void anOrderedQueueThatHasBegunIsFinishedAfterVertxHasClosed(String mode) throws Exception {
     start(mode, new VertxOptions());
     Semaphore begun = new Semaphore(0);
@@ -297,6 +342,171 @@ class AdoptionTest {
     vertx.close().await();
     closed.release();
     assertThat(rest.await(30, TimeUnit.SECONDS)).isTrue();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"observe", "limit", "grow"})
+  void aCallThatHasNotBegunNeverDoesAfterTheClose(String mode) throws Exception {
+    start(mode, new VertxOptions().setWorkerPoolSize(1));
+    if (mode.equals("grow")) {
+      pool().resize(0, 1).await();
+    }
+    CompletableFuture<Thread> only = new CompletableFuture<>();
+    vertx.executeBlocking(
+        () -> only.complete(Thread.currentThread()) && gate.await(1, TimeUnit.HOURS), false);
+    Thread thread = only.get();
+    AtomicInteger begun = new AtomicInteger();
+    vertx.executeBlocking(begun::incrementAndGet);
+    vertx.executeBlocking(begun::incrementAndGet, false);
+    vertx.close().await();
+    thread.join();
+    assertThat(begun).hasValue(0);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"off", "observe", "limit"})
+  void aCallForWhichAThreadIsFreeRunsThoughItsPoolClosesAtOnce(String mode) {
+    start(mode, new VertxOptions());
+    for (int i = 0; i < 20; i++) {
+      WorkerExecutor named = vertx.createSharedWorkerExecutor("job" + i, 2);
+      Future<Integer> call = named.executeBlocking(() -> 1, i % 2 == 0);
+      named.close();
+      assertThat(call.await()).isOne();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"off", "observe", "limit"})
+  void anInterruptThatIsLeftStandingPassesDownAnOrderedQueue(String mode) throws Exception {
+    start(mode, new VertxOptions());
+    Semaphore begun = new Semaphore(0);
+    CountDownLatch interrupted = new CountDownLatch(10);
+    Context context = vertx.getOrCreateContext();
+    for (int i = 0; i < 10; i++) {
+      context.executeBlocking(
+          () -> {
+            begun.release();
+            try {
+              gate.await();
+            } catch (InterruptedException closing) {
+              interrupted.countDown();
+              Thread.currentThread().interrupt();
+            }
+            return null;
+          });
+    }
+    begun.acquire();
+    vertx.close().await();
+    assertThat(interrupted.await(30, TimeUnit.SECONDS)).isTrue();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"off", "observe", "limit"})
+  void theSendersThreadIsLeftAsItWasAndStartsTheFirstWorker(String mode) {
+    start(mode, new VertxOptions());
+    InheritableThreadLocal<String> inherited = new InheritableThreadLocal<>();
+    ClassLoader own = new ClassLoader() {};
+    Deployable verticle =
+        context -> {
+          Thread.currentThread().setContextClassLoader(own);
+          vertx.createSharedWorkerExecutor("named");
+          assertThat(Thread.currentThread().getContextClassLoader()).isSameAs(own);
+          inherited.set("from the sender");
+          return vertx.executeBlocking(inherited::get).expecting("from the sender"::equals);
+        };
+    assertThat(vertx.deployVerticle(verticle).await()).isNotNull();
+  }
+
+  private Future<Boolean> held(Semaphore started) {
+    return vertx.executeBlocking(
+        () -> {
+          started.release();
+          return gate.await(1, TimeUnit.HOURS);
+        },
+        false);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "limit,max.AdoptionTest.held=2,max.Typo=1",
+        "grow,max.AdoptionTest.held=2,max.Typo=1",
+        "limit"
+      })
+  void boundsHoldFromACallSitesFirstCall(String setting) throws Exception {
+    start(setting, new VertxOptions());
+    if (setting.equals("limit")) {
+      pool()
+          .limit("AdoptionTest.held", null, 2)
+          .compose(set -> pool().limit("Typo", null, 1))
+          .await();
+    }
+    Semaphore started = new Semaphore(0);
+    List<Future<Boolean>> calls = Stream.generate(() -> held(started)).limit(10).toList();
+    started.acquire(2);
+    assertThat(pool().stats().queued()).isEqualTo(8);
+    gate.countDown();
+    Future.all(calls).await();
+    awaitType("AdoptionTest.held", 10);
+    vertx.close().await();
+    assertThat(logged).anyMatch(line -> line.endsWith("no call site of that name has run: Typo"));
+  }
+
+  @Test
+  void namedPoolsAreObservedButTidepoolsOwnWorkersAreNot() {
+    start("limit", new VertxOptions());
+    String site =
+        vertx
+            .createSharedWorkerExecutor("db pool", 3)
+            .executeBlocking(() -> TaskContext.current().type())
+            .await();
+    ThreadPoolManager named = ThreadPoolManager.find(vertx, "vertx.db.pool").orElseThrow();
+    Adopted.awaitType(named, site, 1);
+    assertThat(named.getMaxWorkers()).isEqualTo(3);
+    ThreadPoolManager own =
+        ThreadPoolManager.deploy(vertx, new dev.tidepool.api.PoolOptions()).await();
+    assertThat(
+            ThreadPoolManager.find(
+                vertx,
+                "vertx."
+                    + own.submit(() -> Thread.currentThread().getName().replaceAll("-0$", ""))
+                        .await()))
+        .isEmpty();
+  }
+
+  @Test
+  void statsGoOnTheBusOnlyOnceSomebodyListens() {
+    start("observe", new VertxOptions());
+    List<String> intercepted = new CopyOnWriteArrayList<>();
+    vertx
+        .eventBus()
+        .addOutboundInterceptor(
+            delivery -> {
+              intercepted.add(delivery.message().address());
+              delivery.next();
+            });
+    vertx.executeBlocking(() -> 1).await();
+    Promise<JsonObject> stats = Promise.promise();
+    vertx
+        .eventBus()
+        .<JsonObject>consumer("vertx.stats", message -> stats.tryComplete(message.body()));
+    assertThat(stats.future().await().getString("pool")).isEqualTo("vertx");
+    assertThat(intercepted).containsOnly("vertx.stats");
+  }
+
+  @Test
+  void theDashboardNeedsNoCodeAndShowsNamedPoolsAsTheyCome() throws Exception {
+    start("observe,dashboard=0", new VertxOptions());
+    URI pools = URI.create(logged.take().replaceAll(".* is at ", "") + "api/pools?stats=false");
+    assertThat(pools).hasHost("127.0.0.1");
+    java.net.http.HttpClient client = java.net.http.HttpClient.newHttpClient();
+    io.vertx.core.WorkerExecutor named = vertx.createSharedWorkerExecutor("db");
+    HttpRequest request = HttpRequest.newBuilder(pools).build();
+    assertThat(client.send(request, HttpResponse.BodyHandlers.ofString()).body())
+        .contains("\"vertx\"", "\"vertx.db\"");
+    named.close().await();
+    assertThat(client.send(request, HttpResponse.BodyHandlers.ofString()).body())
+        .doesNotContain("vertx.db");
   }
 
   @Test
@@ -320,16 +530,16 @@ class AdoptionTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"observe", "limit"})
+  @ValueSource(strings = {"observe", "limit", "grow"})
   void vertxsPoolMetricsAndBlockedThreadWarningsStay(String mode) throws Exception {
     System.setProperty("tidepool.adopt", mode);
-    Set<String> pools = ConcurrentHashMap.newKeySet();
+    Map<String, Integer> pools = new ConcurrentHashMap<>();
     Semaphore begun = new Semaphore(0);
     VertxMetrics metrics =
         new VertxMetrics() {
           @Override
           public PoolMetrics<?, ?> createPoolMetrics(String type, String name, int size) {
-            pools.add(name);
+            pools.put(name, size);
             return new PoolMetrics<Object, Object>() {
               @Override
               public Object begin() {
@@ -357,6 +567,12 @@ class AdoptionTest {
     assertThat(blocked.take()).startsWith("vert.x-worker-thread");
     // From Java 21 on, Vert.x has this one too.
     pools.remove("vert.x-virtual-thread");
-    assertThat(pools).containsExactlyInAnyOrder("vert.x-worker-thread", "vert.x-internal-blocking");
+    assertThat(pools)
+        .isEqualTo(
+            Map.of(
+                "vert.x-worker-thread",
+                mode.equals("grow") ? 256 : 20,
+                "vert.x-internal-blocking",
+                20));
   }
 }

@@ -1,18 +1,18 @@
-package dev.tidepool.adopt;
+package dev.tidepool.agent;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.vertx.core.Context;
 import io.vertx.core.Vertx;
-import io.vertx.core.eventbus.DeliveryOptions;
 import io.vertx.core.internal.ContextInternal;
 import io.vertx.core.internal.VertxInternal;
 import java.lang.reflect.Field;
-import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.Executor;
+import java.util.concurrent.ThreadFactory;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,35 +22,39 @@ import org.jspecify.annotations.Nullable;
  * events.
  */
 final class VertxTasks {
-  private static final String IMPL = "io.vertx.core.impl.";
+  private static final String CORE = "io.vertx.core.";
 
   /** The fields of a lambda or an anonymous class, which hold what it has captured. */
   private static final ClassValue<List<Field>> CAPTURED =
       new ClassValue<>() {
         @Override
         protected List<Field> computeValue(Class<?> type) {
-          return Arrays.stream(type.getDeclaredFields())
+          return Captures.declaredBy(type).stream()
               .filter(field -> !field.getType().isPrimitive() && field.trySetAccessible())
               .toList();
         }
       };
 
   private static final class Fields {
-    static final Field CALLABLE = field("ExecuteBlocking$1", "val$blockingCodeHandler");
-    static final Field CONTEXT = field("ExecuteBlocking$1", "val$context");
-    static final Field EVENT = field("WorkerExecutor$1", "val$command");
-    static final Field EVENT_SOURCE = field("WorkerExecutor$1", "this$0");
-    static final Field TASKS = field("TaskQueue", "tasks");
-    static final Field EXECUTOR = field("TaskQueue", "currentExecutor");
-    static final Field TASK = field("TaskQueue$ExecuteTask", "runnable");
-    static final Field TASKS_EXECUTOR = field("TaskQueue$ExecuteTask", "exec");
+    static final Field CALLABLE = field("impl.ExecuteBlocking$1", "val$blockingCodeHandler");
+    static final Field CONTEXT = field("impl.ExecuteBlocking$1", "val$context");
+    static final Field EVENT = field("impl.WorkerExecutor$1", "val$command");
+    static final Field EVENT_SOURCE = field("impl.WorkerExecutor$1", "this$0");
+    static final Field TASKS = field("impl.TaskQueue", "tasks");
+    static final Field EXECUTOR = field("impl.TaskQueue", "currentExecutor");
+    static final Field THREAD = field("impl.TaskQueue", "currentThread");
+    static final Field TASK = field("impl.TaskQueue$ExecuteTask", "runnable");
+    static final Field TASKS_EXECUTOR = field("impl.TaskQueue$ExecuteTask", "exec");
+
+    static final Field BUS_STARTED = field("eventbus.impl.EventBusImpl", "started");
+    static final Field CONSUMERS = field("eventbus.impl.EventBusImpl", "handlerMap");
 
     private Fields() {}
 
     private static Field field(String owner, String name) {
       try {
         Field field =
-            Class.forName(IMPL + owner, false, Vertx.class.getClassLoader()).getDeclaredField(name);
+            Class.forName(CORE + owner, false, Vertx.class.getClassLoader()).getDeclaredField(name);
         field.setAccessible(true);
         return field;
       } catch (ReflectiveOperationException missing) {
@@ -66,7 +70,7 @@ final class VertxTasks {
       requireNonNull(Fields.CALLABLE);
     } catch (LinkageError unreadable) {
       throw new IllegalStateException(
-          "tidepool.adopt cannot read Vert.x's tasks. It needs Vert.x 5.0 to 5.2 and, on the module path, --add-opens io.vertx.core/io.vertx.core.impl=dev.tidepool",
+          "Tidepool cannot read Vert.x's tasks. It needs Vert.x 5.0 to 5.2 and, on the module path, the option -javaagent:tidepool-agent.jar",
           unreadable);
     }
   }
@@ -75,14 +79,19 @@ final class VertxTasks {
     return ((VertxInternal) vertx).workerPool().executor();
   }
 
-  /** A clustered Vert.x runs blocking work before its event bus has started. */
-  static boolean hasStarted(Vertx vertx) {
-    try {
-      vertx.eventBus().publish("tidepool.adopt", null, new DeliveryOptions().setLocalOnly(true));
-      return true;
-    } catch (IllegalStateException notYet) {
-      return false;
-    }
+  /** The name of a worker pool, with which the names of its threads begin. */
+  static String poolName(ThreadFactory threads) {
+    return requireNonNullElse(captured(threads, String.class), "pool").replaceAll("-$", "");
+  }
+
+  static boolean hasStartedBus(Vertx vertx) {
+    return Boolean.TRUE.equals(read(Fields.BUS_STARTED, vertx.eventBus()));
+  }
+
+  /** On this node. */
+  static boolean hasConsumer(Vertx vertx, String address) {
+    return read(Fields.CONSUMERS, vertx.eventBus()) instanceof Map<?, ?> all
+        && all.containsKey(address);
   }
 
   /** The user's code in a task of {@code executeBlocking}; null for any other. */
@@ -121,7 +130,7 @@ final class VertxTasks {
     return callable(command) != null ? null : captured(command, Fields.TASKS.getDeclaringClass());
   }
 
-  /** Null just after an idle queue has been given a task: it adds that only after its runner. */
+  /** An idle queue adds its task only after it has sent its runner, but under the same monitor. */
   static @Nullable Object firstTask(Object queue) {
     Queue<?> tasks = tasksOf(queue);
     synchronized (tasks) {
@@ -139,22 +148,60 @@ final class VertxTasks {
   /**
    * Makes the queue's runner stop after one task, so that the next is counted under its own call
    * site. A runner hands itself over whenever a task is for another executor than the last one, and
-   * with this it hands itself back to ours.
+   * with this it hands itself back to ours. Returns the queue's length.
    */
-  @SuppressWarnings("UnnecessaryMethodReference") // It must be another object than ours.
-  static void stopAfterFirstTask(Object queue, Executor ours) {
+  static int stopAfterFirstTask(Object queue, Executor ours) {
     Queue<?> tasks = tasksOf(queue);
     synchronized (tasks) {
       if (ours.equals(read(Fields.TASKS_EXECUTOR, tasks.peek()))) {
-        // It must work as an executor, since an undeploy can make the runner hand itself to it.
-        Executor other = ours::execute;
-        try {
-          Fields.TASKS_EXECUTOR.set(tasks.peek(), other);
-          Fields.EXECUTOR.set(queue, other);
-        } catch (IllegalAccessException madeAccessibleAbove) {
-          throw new LinkageError("a field cannot be set", madeAccessibleAbove);
-        }
+        Executor other = new StandIn(ours);
+        write(Fields.TASKS_EXECUTOR, requireNonNull(tasks.peek()), other);
+        write(Fields.EXECUTOR, queue, other);
       }
+      return tasks.size();
+    }
+  }
+
+  /** The same for a runner that is under way. */
+  static void stopAfterPresentTask(Object queue, Executor ours) {
+    synchronized (tasksOf(queue)) {
+      if (ours.equals(read(Fields.EXECUTOR, queue))) {
+        write(Fields.EXECUTOR, queue, new StandIn(ours));
+      }
+    }
+  }
+
+  /** Undoes both, so that the runner goes on with the first task when it is next run. */
+  static void goOn(Object queue, Executor ours) {
+    Queue<?> tasks = tasksOf(queue);
+    synchronized (tasks) {
+      if (read(Fields.EXECUTOR, queue) instanceof StandIn) {
+        write(Fields.EXECUTOR, queue, ours);
+      }
+      if (read(Fields.TASKS_EXECUTOR, tasks.peek()) instanceof StandIn) {
+        write(Fields.TASKS_EXECUTOR, requireNonNull(tasks.peek()), ours);
+      }
+    }
+  }
+
+  /** It must work as an executor, since an undeploy can make the runner hand itself to it. */
+  private record StandIn(Executor ours) implements Executor {
+    @Override
+    public void execute(Runnable runner) {
+      ours.execute(runner);
+    }
+  }
+
+  /** Whether this thread is in one of the queue's tasks, and not between two. */
+  static boolean isInTask(Object queue) {
+    return Thread.currentThread().equals(read(Fields.THREAD, queue));
+  }
+
+  private static void write(Field field, Object to, Object value) {
+    try {
+      field.set(to, value);
+    } catch (IllegalAccessException madeAccessibleAbove) {
+      throw new LinkageError("a field cannot be set", madeAccessibleAbove);
     }
   }
 
@@ -164,7 +211,7 @@ final class VertxTasks {
   }
 
   /** Null if the object has no such field. */
-  private static @Nullable Object read(Field field, @Nullable Object from) {
+  static @Nullable Object read(Field field, @Nullable Object from) {
     try {
       return field.getDeclaringClass().isInstance(from) ? field.get(from) : null;
     } catch (IllegalAccessException madeAccessibleAbove) {
