@@ -44,7 +44,7 @@ public final class Bench {
       case "speed" -> org.openjdk.jmh.Main.main(rest.toArray(String[]::new));
       case "blocking" -> BlockingCalls.run();
       case "ways" -> WaysBench.run(rest);
-      case "adopt" -> UnchangedApplication.compare();
+      case "adopt" -> AdoptBench.run(rest);
       case "paired" -> PairedRoundTrips.run();
       case "burst" -> BurstBench.run();
       case "soak" -> System.out.print(fork(Soak.class, "-Xmx128m"));
