@@ -1,5 +1,6 @@
 package dev.tidepool.store;
 
+import dev.tidepool.store.schedule.Cron;
 import dev.tidepool.util.Check;
 import io.vertx.core.json.JsonObject;
 import java.time.DateTimeException;
@@ -64,7 +65,7 @@ public final class Schedule {
   }
 
   /** The first firing after {@code now}. An interval keeps in step with the firing that was due. */
-  long next(long due, long now) {
+  public long next(long due, long now) {
     if (cron != null) {
       return cron.next(Instant.ofEpochMilli(now)).toEpochMilli();
     }

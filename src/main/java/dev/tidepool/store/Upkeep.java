@@ -1,10 +1,13 @@
 package dev.tidepool.store;
 
 import dev.tidepool.pool.Pool;
+import dev.tidepool.store.db.Reports;
 import dev.tidepool.store.db.Role;
 import dev.tidepool.store.db.Row;
 import dev.tidepool.store.db.Sql;
 import dev.tidepool.store.db.Table;
+import dev.tidepool.store.db.TimeShare;
+import dev.tidepool.store.query.Backlogs;
 import dev.tidepool.util.PoolEvent;
 import io.vertx.core.Future;
 import java.time.Instant;

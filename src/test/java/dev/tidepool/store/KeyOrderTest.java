@@ -2,6 +2,7 @@ package dev.tidepool.store;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tidepool.store.claim.KeyNotes;
 import dev.tidepool.store.db.Jdbc;
 import dev.tidepool.store.db.Row;
 import dev.tidepool.store.db.Schema;

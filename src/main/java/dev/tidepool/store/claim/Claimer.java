@@ -1,0 +1,232 @@
+package dev.tidepool.store.claim;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.tidepool.api.PoolStats;
+import dev.tidepool.pool.Pool;
+import dev.tidepool.store.db.Batcher;
+import dev.tidepool.store.db.Fault;
+import dev.tidepool.store.db.Reports;
+import dev.tidepool.store.db.Role;
+import dev.tidepool.store.db.Row;
+import dev.tidepool.store.db.Sql;
+import dev.tidepool.store.db.Table;
+import dev.tidepool.store.query.Waiters;
+import dev.tidepool.util.Aging;
+import dev.tidepool.util.Backoff;
+import dev.tidepool.util.Check;
+import dev.tidepool.util.PoolEvent;
+import io.vertx.core.Future;
+import io.vertx.core.json.JsonArray;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ThreadLocalRandom;
+
+/**
+ * Claims about what the pool will soon start, one statement at a time. Owned by the pool's context.
+ */
+public final class Claimer {
+  private static final long LONGEST_BACKOFF_MS = 1_000;
+
+  private static final Comparator<Row> BY_URGENCY =
+      Comparator.comparingLong((Row row) -> -row.number("priority"))
+          .thenComparingLong(row -> row.number("at"))
+          .thenComparingLong(row -> row.number("seq"));
+
+  private final Table table;
+  private final Pool pool;
+  private final Leases leases;
+  private final Recorder recorder;
+  private final Finder finder;
+  private final Handover handover;
+
+  /** The type with the most urgent task comes first. */
+  private final Map<String, TypeClaims> types = new LinkedHashMap<>();
+
+  private Future<?> round = Future.succeededFuture();
+  private boolean busy;
+  private boolean shouldLook;
+  private int failures;
+
+  public Claimer(Table table, Pool pool, Leases leases, Waiters waiters, long unfitMs) {
+    this.table = table;
+    this.pool = pool;
+    this.leases = leases;
+    finder = new Finder(table, pool, this::look);
+    recorder =
+        new Recorder(
+            table,
+            pool,
+            leases,
+            waiters,
+            readied -> {
+              shouldLook |= readied;
+              proceed();
+            });
+    handover = new Handover(pool, leases, recorder, unfitMs);
+  }
+
+  /** Tasks may have become ready. */
+  public void look() {
+    shouldLook = true;
+    proceed();
+  }
+
+  /** Gives back what will not start here soon after all, so that an idle node can have it. */
+  public void handBackSurplus() {
+    boolean paused = pool.scheduler.stats(false).state() == PoolStats.State.PAUSED;
+    types.forEach(
+        (type, claims) ->
+            claims.waiting.stream()
+                .sorted(Comparator.comparingLong(lease -> lease.seq))
+                .skip(
+                    paused || pool.scheduler.overridesOf(type).paused() ? 0 : 2L * claims.reserve())
+                .filter(
+                    lease ->
+                        System.nanoTime() - lease.renewedAt
+                            > MILLISECONDS.toNanos(leases.intervalMs() / 2))
+                .forEach(lease -> lease.handBack(false)));
+  }
+
+  /** Completes when the last claim has come back and every outcome is written. */
+  public Future<?> drained() {
+    return round.transform(over -> recorder.drained());
+  }
+
+  public void close() {
+    recorder.close();
+  }
+
+  private void proceed() {
+    if (busy
+        || !pool.scheduler.isAccepting()
+        || pool.scheduler.isDraining()
+        || (!shouldLook && types.values().stream().allMatch(claims -> wanted(claims) == 0))) {
+      return;
+    }
+    busy = true;
+    round = Future.succeededFuture().compose(begin -> findReady()).compose(found -> claimAll());
+    round
+        .transform(
+            outcome -> {
+              failures = outcome.succeeded() ? 0 : failures + 1;
+              if (outcome.succeeded()) {
+                return Future.succeededFuture();
+              }
+              Reports.failure(pool, outcome.cause());
+              shouldLook = true;
+              return pool.home.pause(
+                  Backoff.millis(
+                      failures, 100, LONGEST_BACKOFF_MS, ThreadLocalRandom.current().nextDouble()));
+            })
+        .onComplete(
+            over -> {
+              busy = false;
+              proceed();
+            });
+  }
+
+  private Future<?> findReady() {
+    if (!shouldLook) {
+      return Future.succeededFuture();
+    }
+    shouldLook = false;
+    for (String type : pool.types.handled()) {
+      types.computeIfAbsent(
+          type, unseen -> new TypeClaims(pool, type, () -> pool.home.run(this::proceed)));
+    }
+    return finder
+        .find(types)
+        .map(
+            heads -> {
+              types.values().forEach(claims -> claims.available = false);
+              for (String type :
+                  heads.stream()
+                      .sorted(BY_URGENCY)
+                      .map(head -> head.text("type"))
+                      .distinct()
+                      .toList()) {
+                TypeClaims claims = requireNonNull(types.remove(type));
+                claims.available = true;
+                types.put(type, claims);
+              }
+              return true;
+            });
+  }
+
+  /** None while the verticle that registered the type is away. Small top-ups are put off. */
+  private int wanted(TypeClaims claims) {
+    if (!claims.available || recorder.isBehind() || !pool.types.isServed(claims.type)) {
+      return 0;
+    }
+    int depth = claims.reserve();
+    return Math.min(
+        pool.options.getLoadSize(), pool.scheduler.room(claims.prefetch, depth, depth / 2));
+  }
+
+  private Future<Void> claimAll() {
+    // A type whose claim fails must not keep the later ones from theirs.
+    List<Future<Void>> claims = new ArrayList<>();
+    Future<Void> last = Future.succeededFuture();
+    for (Map.Entry<String, TypeClaims> type : types.entrySet()) {
+      if (type.getValue().available) {
+        last =
+            last.transform(
+                before ->
+                    before.failed() && Fault.of(before.cause()) == Fault.UNAVAILABLE
+                        ? Future.failedFuture(before.cause())
+                        : claim(type.getKey(), type.getValue()));
+        claims.add(last);
+      }
+    }
+    return Future.join(claims).mapEmpty();
+  }
+
+  private Future<Void> claim(String type, TypeClaims claims) {
+    long wanted = wanted(claims);
+    if (wanted == 0) {
+      return Future.succeededFuture();
+    }
+    long sentAt = System.nanoTime();
+    boolean fair = claims.isFairTurn();
+    long mostBytes = Math.min(Batcher.MOST_BYTES, 1 + pool.options.getQueueBytes() / 16);
+    return table
+        .run(
+            Role.CLAIMS,
+            Sql.CLAIM,
+            claims.bookmarks.addSpans(
+                new JsonArray(), fair ? claims.fairBelow() : TypeClaims.ANY_PRIORITY, false),
+            wanted,
+            fair ? Aging.STARVING_MS : -Check.MAX_MS,
+            mostBytes,
+            Handover.largestText(pool.options),
+            leases.leaseMs,
+            pool.node)
+        .compose(
+            unordered -> {
+              List<Row> rows = unordered.stream().sorted(BY_URGENCY).toList();
+              claims.claimed(
+                  fair,
+                  rows.size() == wanted
+                      || rows.stream().mapToLong(row -> row.number("bytes")).sum() >= mostBytes,
+                  rows);
+              boolean allFit = true;
+              for (Row row : rows) {
+                allFit &= handover.offer(type, claims, row, new Lease(row, sentAt));
+              }
+              if (!rows.isEmpty()) {
+                Reports.tell(
+                    pool,
+                    PoolEvent.Kind.LOADED,
+                    "claimed from the store",
+                    Map.of("tasks", rows.size()));
+              }
+              // With a full queue, claiming again at once would only fetch the same rows.
+              return allFit ? Future.succeededFuture() : pool.home.pause(100);
+            });
+  }
+}
