@@ -20,7 +20,6 @@ import java.util.concurrent.Callable;
 
 /** Gives a URL's settings the meaning that they have in libpq, as Vert.x's options. */
 final class Libpq {
-  private static final String HOME = System.getProperty("user.home") + "/.postgresql/";
 
   private Libpq() {}
 
@@ -59,9 +58,15 @@ final class Libpq {
   }
 
   private static void secure(PgConnectOptions options, PostgresUrl url) {
-    String roots = url.get("sslrootcert", HOME + "root.crt");
+    String home = url.home + "/.postgresql/";
+    String roots = url.get("sslrootcert", home + "root.crt");
     boolean system = roots.equals("system");
     String mode = url.get("sslmode", system ? "verify-full" : "prefer");
+    if (system && !url.jdbc && !mode.equals("verify-full")) {
+      // Anybody can get a certificate from one of those authorities, so only the host's name
+      // protects.
+      throw new IllegalArgumentException("sslrootcert=system needs sslmode=verify-full");
+    }
     ClientSSLOptions tls =
         new ClientSSLOptions()
             .setHostnameVerificationAlgorithm(mode.equals("verify-full") ? "HTTPS" : "");
@@ -83,12 +88,12 @@ final class Libpq {
     } else {
       tls.setTrustAll(!system);
     }
-    String revoked = url.get("sslcrl", HOME + "root.crl");
+    String revoked = url.get("sslcrl", home + "root.crl");
     if (url.get("sslcrl") != null || Files.exists(Path.of(revoked))) {
       tls.addCrlValue(read("sslcrl", revoked));
     }
-    String certificate = url.get("sslcert", HOME + "postgresql.crt");
-    String key = url.get("sslkey", HOME + "postgresql.key");
+    String certificate = url.get("sslcert", home + "postgresql.crt");
+    String key = url.get("sslkey", home + "postgresql.key");
     if (!mode.equals("disable")
         && (url.get("sslcert") != null
             || url.get("sslkey") != null

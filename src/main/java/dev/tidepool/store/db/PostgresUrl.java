@@ -97,7 +97,12 @@ public final class PostgresUrl {
   record Host(String name, int port) {}
 
   private final Map<String, String> settings = new HashMap<>();
-  private final boolean jdbc;
+  final boolean jdbc;
+
+  /**
+   * The folder of {@code .postgresql}. Only libpq, and not the JDBC driver, follows {@code HOME}.
+   */
+  final String home;
 
   /** Throws an {@link IllegalArgumentException} that says what to write. */
   public PostgresUrl(String url, Map<String, String> environment) {
@@ -106,6 +111,8 @@ public final class PostgresUrl {
       throw new IllegalArgumentException("url must be postgresql://user@host:port/database");
     }
     jdbc = parts.group(1) != null;
+    String variable = jdbc ? "" : environment.getOrDefault("HOME", "");
+    home = variable.isEmpty() ? System.getProperty("user.home") : variable;
 
     if (parts.group(2) != null) {
       String[] login = parts.group(2).split(":", 2);

@@ -1,15 +1,20 @@
 package dev.tidepool.store.db;
+import java.io.IOException;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.vertx.pgclient.PgConnectOptions;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class PostgresUrlTest {
   @ParameterizedTest
@@ -79,5 +84,22 @@ class PostgresUrlTest {
         .hasMessageContaining(advice)
         .hasMessageNotContaining("s3cret")
         .hasNoCause();
+  }
+
+  @Test
+  void aRootCertificateUnderHomeIsUsedAsLibpqUsesIt(@TempDir Path home) throws IOException {
+    Files.writeString(
+        Files.createDirectory(home.resolve(".postgresql")).resolve("root.crt"), "not one");
+    PostgresUrl url =
+        new PostgresUrl("postgresql://db/shop?sslmode=require", Map.of("HOME", home.toString()));
+    assertThatThrownBy(() -> Libpq.options(url)).hasMessageContaining(home.toString());
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"disable", "allow", "prefer", "require", "verify-ca"})
+  void theSystemsAuthoritiesAreTrustedOnlyWithTheHostsName(String weak) {
+    PostgresUrl url =
+        new PostgresUrl("postgresql://db/shop?sslrootcert=system&sslmode=" + weak, Map.of());
+    assertThatThrownBy(() -> Libpq.options(url)).hasMessageContaining("needs sslmode=verify-full");
   }
 }
