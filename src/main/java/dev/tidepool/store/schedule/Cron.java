@@ -69,7 +69,7 @@ public final class Cron {
     months = parse(fields[3], 1, 12, "jan feb mar apr may jun jul aug sep oct nov dec");
     weekdays =
         parse(
-            fields[4].replaceAll("(?<=[1-6]|mon|tue|wed|thu|fri|sat)-sun", "-7"),
+            fields[4].replaceAll("(?<=[1-6]|mon|tue|wed|thu|fri|sat)-(sun|0+(?![0-9]))", "-7"),
             0,
             7,
             "sun mon tue wed thu fri sat");
