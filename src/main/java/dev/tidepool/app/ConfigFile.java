@@ -29,6 +29,10 @@ import org.snakeyaml.engine.v2.schema.CoreSchema;
 final class ConfigFile {
 
   private static final long POLL_MS = 500;
+
+  /** Aliases of aliases multiply, so a small file with many could fill the heap. */
+  private static final int MOST_ALIASES = 50;
+
   private static final String NOT_A_MAP = "it must be a map of settings, as UTF-8 text";
 
   private static final JsonMapper JSON =
@@ -129,7 +133,11 @@ final class ConfigFile {
       Object value =
           path.toString().toLowerCase(Locale.ROOT).endsWith(".json")
               ? JSON.readValue(in, Object.class)
-              : new Load(LoadSettings.builder().setSchema(new CoreSchema()).build())
+              : new Load(
+                      LoadSettings.builder()
+                          .setSchema(new CoreSchema())
+                          .setMaxAliasesForCollections(MOST_ALIASES)
+                          .build())
                   .loadFromInputStream(in);
       if (value != null && !(value instanceof Map)) {
         return NOT_A_MAP;
@@ -160,6 +168,8 @@ final class ConfigFile {
             + json.getLocation().getLineNr()
             + ", column "
             + json.getLocation().getColumnNr();
+      } else if (String.valueOf(cause.getMessage()).startsWith("Number of aliases")) {
+        return "it has more than " + MOST_ALIASES + " aliases of maps or lists";
       } else if (cause instanceof NoSuchFileException) {
         return "there is no such file";
       } else if (cause instanceof IOException

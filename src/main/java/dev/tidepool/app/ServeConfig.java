@@ -14,7 +14,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -33,7 +32,8 @@ record ServeConfig(
     List<ScheduleConfig> schedules,
     JsonObject types,
     JsonObject fixed) {
-  private static final Pattern VARIABLE = Pattern.compile("\\$\\{(\\w+)}");
+  /** Also what is only begun like one, which must not end up as a token or a password. */
+  private static final Pattern VARIABLE = Pattern.compile("\\$\\{(?:(\\w+)(?::-([^${}]*))?})?");
 
   static ServeConfig parse(JsonObject file, Map<String, String> environment) {
     JsonObject json =
@@ -213,15 +213,22 @@ record ServeConfig(
       return VARIABLE
           .matcher(text)
           .replaceAll(
-              use ->
-                  Matcher.quoteReplacement(
-                      Optional.ofNullable(environment.get(use.group(1)))
-                          .orElseThrow(
-                              () ->
-                                  new IllegalArgumentException(
-                                      "the environment variable "
-                                          + use.group(1)
-                                          + " is not set"))));
+              use -> Matcher.quoteReplacement(valueOf(use.group(1), use.group(2), environment)));
+    }
+    return value;
+  }
+
+  private static String valueOf(
+      @Nullable String name, @Nullable String otherwise, Map<String, String> environment) {
+    if (name == null) {
+      throw new IllegalArgumentException(
+          "a value has a ${ that is neither ${NAME} nor ${NAME:-default}");
+    }
+    String value = environment.get(name);
+    if (otherwise != null && (value == null || value.isEmpty())) {
+      return otherwise;
+    } else if (value == null) {
+      throw new IllegalArgumentException("the environment variable " + name + " is not set");
     }
     return value;
   }

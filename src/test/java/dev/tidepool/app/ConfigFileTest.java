@@ -63,6 +63,10 @@ class ConfigFileTest {
       http: { token: 0123 }            | put it in quotes
       http: { token: 's3cret x' }      | visible ASCII
       http: { token: '${UNSET_HERE}' } | UNSET_HERE is not set
+      http: { token: '${UNSET_HERE:?x}' } | neither ${NAME} nor ${NAME:-default}
+      http: { token: '${UNSET_HERE' } | neither ${NAME} nor ${NAME:-default}
+      http: { port: '${UNSET_HERE:-70000}' } | 70000
+      pools: [&a {}, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a, *a] | more than 50 aliases
       http: { token: s3cret            | not valid YAML at line 1
       http: s3cret                     | http must be a map
       pools: [ { maxWorker: 1 } ]      | in pools[0], unknown key "maxWorker"
