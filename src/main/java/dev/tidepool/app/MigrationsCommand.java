@@ -46,7 +46,7 @@ final class MigrationsCommand implements Callable<Integer> {
           Objects.requireNonNull(spec).commandLine(),
           "DATABASE must be postgresql or sqlite, and FORMAT from 0 to " + Schema.VERSION);
     }
-    StringBuilder script = new StringBuilder("BEGIN;\n\n");
+    StringBuilder script = new StringBuilder("BEGIN;\n\n" + Schema.preamble(database) + ";\n\n");
     for (int version = after + 1; version <= Schema.VERSION; version++) {
       String sql = Schema.migration(database, version);
       script.append("-- ").append(Schema.fileName(version)).append('\n').append(sql).append('\n');

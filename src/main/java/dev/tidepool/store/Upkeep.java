@@ -60,7 +60,8 @@ final class Upkeep {
 
   /** Makes up what a restore may have left out, given only the tasks' rows. */
   Future<?> mend() {
-    return table.run(Role.BULK, Sql.MEND);
+    return table.insist(
+        Role.BULK, table.statement(Sql.FORGET_NODES, options.unfitMs), table.statement(Sql.MEND));
   }
 
   private void expired(List<Row> tasks) {

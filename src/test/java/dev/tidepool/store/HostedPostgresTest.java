@@ -2,10 +2,12 @@ package dev.tidepool.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tidepool.Postgres;
 import dev.tidepool.Tools;
 import dev.tidepool.api.TaskStatus.State;
+import dev.tidepool.store.db.Schema;
 import io.vertx.core.Future;
 import io.vertx.core.VertxOptions;
 import io.vertx.pgclient.PgConnectOptions;
@@ -222,6 +224,11 @@ class HostedPostgresTest extends StoreFixture {
         Files.readAllLines(Path.of("docs/postgresql.md")).stream()
             .filter(line -> line.startsWith("GRANT"))
             .collect(Collectors.joining("\n")));
+    assertThat(
+            postgres.psql(
+                "SELECT count(*) FROM pg_proc WHERE proname LIKE 'tidepool%' AND prosecdef AND has_function_privilege('producer', oid, 'EXECUTE')"))
+        .isEqualTo("0");
+    postgres.psql("REVOKE EXECUTE ON FUNCTION tidepool_mend FROM PUBLIC");
     assertWorks(asApp);
     try (Connection producer =
         DriverManager.getConnection("jdbc:postgresql://" + address(), "producer", PASSWORD)) {
@@ -231,6 +238,30 @@ class HostedPostgresTest extends StoreFixture {
               "INSERT INTO tidepool_task (type, id, key, options) VALUES ('note', 'a', 'k', '{}') ON CONFLICT DO NOTHING");
     }
     assertThat(take(2)).endsWith("a");
+  }
+
+  @Test
+  void theGrantsOfFormat3AreEnoughAfterTheOwnersUpgrade() throws IOException {
+    postgres.restore(3);
+    postgres.psql(
+        "GRANT SELECT ON tidepool_schema TO app; GRANT SELECT, INSERT, UPDATE, DELETE ON tidepool_task, tidepool_key_note, tidepool_type, tidepool_schedule TO app");
+    postgres.psql("BEGIN;" + Schema.migration("postgresql", 4) + "COMMIT;");
+    assertWorks(new StoreOptions("postgresql://app@" + address()).setPassword(PASSWORD));
+  }
+
+  @Test
+  void aMigrationByHandGivesWayToALongReader() throws Exception {
+    postgres.restore(3);
+    try (Connection reader = transaction();
+        Connection owner = transaction()) {
+      reader.createStatement().execute("SELECT FROM tidepool_task");
+      for (String script :
+          List.of(Schema.preamble("postgresql"), Schema.migration("postgresql", 4))) {
+        assertThatThrownBy(() -> owner.createStatement().execute(script))
+            .hasMessageContaining("lock timeout");
+        owner.rollback();
+      }
+    }
   }
 
   @Test

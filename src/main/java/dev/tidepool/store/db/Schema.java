@@ -1,5 +1,7 @@
 package dev.tidepool.store.db;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.tidepool.pool.Pool;
 import io.vertx.core.Future;
 import java.lang.management.ManagementFactory;
@@ -11,10 +13,10 @@ import java.util.stream.IntStream;
 /** Brings a database up to this version's format, and checks that the node can use it. */
 public final class Schema {
   /** Each format is made from the one before by one file. */
-  public static final int VERSION = 3;
+  public static final int VERSION = 4;
 
   /** A migration gives way to long transactions, since every producer would wait behind it. */
-  private static final int TRIES_WHILE_LOCKED = 20;
+  private static final int TRIES_WHILE_LOCKED = 30;
 
   private static final long PAUSE_MS = 1_000;
 
@@ -34,6 +36,11 @@ public final class Schema {
   /** The database is {@code postgresql} or {@code sqlite}. */
   public static String migration(String database, int version) {
     return Sql.resource("/dev/tidepool/store/" + database + "/" + fileName(version));
+  }
+
+  /** What must come before the files in their transaction. */
+  public static String preamble(String database) {
+    return requireNonNull(Sql.parse(Sql.resource(database + ".sql")).get(Sql.LOCK_SCHEMA));
   }
 
   public static Future<?> prepare(Pool pool, Table table) {
@@ -95,7 +102,8 @@ public final class Schema {
       return Future.failedFuture(
           "its format is version " + found + ", and this Tidepool knows only up to " + VERSION);
     }
-    List<Statement> steps = new ArrayList<>(List.of(plain(Sql.LOCK_SCHEMA)));
+    List<Statement> steps =
+        new ArrayList<>(List.of(new Statement(preamble(table.database.name()), null)));
 
     for (int version = found + 1; version <= VERSION; version++) {
       steps.add(new Statement(migration(table.database.name(), version), null));

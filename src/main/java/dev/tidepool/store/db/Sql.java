@@ -19,6 +19,7 @@ public enum Sql {
   MISSING_RIGHTS,
   PLACE,
   MEND,
+  FORGET_NODES,
   IF_SERIALIZABLE,
   INSERT,
   KNOWN,

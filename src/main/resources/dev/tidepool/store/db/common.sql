@@ -149,3 +149,7 @@ DELETE FROM tidepool_schedule WHERE pool = $1 AND seen_at < tidepool_now() - $2
 -- name: version
 -- A negative version is one that older nodes can still use.
 SELECT coalesce(max(abs(version)), 0) AS version, coalesce(max(version), 0) AS needed FROM tidepool_schema
+
+-- name: forget_nodes
+-- On PostgreSQL, its trigger also mends the sequences.
+DELETE FROM tidepool_node WHERE pool = $1 AND alive_until < tidepool_now() - $2

@@ -7,11 +7,20 @@
 SELECT 1 FROM to_regclass('tidepool_schema') AS found WHERE found IS NOT NULL
 
 -- name: lock_schema
-SELECT set_config('lock_timeout', '2s', true) FROM pg_advisory_xact_lock(hashtext('tidepool schema'))
+-- All locks at the start, and the producers' last. It gives up before a deadlock would cost another its transaction.
+DO $$ DECLARE name text; BEGIN
+  PERFORM pg_advisory_xact_lock(hashtext('tidepool schema'));
+  SET LOCAL lock_timeout = '900ms';
+  FOREACH name IN ARRAY ARRAY['tidepool_schedule', 'tidepool_type', 'tidepool_task', 'tidepool_key_note'] LOOP
+    IF to_regclass(name) IS NOT NULL THEN
+      EXECUTE format('LOCK TABLE %I IN ACCESS EXCLUSIVE MODE', name);
+    END IF;
+  END LOOP;
+END $$
 
 -- name: missing_rights
 SELECT action || ' on ' || name AS missing
-FROM unnest(ARRAY['tidepool_task', 'tidepool_key_note', 'tidepool_type', 'tidepool_schedule']) AS name,
+FROM unnest(ARRAY['tidepool_task', 'tidepool_key_note', 'tidepool_type', 'tidepool_schedule', 'tidepool_node', 'tidepool_plan']) AS name,
   unnest(ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']) AS action
 WHERE NOT has_table_privilege(name, action)
 
@@ -22,7 +31,13 @@ SELECT relnamespace::regnamespace::text AS schema, current_database()::text AS d
 SELECT $1::text WHERE current_setting('transaction_isolation') = 'serializable'
 
 -- name: mend
-SELECT 1 FROM tidepool_mend($1)
+-- A note for each key whose tasks all wait, which a restore may have left out.
+INSERT INTO tidepool_key_note (pool, key)
+SELECT $1, key FROM (
+  SELECT key FROM tidepool_task WHERE pool = $1 AND state = 'blocked'
+  EXCEPT SELECT key FROM tidepool_key_note WHERE pool = $1) waiting
+WHERE coalesce((SELECT state FROM tidepool_task t WHERE pool = $1 AND t.key = waiting.key AND state <> 'blocked' AND turn > 0
+  ORDER BY turn DESC LIMIT 1), 'succeeded') NOT IN ('delayed', 'ready', 'claimed')
 
 -- name: insert
 INSERT INTO tidepool_task (pool, id, type, payload, options, key, priority, run_at, deadline_ms, headers)

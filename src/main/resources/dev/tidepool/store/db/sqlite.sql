@@ -6,7 +6,8 @@
 SELECT 1 FROM sqlite_schema WHERE name = 'tidepool_schema'
 
 -- name: lock_schema
-SELECT 1
+-- The first write takes the only lock.
+SELECT 1 WHERE false
 
 -- name: missing_rights
 -- It fails if the file cannot be written.
