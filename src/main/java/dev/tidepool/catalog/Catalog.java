@@ -1,7 +1,5 @@
 package dev.tidepool.catalog;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.tidepool.api.TaskAction;
 import dev.tidepool.api.TaskDetails;
 import dev.tidepool.api.TaskFilter;
@@ -29,6 +27,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -42,7 +41,6 @@ public final class Catalog implements Tasks {
   public static final int GROUPS = 100;
 
   private static final String STORE = "the store";
-  private static final int BATCH = 1_000;
 
   /** For each state, and why places that did not answer are missing. */
   public record Counts(Map<TaskStatus.State, Long> counts, List<String> problems) {}
@@ -52,11 +50,10 @@ public final class Catalog implements Tasks {
    */
   public record Step(long tasks, @Nullable String confirm) {}
 
-  /** What is left to do of a bulk action in one place. */
-  public record Rest(long after, long upTo, long left) {}
-
-  /** A token of a bulk action. */
-  public record Plan(TaskAction action, Query.Filter filter, Map<String, Rest> places) {}
+  /**
+   * A token of a bulk action: the plan's name, its next part, and how many parts each place has.
+   */
+  public record Plan(TaskAction action, String name, long part, Map<String, Long> parts) {}
 
   /** A token of a page: for each place, the number of the last task that was listed. */
   public record Cursor(Map<String, Long> places) {}
@@ -105,6 +102,7 @@ public final class Catalog implements Tasks {
                           Query.Kind.LIST,
                           Query.Filter.of(filter),
                           null,
+                          null,
                           0,
                           listed.getOrDefault(place, Long.MAX_VALUE) - 1,
                           limit + 1))
@@ -132,18 +130,20 @@ public final class Catalog implements Tasks {
 
   @Override
   public Future<Map<TaskStatus.State, Long>> count(TaskFilter filter) {
-    return count(filter, null).map(answers -> answers.ifAllAnswered(answers.counts()));
+    return count(filter, null, null).map(answers -> answers.ifAllAnswered(answers.counts()));
   }
 
   /** Leaves out the places that do not answer. */
   public Future<Counts> countAvailable(TaskFilter filter) {
-    return count(filter, null).map(answers -> new Counts(answers.counts(), answers.problems));
+    return count(filter, null, null).map(answers -> new Counts(answers.counts(), answers.problems));
   }
 
-  private Future<Answers> count(TaskFilter filter, @Nullable TaskAction action) {
+  private Future<Answers> count(
+      TaskFilter filter, @Nullable TaskAction action, @Nullable String plan) {
     return ask(
         place ->
-            new Query(Query.Kind.COUNT, Query.Filter.of(filter), action, 0, Long.MAX_VALUE, 0));
+            new Query(
+                Query.Kind.COUNT, Query.Filter.of(filter), action, plan, 0, Long.MAX_VALUE, 0));
   }
 
   @Override
@@ -153,6 +153,7 @@ public final class Catalog implements Tasks {
                 ? new Query(
                     Query.Kind.GROUP,
                     Query.Filter.of(filter),
+                    null,
                     null,
                     skipped,
                     Long.MAX_VALUE,
@@ -186,71 +187,66 @@ public final class Catalog implements Tasks {
 
   /** The first step of a bulk action, which only counts. */
   public Future<Step> plan(TaskAction action, TaskFilter filter) {
-    return count(filter, action)
+    String name = UUID.randomUUID().toString();
+    return count(filter, action, name)
         .map(
             answers -> {
-              Map<String, Rest> places = new HashMap<>();
-              answers.byPlace.forEach(
-                  (place, answer) ->
-                      places.put(
-                          place,
-                          new Rest(
-                              0,
-                              answer.last(),
-                              answer.counts().values().stream().reduce(0L, Long::sum))));
-              long tasks = places.values().stream().mapToLong(Rest::left).sum();
-              return answers.ifAllAnswered(
-                  new Step(tasks, encode(new Plan(action, Query.Filter.of(filter), places))));
+              Map<String, Long> parts = new HashMap<>();
+              long all = 0;
+              for (Map.Entry<String, Answer> place : answers.byPlace.entrySet()) {
+                long tasks = place.getValue().counts().values().stream().reduce(0L, Long::sum);
+                parts.put(place.getKey(), (tasks + Query.PART - 1) / Query.PART);
+                all += tasks;
+              }
+              return answers.ifAllAnswered(new Step(all, encode(new Plan(action, name, 0, parts))));
             });
   }
 
-  /** Changes one batch in each place. Throws for a token that is not of this action. */
+  /** Changes one part in each place. Throws for a token that is not of this action. */
   public Future<Step> confirm(TaskAction action, String token) {
     Plan plan = decode("confirm", token, Plan.class);
     if (plan.action != action) {
       throw new IllegalArgumentException(
           "confirm must be what " + Check.label(action) + " last answered with");
     }
-    return ask(place -> {
-          Rest rest = plan.places.get(place);
-          return rest == null || rest.left <= 0
-              ? null
-              : new Query(
-                  Query.Kind.APPLY,
-                  plan.filter,
-                  action,
-                  rest.after,
-                  rest.upTo,
-                  (int) Math.min(BATCH, rest.left));
-        })
+    Query part =
+        new Query(
+            Query.Kind.APPLY,
+            Query.Filter.of(new TaskFilter()),
+            action,
+            plan.name,
+            plan.part,
+            Long.MAX_VALUE,
+            Query.PART);
+    boolean isLast = plan.parts.values().stream().allMatch(parts -> parts <= plan.part + 1);
+    return ask(place -> plan.part < plan.parts.getOrDefault(place, 0L) ? part : null)
         .map(
-            answers -> {
-              Map<String, Rest> places = new HashMap<>();
-              answers.byPlace.forEach(
-                  (place, answer) -> {
-                    Rest rest = requireNonNull(plan.places.get(place));
-                    if (answer.last() >= 0 && rest.left > BATCH) {
-                      places.put(place, new Rest(answer.last(), rest.upTo, rest.left - BATCH));
-                    }
-                  });
-              return answers.ifAllAnswered(
-                  new Step(
-                      answers.changed(),
-                      places.isEmpty() ? null : encode(new Plan(action, plan.filter, places))));
-            });
+            answers ->
+                answers.ifAllAnswered(
+                    new Step(
+                        answers.changed(),
+                        isLast
+                            ? null
+                            : encode(new Plan(action, plan.name, plan.part + 1, plan.parts)))));
   }
 
   private Future<Answers> askAbout(String id, Query.Kind kind, @Nullable TaskAction action) {
     return ask(
         place ->
             new Query(
-                kind, Query.Filter.of(new TaskFilter().setId(id)), action, 0, Long.MAX_VALUE, 1));
+                kind,
+                Query.Filter.of(new TaskFilter().setId(id)),
+                action,
+                null,
+                0,
+                Long.MAX_VALUE,
+                1));
   }
 
   /** A place is left out if there is no query for it, or the query's filter excludes it. */
   private Future<Answers> ask(Function<String, @Nullable Query> queries) {
     Map<String, Function<Query, Future<Answer>>> places = new LinkedHashMap<>();
-    places.put("node " + peers.self, query -> Future.succeededFuture(memory.answer(query)));
+    places.put("node " + peers.self, query -> Future.succeededFuture(query).map(memory::answer));
     store.get().ifPresent(stored -> places.put(STORE, stored));
     peers.others().forEach(node -> places.put("node " + node, query -> askPeer(node, query)));
     return Future.succeededFuture()

@@ -31,6 +31,7 @@ public final class Inspector {
       TaskStatus status, TaskDetails.@Nullable Wait waiting, boolean onWorker) {}
 
   private final Scheduler scheduler;
+  private final Plans plans = new Plans();
 
   public Inspector(Scheduler scheduler) {
     this.scheduler = scheduler;
@@ -52,11 +53,7 @@ public final class Inspector {
                           new Query.Numbered(
                               job.number, describe(job, query.kind() == Query.Kind.SHOW)))
                   .toList());
-      case COUNT ->
-          Query.Answer.counted(
-              matching.stream()
-                  .collect(Collectors.groupingBy(Job::shownState, Collectors.counting())),
-              matching.stream().mapToLong(job -> job.number).max().orElse(-1));
+      case COUNT -> count(query, matching);
       case GROUP -> Query.Answer.NOTHING;
       case APPLY -> apply(query, matching);
     };
@@ -117,26 +114,65 @@ public final class Inspector {
     return errors.isEmpty() ? null : errors.get(errors.size() - 1).getString("error");
   }
 
-  private Query.Answer apply(Query query, List<Job> matching) {
-    // Jobs start from the oldest on, so cancelling from the newest on lets none of the rest start.
-    boolean cancels = query.action() == TaskAction.CANCEL;
-    boolean evenIfRunning = query.filter().state() != TaskStatus.State.QUEUED;
-    Map<Boolean, List<Job>> byRunning =
-        matching.stream()
-            .sorted(cancels ? NEWEST_FIRST : NEWEST_FIRST.reversed())
-            .collect(Collectors.partitioningBy(job -> job.worker != null));
-    long changed =
-        Stream.of(false, true)
-            .map(byRunning::get)
-            .flatMap(List::stream)
-            .limit(query.most())
+  private Query.Answer count(Query query, List<Job> matching) {
+    Stream<Job> inOrder =
+        query.plan() == null ? matching.stream() : matching.stream().sorted(orderOf(query));
+    List<Plans.Counted> counted =
+        inOrder
+            .map(job -> new Plans.Counted(job.number, job.shownState()))
+            // One may have ended since it matched.
             .filter(
                 job ->
-                    cancels
-                        ? job.cancel(evenIfRunning)
-                        : scheduler.step(() -> scheduler.jobs.runNow(job, scheduler.now)))
-            .count();
-    return Query.Answer.applied(changed, matching.size() > query.most() ? 0 : -1);
+                    query.action() == null
+                        || job.state() == TaskStatus.State.QUEUED
+                        || job.state() == TaskStatus.State.RUNNING)
+            .filter(job -> query.filter().state() == null || query.filter().state() == job.state())
+            .toList();
+    if (query.plan() != null) {
+      plans.put(query.plan(), counted);
+    }
+    return Query.Answer.counted(
+        counted.stream()
+            .collect(Collectors.groupingBy(Plans.Counted::state, Collectors.counting())));
+  }
+
+  /**
+   * Jobs start from the oldest on, so cancelling from the newest on lets none of the rest start.
+   */
+  private static Comparator<Job> orderOf(Query query) {
+    return query.action() == TaskAction.CANCEL ? NEWEST_FIRST : NEWEST_FIRST.reversed();
+  }
+
+  private Query.Answer apply(Query query, List<Job> matching) {
+    String plan = query.plan();
+    if (plan == null) {
+      return Query.Answer.applied(
+          matching.stream()
+              .filter(job -> query.filter().id() != null && change(query, job, null))
+              .count());
+    }
+    Map<Long, Job> byNumber =
+        matching.stream()
+            .collect(Collectors.toMap(job -> job.number, job -> job, (one, same) -> one));
+    long changed = 0;
+    // The running ones last, since each frees a worker for a waiting one.
+    for (TaskStatus.State state : List.of(TaskStatus.State.QUEUED, TaskStatus.State.RUNNING)) {
+      for (Plans.Counted counted : plans.part(plan, query.after())) {
+        Job job = byNumber.get(counted.number());
+        changed += job != null && counted.state() == state && change(query, job, state) ? 1 : 0;
+      }
+    }
+    return Query.Answer.applied(changed);
+  }
+
+  /** Only if it is in that state, unless that is null. */
+  private boolean change(Query query, Job job, TaskStatus.@Nullable State state) {
+    return scheduler.step(
+        () ->
+            (state == null || state == job.shownState())
+                && (query.action() == TaskAction.CANCEL
+                    ? scheduler.jobs.cancel(job, true, scheduler.now)
+                    : scheduler.jobs.runNow(job, scheduler.now)));
   }
 
   private TaskDetails describe(Job job, boolean whole) {
@@ -190,10 +226,7 @@ public final class Inspector {
   }
 
   private TaskDetails.@Nullable Wait waiting(Job job) {
-    if (job.readyAt == Heap.NEVER && !job.isSettled()) {
-      return new TaskDetails.Wait(
-          TaskDetails.Cause.LIMIT, "it waits for one of Vert.x's own workers", null, null);
-    }
+
     Instant dueAt = scheduler.toInstant(job.readyAt);
     return switch (job.state) {
       case BLOCKED ->

@@ -12,15 +12,25 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One question to one place that has tasks: the store, or a node's memory. A place numbers its
- * tasks in the order in which it accepted them, and a query covers those in a range of numbers.
+ * tasks in the order in which it accepted them, and a list goes by those numbers.
  *
  * @param action if given, only the tasks that allow it match
- * @param after the range begins above this number; for groups, how many to skip
- * @param upTo the range ends with this number
+ * @param plan the name under which a place keeps the tasks that it has counted for a bulk action
+ * @param after how many groups, or parts of a plan, to skip
+ * @param upTo a list begins with this number
  * @param most how many tasks or groups to take
  */
 public record Query(
-    Kind kind, Filter filter, @Nullable TaskAction action, long after, long upTo, int most) {
+    Kind kind,
+    Filter filter,
+    @Nullable TaskAction action,
+    @Nullable String plan,
+    long after,
+    long upTo,
+    int most) {
+  /** The tasks in one part of a plan. */
+  public static final int PART = 1_000;
+
   /** The most characters of a payload or result that are shown. */
   public static final int LONGEST_SHOWN = 1 << 20;
 
@@ -32,11 +42,11 @@ public record Query(
     LIST,
     /** The same with their payloads, options, results and errors. */
     SHOW,
-    /** The count for each state, and the highest number that matched. */
+    /** The count for each state. With a plan, the place keeps which tasks those were. */
     COUNT,
     /** The dead tasks in groups, largest first. */
     GROUP,
-    /** How many the action changed, and the number to go on after; -1 if no more match. */
+    /** How many the action changed, of the task with an id or of one part of a plan. */
     APPLY
   }
 
@@ -63,21 +73,25 @@ public record Query(
       List<Numbered> tasks,
       Map<TaskStatus.State, Long> counts,
       List<Tasks.ErrorGroup> groups,
-      long changed,
-      long last) {
-    public static final Answer NOTHING = applied(0, -1);
+      long changed) {
+    public static final Answer NOTHING = applied(0);
 
     public static Answer listed(List<Numbered> tasks) {
-      return new Answer(tasks, Map.of(), List.of(), 0, -1);
+      return new Answer(tasks, Map.of(), List.of(), 0);
     }
 
-    public static Answer counted(Map<TaskStatus.State, Long> counts, long last) {
-      return new Answer(List.of(), counts, List.of(), 0, last);
+    public static Answer counted(Map<TaskStatus.State, Long> counts) {
+      return new Answer(List.of(), counts, List.of(), 0);
     }
 
-    public static Answer applied(long changed, long last) {
-      return new Answer(List.of(), Map.of(), List.of(), changed, last);
+    public static Answer applied(long changed) {
+      return new Answer(List.of(), Map.of(), List.of(), changed);
     }
+  }
+
+  public static IllegalArgumentException forgottenPlan() {
+    return new IllegalArgumentException(
+        "the tasks that were counted are no longer known, so count them again");
   }
 
   public static String tooLarge(long size) {

@@ -246,7 +246,7 @@ final class StoreRuntime implements Store {
             switch (query.kind()) {
               case LIST -> search.list(query);
               case SHOW -> search.show(requireNonNull(query.filter().id()));
-              case COUNT -> search.count(query);
+              case COUNT -> query.plan() == null ? search.count(query) : repairs.plan(query);
               case GROUP -> search.groups(query);
               case APPLY -> thenLook(repairs.apply(query)).onSuccess(changed -> leases.renewNow());
             });

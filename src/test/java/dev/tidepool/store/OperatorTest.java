@@ -17,6 +17,7 @@ import dev.tidepool.api.TaskDetails;
 import dev.tidepool.api.TaskDetails.Cause;
 import dev.tidepool.api.TaskFilter;
 import dev.tidepool.api.TaskHandle;
+import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.Tasks;
 import dev.tidepool.api.TypeOptions;
 import io.vertx.core.Future;
@@ -26,9 +27,13 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.SplittableRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
@@ -36,6 +41,8 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Finding, understanding and repairing tasks, wherever they are. */
 class OperatorTest {
@@ -242,6 +249,57 @@ class OperatorTest {
           .containsExactly(true, false);
     }
 
+    /** Between the count and its confirmation, tasks start, die, end and are retried at random. */
+    @ParameterizedTest
+    @ValueSource(ints = {0, 1, 2, 3, 4, 5})
+    void aBulkActionChangesExactlyTheCountedTasksThatAreStillAsTheyWere(int seed) {
+      SplittableRandom random = new SplittableRandom(seed);
+      boolean isOfDead = database() != null && seed % 2 == 0;
+      Map<String, TaskStatus.State> states = new HashMap<>();
+      Set<String> counted = new HashSet<>();
+      Tasks.BulkAction bulk = null;
+      for (int step = 0; step < 80; step++) {
+        if (step == 50) {
+          bulk =
+              tasks
+                  .prepare(isOfDead ? TaskAction.DISCARD : TaskAction.CANCEL, new TaskFilter())
+                  .await();
+          states.keySet().stream()
+              .filter(id -> states.get(id) == (isOfDead ? FAILED : QUEUED))
+              .forEach(counted::add);
+          assertThat(bulk.count()).isEqualTo(counted.size());
+        }
+        String id = "t" + random.nextInt(30);
+        if (!states.containsKey(id)) {
+          send("order", id, "delayMs", 3_600_000).await();
+          states.put(id, QUEUED);
+        } else if (tasks
+            .apply(
+                states.get(id) == QUEUED || database() == null
+                    ? TaskAction.RUN_NOW
+                    : TaskAction.RETRY,
+                id)
+            .await()) {
+          find(id, task -> task.state() == FAILED);
+          states.put(id, FAILED);
+          counted.remove(id);
+        }
+      }
+      assertThat(bulk.confirm().get().await()).isEqualTo(counted.size()).isPositive();
+      assertThat(ids(new TaskFilter().setState(CANCELLED))).hasSameElementsAs(counted);
+    }
+
+    @Test
+    void aBulkCancelSparesATaskThatHasStartedSinceItWasCounted() throws Exception {
+      send("wait", "starts", "delayMs", 3_600_000).await();
+      send("wait", "stays", "delayMs", 3_600_000).await();
+      Tasks.BulkAction bulk = tasks.prepare(TaskAction.CANCEL, new TaskFilter()).await();
+      tasks.apply(TaskAction.RUN_NOW, "starts").await();
+      ran.take();
+      assertThat(bulk.confirm().get().await()).isOne();
+      assertThat(ids(new TaskFilter().setState(CANCELLED))).containsExactly("stays");
+    }
+
     @Test
     void aPausedTypeWaitsWhileOthersRun() throws Exception {
       pool.pause("note").await();
@@ -279,12 +337,13 @@ class OperatorTest {
     @Test
     void deadTasksAreGroupedAndRetriedOrDiscardedTogether() {
       fail(120);
+      String cause = "; caused by java.lang.IllegalStateException: the cause";
       List<Tasks.ErrorGroup> groups = tasks.errors(new TaskFilter()).await();
       assertThat(groups)
           .extracting(Tasks.ErrorGroup::error, Tasks.ErrorGroup::count)
           .containsExactly(
-              tuple("java.io.IOException: Order * is gone", 80L),
-              tuple("java.io.IOException: *%_ full", 40L));
+              tuple("java.io.IOException: Order * is gone" + cause, 80L),
+              tuple("java.io.IOException: 100%_ full" + cause, 40L));
       gate.countDown();
       assertThat(
               tasks

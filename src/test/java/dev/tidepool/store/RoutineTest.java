@@ -22,6 +22,8 @@ import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** What teams do to a store every week: deploy, roll back, restore and overrule. */
 class RoutineTest {
@@ -122,6 +124,42 @@ class RoutineTest {
       store = TaskStore.start(pool, storeOptions().setDeadRetentionMs(5_000)).await();
       assertThat(awaitEvent("doomed").getInteger("tasks")).isOne();
       awaitThat(() -> store.status("dead").await().isEmpty());
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+        delimiter = '|',
+        textBlock =
+"""
+server returned 404 | server returned 503 | 2
+HTTP/1.1 404 | HTTP/1.1 503 | 2
+ORA-00001 | ORA-00060 | 2
+exit 1 | exit 137 | 2
+failed with 0x80070005 | failed with 0x8007000e | 2
+SQL error 23505 | SQL error 23P01 | 2
+cannot reach 10.0.0.1:5432 | cannot reach 10.0.0.2:6379 | 2
+LONG is denied | LONG is full | 2
+timed out after 1003 ms | timed out after 30000ms | 1
+Key (id)=(17) exists | Key (id)=(9) exists | 1
+late at 2027-01-04T10:00:01.5Z | late at 2027-01-05T11:30:02.25Z | 1
+no 123e4567-e89b-12d3-a456-426614174000 | no 00000000-0000-4000-8000-00000000000a | 1
+""")
+    void errorsAreOneGroupOnlyIfTheyClearlyAreOfOneKind(String one, String other, int groups) {
+      start();
+      for (String error : List.of(one, other)) {
+        query(
+            "INSERT INTO tidepool_task (type, state, outcome, changed_at) VALUES ('note', 'dead', '%s', 9000000000000)"
+                .formatted(error.replace("LONG", "x".repeat(1_000))));
+      }
+      assertThat(pool.tasks().errors(new TaskFilter()).await())
+          .hasSize(groups)
+          .allMatch(
+              group ->
+                  pool.tasks()
+                          .count(new TaskFilter().setGroup(group.id()))
+                          .await()
+                          .get(State.FAILED)
+                      == group.count());
     }
 
     @Test

@@ -31,11 +31,18 @@ public final class Ending extends Batcher.Item {
 
   /** What the row keeps of a result or failure. */
   private record Kept(
-      @Nullable String outcome, @Nullable String reason, @Nullable String errorLine) {
-    static final Kept NOTHING = new Kept(null, null, null);
+      @Nullable String outcome,
+      @Nullable String reason,
+      @Nullable String errorLine,
+      @Nullable String cause) {
+    static final Kept NOTHING = new Kept(null, null);
+
+    Kept(@Nullable String outcome, @Nullable String reason) {
+      this(outcome, reason, null, null);
+    }
 
     static Kept note(String text, String reason, Table table) {
-      return new Kept(table.json(text), reason, null);
+      return new Kept(table.json(text), reason);
     }
 
     long bytes() {
@@ -82,7 +89,7 @@ public final class Ending extends Batcher.Item {
     Throwable failure = status.failure();
     Kept kept = Kept.NOTHING;
     if (lease.unfit != null) {
-      kept = new Kept(table.escape(lease.unfit), UNFIT, null);
+      kept = new Kept(table.escape(lease.unfit), UNFIT);
     } else if (failure != null) {
       JsonObject error =
           Failures.ofAttempt(status.attempts(), failure, status.reason() != null).put("node", node);
@@ -90,11 +97,23 @@ public final class Ending extends Batcher.Item {
           new Kept(
               table.escape(error.getString("error")),
               status.reason() == null ? null : status.reason().name(),
-              status.state() == TaskStatus.State.CANCELLED ? null : table.json(error) + "\n");
+              status.state() == TaskStatus.State.CANCELLED ? null : table.json(error) + "\n",
+              rootCause(error, table));
     } else if (status.state() == TaskStatus.State.SUCCEEDED) {
       kept = result(status.result(), table);
     }
     return new Ending(lease, status, retryInMs, kept);
+  }
+
+  /**
+   * Null if the error's own text tells it. One wrapper may hide causes that call for different
+   * repairs.
+   */
+  private static @Nullable String rootCause(JsonObject error, Table table) {
+    JsonArray causes = error.getJsonArray("causes");
+    String root =
+        causes.isEmpty() ? "" : causes.getJsonObject(causes.size() - 1).getString("error");
+    return error.getString("error").contains(root) ? null : table.escape(root);
   }
 
   /** Whatever is wrong with a result, the work is done, and running it again would not mend it. */
@@ -104,7 +123,7 @@ public final class Ending extends Batcher.Item {
       if (weight.characters() <= LONGEST_RESULT && weight.bytes() <= HEAVIEST_RESULT) {
         String json = result == null ? "null" : table.json(result);
         if (json.length() <= LONGEST_RESULT) {
-          return new Kept(json, null, null);
+          return new Kept(json, null);
         }
       }
     } catch (OutOfMemoryError tooLarge) {
@@ -129,8 +148,7 @@ public final class Ending extends Batcher.Item {
                 "the task succeeded, but " + refusal.getMessage(),
                 PoolException.Reason.RESULT_GONE.name(),
                 table)
-            : new Kept(
-                table.escape("the task failed, and " + refusal.getMessage()), kept.reason, null);
+            : new Kept(table.escape("the task failed, and " + refusal.getMessage()), kept.reason);
     return true;
   }
 
@@ -145,6 +163,7 @@ public final class Ending extends Batcher.Item {
         .add(kept.outcome)
         .add(kept.reason)
         .add(kept.errorLine)
-        .add(progress == null ? null : RecordJson.write(progress).encode());
+        .add(progress == null ? null : RecordJson.write(progress).encode())
+        .add(kept.cause);
   }
 }

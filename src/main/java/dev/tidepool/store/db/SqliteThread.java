@@ -14,7 +14,6 @@ import java.util.Set;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.BooleanSupplier;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.sqlite.SQLiteConfig;
 import org.sqlite.SQLiteErrorCode;
@@ -102,14 +101,7 @@ final class SqliteThread {
       try {
         Connection opened =
             config.createConnection("jdbc:sqlite:" + (file == null ? ":memory:" : file));
-        org.sqlite.Function.create(
-            opened, "tidepool_now", new Now(), 0, org.sqlite.Function.FLAG_DETERMINISTIC);
-        org.sqlite.Function.create(
-            opened,
-            "regexp_replace",
-            new RegexpReplace(),
-            4,
-            org.sqlite.Function.FLAG_DETERMINISTIC);
+        SqliteFunctions.addTo(opened);
         return opened;
       } catch (SQLException refused) {
         // Of two that turn a new file to WAL at once, one is refused without its wait.
@@ -121,29 +113,6 @@ final class SqliteThread {
         }
         Thread.sleep(10L * tries);
       }
-    }
-  }
-
-  /**
-   * Declared deterministic, so that it is read once for a statement and can bound an index scan.
-   */
-  private static final class Now extends org.sqlite.Function {
-    @Override
-    protected void xFunc() throws SQLException {
-      result(System.currentTimeMillis());
-    }
-  }
-
-  /** As in PostgreSQL with the flag g. */
-  private static final class RegexpReplace extends org.sqlite.Function {
-    private Pattern pattern = Pattern.compile("");
-
-    @Override
-    protected void xFunc() throws SQLException {
-      if (!pattern.pattern().equals(value_text(1))) {
-        pattern = Pattern.compile(value_text(1));
-      }
-      result(pattern.matcher(value_text(0)).replaceAll(value_text(2)));
     }
   }
 

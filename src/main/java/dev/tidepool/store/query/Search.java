@@ -55,8 +55,7 @@ public record Search(Table table, Pool pool, Records records, Types types) {
                         .collect(
                             Collectors.groupingBy(
                                 row -> Records.stateOf(row, row.number("has_reason") == 1),
-                                Collectors.summingLong(row -> row.number("tasks")))),
-                    rows.stream().mapToLong(row -> row.number("last")).max().orElse(-1)));
+                                Collectors.summingLong(row -> row.number("tasks"))))));
   }
 
   public Future<Query.Answer> groups(Query query) {
@@ -69,13 +68,13 @@ public record Search(Table table, Pool pool, Records records, Types types) {
         .map(
             rows ->
                 new Query.Answer(
-                    List.of(), Map.of(), rows.stream().map(Search::group).toList(), 0, -1));
+                    List.of(), Map.of(), rows.stream().map(Search::group).toList(), 0));
   }
 
   private static Tasks.ErrorGroup group(Row row) {
     String type = row.text("type");
     return new Tasks.ErrorGroup(
-        type + " " + row.text("error"), type, row.text("error"), row.number("tasks"));
+        type + " " + row.text("digest"), type, row.text("error"), row.number("tasks"));
   }
 
   private Future<Query.Answer> describe(List<Row> rows, boolean whole) {

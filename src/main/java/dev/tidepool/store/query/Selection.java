@@ -16,12 +16,25 @@ import org.jspecify.annotations.Nullable;
 /** A statement's condition on tasks. Users' text is only ever a parameter of it. */
 final class Selection {
   /**
-   * What errors of one kind differ in: a UUID, a hexadecimal id, or a number that is no status
-   * code. The statement {@code errors} masks the same part of an error as {@link #matching} does.
+   * What errors of one kind differ in. A number may be a status or an error code, so it counts only
+   * where it clearly is none. Both databases read this pattern alike.
    */
   static final String VARYING =
-      "(?i)[0-9a-f]{8}-[0-9a-f-]{27}|(?<![0-9a-z])(?=[a-f]*[0-9])(?:0x[0-9a-f]+|[0-9a-f]{6,})(?![0-9a-z])"
-          + "|(?<![0-9]|(?:http|status|code|state|errno)[^0-9a-z]{0,3})[0-9]+";
+      "(?i)"
+          + String.join(
+              "|",
+              // A UUID, or a long hexadecimal id.
+              "[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f-]{22}",
+              "(?<![0-9a-z])(?=[a-f]*[0-9])(?=[0-9]*[a-f])[0-9a-f]{10,}(?![0-9a-z])",
+              // A point in time, or a duration.
+              "[0-9]{4}-[0-9]{2}-[0-9]{2}[t ][0-9:.]{5,18}",
+              "(?<![0-9a-z.])[0-9]+(?:[.][0-9]+)?(?= ?(?:ms|milliseconds|seconds)(?![a-z]))",
+              // The number of a thing.
+              "(?<=(?:[^a-z]id|order|user|customer|account|tenant|invoice|payment|item|product|row|record|task|job)[ #:=_/'()-]{1,3})[0-9]+(?![0-9a-z])");
+
+  /** As the statement {@code errors} has it. */
+  private static final String ERROR =
+      "coalesce(outcome, '') || coalesce('; caused by ' || cause, '')";
 
   private static final String FAILED =
       "(state = 'dead' OR (state = 'claimed' AND cancelled = 0 AND reason IS NOT NULL))";
@@ -49,7 +62,6 @@ final class Selection {
       and(allows(query.action()));
     }
     return matching(query.filter())
-        .and("seq > ?", query.after() > 0 ? query.after() : null)
         .and("seq <= ?", query.upTo() < Long.MAX_VALUE - 1 ? query.upTo() : null);
   }
 
@@ -59,14 +71,20 @@ final class Selection {
     }
     if (filter.error() != null) {
       String pattern = table.escape(filter.error()).replaceAll("[!%_]", "!$0").replace('*', '%');
-      and("state <> 'succeeded' AND lower(outcome) LIKE lower(?) ESCAPE '!'", "%" + pattern + "%");
+      and(
+          "state <> 'succeeded' AND lower(CASE WHEN outcome IS NOT NULL THEN "
+              + ERROR
+              + " END) LIKE lower(?) ESCAPE '!'",
+          "%" + pattern + "%");
     }
     if (filter.group() != null) {
       parameters.add(VARYING);
       and(
-          "state = 'dead' AND type || ' ' || substr(regexp_replace(substr(coalesce(outcome, ''), 1, 400), $"
+          "state = 'dead' AND type || ' ' || md5(regexp_replace("
+              + ERROR
+              + ", $"
               + (parameters.size() + 1)
-              + ", '*', 'g'), 1, 200) = ?",
+              + ", '*', 'g')) = ?",
           filter.group());
     }
     return and(inState(filter.state()))
@@ -109,6 +127,10 @@ final class Selection {
       case CANCEL -> "(" + QUEUED + " OR " + RUNNING + ")";
       case RUN_NOW -> "(state = 'delayed' OR (state = 'blocked' AND run_at > tidepool_now()))";
     };
+  }
+
+  Selection notRetriedSince(long createdAt) {
+    return and("created_at <= ?", createdAt);
   }
 
   Selection withSeqs(List<Long> seqs) {

@@ -30,17 +30,17 @@ FROM tidepool_task WHERE pool = $1 AND {tasks}
 
 -- name: count_matches
 SELECT CASE WHEN waits IS NOT NULL AND state = 'claimed' AND cancelled = 0 AND reason IS NULL THEN 'ready' ELSE state END AS state,
-  cancelled, CASE WHEN reason IS NULL THEN 0 ELSE 1 END AS has_reason, count(*) AS tasks, max(seq) AS last
+  cancelled, CASE WHEN reason IS NULL THEN 0 ELSE 1 END AS has_reason, count(*) AS tasks
 FROM tidepool_task WHERE pool = $1 AND {tasks} GROUP BY 1, 2, 3
 
 -- name: errors
 -- What $2 matches becomes a *.
-SELECT type, substr(regexp_replace(error, $2, '*', 'g'), 1, 200) AS error, sum(tasks) AS tasks FROM (
-  SELECT type, substr(coalesce(outcome, ''), 1, 400) AS error, count(*) AS tasks FROM tidepool_task WHERE pool = $1 AND state = 'dead' AND {tasks} GROUP BY 1, 2) alike
-GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT $3 OFFSET $4
-
--- name: batch
-SELECT seq FROM tidepool_task WHERE pool = $1 AND {tasks} ORDER BY seq LIMIT $2
+SELECT type, error, md5(error) AS digest, tasks FROM (
+  SELECT type, regexp_replace(error, $2, '*', 'g') AS error, sum(tasks) AS tasks FROM (
+    SELECT type, coalesce(outcome, '') || coalesce('; caused by ' || cause, '') AS error, count(*) AS tasks
+    FROM tidepool_task WHERE pool = $1 AND state = 'dead' AND {tasks} GROUP BY 1, 2) same
+  GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT $3 OFFSET $4) alike
+ORDER BY tasks DESC, type, error
 
 -- name: cancel
 -- A claimed task stays so, with its key, until its node has stopped it.
@@ -50,7 +50,7 @@ RETURNING seq
 
 -- name: revive
 UPDATE tidepool_task SET state = CASE WHEN key IS NULL THEN 'ready' ELSE 'blocked' END,
-  attempts = 0, crashes = 0, created_at = tidepool_now(), ready_at = NULL, wait_ms = NULL, outcome = NULL, reason = NULL, progress = NULL,
+  attempts = 0, crashes = 0, created_at = tidepool_now(), ready_at = NULL, wait_ms = NULL, outcome = NULL, cause = NULL, reason = NULL, progress = NULL,
   unfit_since = NULL, doomed_at = NULL
 WHERE pool = $1 AND {tasks} AND state || '' = 'dead'
 RETURNING seq
@@ -153,3 +153,19 @@ SELECT coalesce(max(abs(version)), 0) AS version, coalesce(max(version), 0) AS n
 -- name: forget_nodes
 -- On PostgreSQL, its trigger also mends the sequences.
 DELETE FROM tidepool_node WHERE pool = $1 AND alive_until < tidepool_now() - $2
+
+-- name: plan
+-- Keeps which tasks a bulk action has counted, as the plan $2 with parts of $3.
+INSERT INTO tidepool_plan (pool, plan, part, state, seqs, newest, made_at)
+SELECT CAST($1 AS text), CAST($2 AS text), part, shown, string_agg(CAST(seq AS text), ','), max(created_at), tidepool_now() FROM (
+  SELECT seq, created_at, (row_number() OVER (ORDER BY seq) - 1) / $3 AS part,
+    CASE WHEN state = 'dead' THEN 'FAILED' WHEN state = 'claimed' AND waits IS NULL THEN 'RUNNING' ELSE 'QUEUED' END AS shown
+  FROM tidepool_task WHERE pool = $1 AND {tasks}) counted
+GROUP BY part, shown
+RETURNING state, 1 + length(seqs) - length(replace(seqs, ',', '')) AS tasks
+
+-- name: part
+SELECT state, seqs, newest FROM tidepool_plan WHERE pool = $1 AND plan = $2 AND part = $3 ORDER BY state
+
+-- name: forget_plans
+DELETE FROM tidepool_plan WHERE pool = $1 AND made_at < tidepool_now() - $2

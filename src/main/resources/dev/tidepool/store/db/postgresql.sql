@@ -120,12 +120,13 @@ SELECT seq, claim, cancelled, (seq IN (SELECT seq FROM renewed))::integer AS ren
 FROM tidepool_task WHERE seq = ANY ((SELECT seqs FROM seqs)::bigint[])
 
 -- name: record
--- $2 has [claim, state, attempts, run_ms, wait_ms, retry in, outcome, reason, error, progress] by seq.
+-- $2 has [claim, state, attempts, run_ms, wait_ms, retry in, outcome, reason, error, progress, cause] by seq.
 WITH given AS MATERIALIZED (SELECT $2::text::jsonb AS outcomes)
-UPDATE tidepool_task SET claim = claim + 1, changed_at = tidepool_now(), (state, attempts, run_ms, wait_ms, run_at, outcome, reason, errors, progress, unfit_since) = (
+UPDATE tidepool_task SET claim = claim + 1, changed_at = tidepool_now(), (state, attempts, run_ms, wait_ms, run_at, outcome, reason, errors, progress, cause, unfit_since) = (
   SELECT CASE WHEN cancelled = 1 THEN 'cancelled' ELSE task->>1 END, (task->>2)::integer, run_ms + (task->>3)::bigint,
     coalesce(wait_ms, (task->>4)::bigint), coalesce(tidepool_now() + (task->>5)::bigint, run_at), coalesce(task->>6, outcome), task->>7,
     coalesce(right(coalesce(errors, '') || (task->>8), 100000), errors), coalesce(task->>9, progress),
+    CASE WHEN task->>6 IS NULL THEN cause ELSE task->>10 END,
     CASE WHEN task->>7 = 'UNFIT' THEN coalesce(unfit_since, tidepool_now()) END
   FROM (SELECT (SELECT outcomes FROM given) -> seq::text AS task OFFSET 0) its)
 WHERE pool = $1 AND seq = ANY (ARRAY(SELECT jsonb_object_keys(outcomes)::bigint FROM given))
@@ -152,7 +153,7 @@ WHERE ctid = ANY (ARRAY(
 RETURNING seq
 
 -- name: fail_overdue
-UPDATE tidepool_task SET state = 'dead', reason = 'DEADLINE', outcome = 'not done within deadlineMs (' || deadline_ms || ')', changed_at = created_at + deadline_ms
+UPDATE tidepool_task SET state = 'dead', reason = 'DEADLINE', cause = NULL, outcome = 'not done within deadlineMs (' || deadline_ms || ')', changed_at = created_at + deadline_ms
 WHERE ctid = ANY (ARRAY(
   SELECT ctid FROM tidepool_task WHERE pool = $1 AND deadline_ms IS NOT NULL AND state IN ('blocked', 'delayed', 'ready')
     AND created_at + deadline_ms <= tidepool_now()

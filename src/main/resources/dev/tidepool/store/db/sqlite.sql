@@ -80,7 +80,7 @@ RETURNING seq, claim, cancelled, 1 AS renewed
 UPDATE tidepool_task SET claim = claim + 1, changed_at = tidepool_now(),
   state = CASE WHEN cancelled = 1 THEN 'cancelled' ELSE task.value->>1 END, attempts = task.value->>2, run_ms = run_ms + (task.value->>3),
   wait_ms = coalesce(wait_ms, task.value->>4), run_at = coalesce(tidepool_now() + (task.value->>5), run_at),
-  outcome = coalesce(task.value->>6, outcome), reason = task.value->>7,
+  outcome = coalesce(task.value->>6, outcome), reason = task.value->>7, cause = CASE WHEN task.value->>6 IS NULL THEN cause ELSE task.value->>10 END,
   unfit_since = CASE WHEN task.value->>7 = 'UNFIT' THEN coalesce(unfit_since, tidepool_now()) END,
   errors = coalesce(substr(coalesce(errors, '') || (task.value->>8), -100000), errors), progress = coalesce(task.value->>9, progress)
 FROM json_each(?2) AS task WHERE pool = ?1 AND seq = CAST(task.key AS bigint) AND claim = task.value->>0
@@ -101,7 +101,7 @@ WHERE pool = ?1 AND state = 'claimed' AND lease_until < tidepool_now()
 RETURNING seq
 
 -- name: fail_overdue
-UPDATE tidepool_task SET state = 'dead', reason = 'DEADLINE', outcome = 'not done within deadlineMs (' || deadline_ms || ')', changed_at = created_at + deadline_ms
+UPDATE tidepool_task SET state = 'dead', reason = 'DEADLINE', cause = NULL, outcome = 'not done within deadlineMs (' || deadline_ms || ')', changed_at = created_at + deadline_ms
 WHERE seq IN (
   SELECT seq FROM tidepool_task WHERE pool = ?1 AND deadline_ms IS NOT NULL AND state IN ('blocked', 'delayed', 'ready')
     AND created_at + deadline_ms <= tidepool_now()

@@ -1,0 +1,59 @@
+package dev.tidepool.store.db;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.HexFormat;
+import java.util.regex.Pattern;
+import org.sqlite.Function;
+
+/** The functions of PostgreSQL that the common statements use, for SQLite. */
+final class SqliteFunctions {
+  private SqliteFunctions() {}
+
+  static void addTo(Connection connection) throws SQLException {
+    Function.create(connection, "tidepool_now", new Now(), 0, Function.FLAG_DETERMINISTIC);
+    Function.create(
+        connection, "regexp_replace", new RegexpReplace(), 4, Function.FLAG_DETERMINISTIC);
+    Function.create(connection, "md5", new Md5(), 1, Function.FLAG_DETERMINISTIC);
+  }
+
+  /**
+   * Declared deterministic, so that it is read once for a statement and can bound an index scan.
+   */
+  private static final class Now extends Function {
+    @Override
+    protected void xFunc() throws SQLException {
+      result(System.currentTimeMillis());
+    }
+  }
+
+  /** As in PostgreSQL with the flag g. */
+  private static final class RegexpReplace extends Function {
+    private Pattern pattern = Pattern.compile("");
+
+    @Override
+    protected void xFunc() throws SQLException {
+      if (!pattern.pattern().equals(value_text(1))) {
+        pattern = Pattern.compile(value_text(1));
+      }
+      result(pattern.matcher(value_text(0)).replaceAll(value_text(2)));
+    }
+  }
+
+  private static final class Md5 extends Function {
+    @Override
+    protected void xFunc() throws SQLException {
+      try {
+        result(
+            HexFormat.of()
+                .formatHex(MessageDigest.getInstance("MD5").digest(value_text(0).getBytes(UTF_8))));
+      } catch (NoSuchAlgorithmException missing) {
+        throw new SQLException(missing);
+      }
+    }
+  }
+}
