@@ -76,7 +76,7 @@ public record Messages(Pool pool) {
   private Future<Receipt> submit(MessageJob job, @Nullable TaskOptions own) {
     PoolException refusal = pool.submit(job, own);
     return refusal == null
-        ? Future.succeededFuture(new Receipt(job.id(), false, job::stopWaiting))
+        ? Future.succeededFuture(new Receipt(job.id(), false, job.hasJoined(), job::stopWaiting))
         : Future.failedFuture(refusal);
   }
 

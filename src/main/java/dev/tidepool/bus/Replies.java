@@ -18,7 +18,9 @@ public final class Replies {
   private Replies() {}
 
   public static JsonObject accepted(Receipt receipt) {
-    return JsonObject.of("id", receipt.id(), "state", "accepted", "durable", receipt.durable());
+    JsonObject json =
+        JsonObject.of("id", receipt.id(), "state", "accepted", "durable", receipt.durable());
+    return receipt.joined() ? json.put("joined", true) : json;
   }
 
   public static JsonObject status(TaskStatus status) {

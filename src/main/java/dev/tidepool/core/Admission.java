@@ -2,6 +2,7 @@ package dev.tidepool.core;
 
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolOptions;
+import dev.tidepool.api.TaskStatus;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import org.jspecify.annotations.Nullable;
@@ -36,7 +37,7 @@ final class Admission {
         job.spec.givenId() == null || job.spec.isStored()
             ? null
             : jobs.index.find(job.spec.givenId());
-    if (known != null) {
+    if (known != null && known.shownState() != TaskStatus.State.CANCELLED) {
       return jobs.index.join(job, known.status(now));
     }
     Lane lane = job.spec.lane();

@@ -251,6 +251,11 @@ public abstract class Job extends Heap.Node {
     return scheduler.step(() -> scheduler.jobs.cancel(this, evenIfRunning, scheduler.now));
   }
 
+  /** Once it is submitted: whether it was a resend, which shares the outcome of an earlier job. */
+  public final boolean hasJoined() {
+    return number == 0;
+  }
+
   /** Cancels it like {@link #cancel}, but a body that runs is not interrupted. */
   public final void abandon() {
     spared = true;

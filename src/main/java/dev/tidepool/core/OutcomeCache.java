@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.MINUTES;
 
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskStatus;
+import dev.tidepool.api.TaskStatus.State;
 import dev.tidepool.util.Failures;
 import dev.tidepool.util.Weight;
 import io.vertx.core.json.JsonObject;
@@ -100,6 +101,8 @@ final class OutcomeCache {
 
   synchronized void put(Job job, TaskStatus status, long now, Effects effects) {
     Remembered entry = new Remembered(job, status, now);
+    // An id that is used again moves to the end, since the entries expire in their order.
+    entries.remove(status.id());
     entries.put(status.id(), entry);
     if (entries.size() > MOST_ENTRIES) {
       Iterator<Remembered> oldestFirst = entries.values().iterator();

@@ -5,4 +5,4 @@ package dev.tidepool.pool;
  *
  * @param senderLeft frees what the sender's wait takes; the task goes on
  */
-public record Receipt(String id, boolean durable, Runnable senderLeft) {}
+public record Receipt(String id, boolean durable, boolean joined, Runnable senderLeft) {}

@@ -68,7 +68,7 @@ final class StoreRuntime implements Store {
     encoder = new Encoder(pool, table);
     intake = new Intake(table, pool);
     records = new Records(table);
-    waiters = new Waiters(table, pool, records);
+    waiters = new Waiters(table, pool);
     leases = new Leases(table, pool, options.leaseMs);
     claimer = new Claimer(table, pool, leases, waiters, options.unfitMs);
     poller = new Poller(pool, table.database, claimer::look);
@@ -154,13 +154,13 @@ final class StoreRuntime implements Store {
   }
 
   /** On any thread. */
-  Future<List<String>> enqueue(List<NewTask> tasks) {
+  Future<List<Enqueued>> enqueue(List<NewTask> tasks) {
     List<Encoded> encoded = encoder.encode(tasks);
-    return pool.home.ask(() -> thenLook(intake.add(encoded)).map(StoreRuntime::ids));
+    return pool.home.ask(() -> thenLook(intake.add(encoded)).map(StoreRuntime::enqueued));
   }
 
   /** On any thread, through a user's connection. If that blocks, so does all of this. */
-  Future<List<String>> enqueue(
+  Future<List<Enqueued>> enqueue(
       Function<Statement, Future<List<Row>>> connection, boolean blocks, List<NewTask> tasks) {
     List<Encoded> encoded = encoder.encode(tasks);
     Function<Statement, Future<List<Row>>> own =
@@ -181,7 +181,7 @@ final class StoreRuntime implements Store {
                 pool.home.run(poller::expectTasks);
               }
             })
-        .map(StoreRuntime::ids);
+        .map(StoreRuntime::enqueued);
   }
 
   /** Empty if the store does not answer. A clash of ids is then still found after the insert. */
@@ -193,8 +193,8 @@ final class StoreRuntime implements Store {
         : pool.home.ask(rows).otherwise(List.of());
   }
 
-  private static List<String> ids(List<Placed> tasks) {
-    return tasks.stream().map(Placed::id).toList();
+  private static List<Enqueued> enqueued(List<Placed> tasks) {
+    return tasks.stream().map(task -> new Enqueued(task.id(), task.joined())).toList();
   }
 
   @Override
@@ -205,7 +205,9 @@ final class StoreRuntime implements Store {
         () -> {
           if (!task.awaitsResult()) {
             return thenLook(intake.add(encoded))
-                .map(placed -> new Receipt(placed.get(0).id(), true, () -> {}));
+                .map(
+                    placed ->
+                        new Receipt(placed.get(0).id(), true, placed.get(0).joined(), () -> {}));
           }
           waiters.reserve(task.options().getId());
           return thenLook(
@@ -215,7 +217,10 @@ final class StoreRuntime implements Store {
                   .map(
                       placed ->
                           new Receipt(
-                              placed.get(0).id(), true, waiters.add(placed.get(0), listener))));
+                              placed.get(0).id(),
+                              true,
+                              placed.get(0).joined(),
+                              waiters.add(placed.get(0), listener))));
         });
   }
 

@@ -17,7 +17,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * A pool's durable tasks, which run at least once, on any node that shares the database and has
  * their type. Safe on any thread. Ids are the ones given, or made up; a task whose id is known is
- * not stored again.
+ * not stored again, unless the earlier one was cancelled. {@code put} is {@code enqueue} with an
+ * answer that tells which it was.
  */
 public final class TaskStore {
   private final StoreRuntime runtime;
@@ -39,12 +40,12 @@ public final class TaskStore {
 
   /** Completes with the task's id once it is committed. */
   public Future<String> enqueue(NewTask task) {
-    return enqueue(Collections.singletonList(task)).map(ids -> ids.get(0));
+    return put(task).map(Enqueued::id);
   }
 
   /** Stores all of them or none. */
   public Future<List<String>> enqueue(List<NewTask> tasks) {
-    return Future.succeededFuture(tasks).compose(runtime::enqueue);
+    return put(tasks).map(TaskStore::ids);
   }
 
   /**
@@ -52,9 +53,7 @@ public final class TaskStore {
    * or not at all.
    */
   public Future<List<String>> enqueue(SqlClient connection, List<NewTask> tasks) {
-    return Future.succeededFuture(tasks)
-        .compose(
-            all -> runtime.enqueue(statement -> Reactive.run(connection, statement), false, all));
+    return put(connection, tasks).map(TaskStore::ids);
   }
 
   /**
@@ -65,7 +64,33 @@ public final class TaskStore {
    *     queueBytes}
    */
   public List<String> enqueue(Connection connection, List<NewTask> tasks) throws SQLException {
-    Future<List<String>> ids =
+    return ids(put(connection, tasks));
+  }
+
+  private static List<String> ids(List<Enqueued> tasks) {
+    return tasks.stream().map(Enqueued::id).toList();
+  }
+
+  /** As {@link #enqueue(NewTask)}. */
+  public Future<Enqueued> put(NewTask task) {
+    return put(Collections.singletonList(task)).map(all -> all.get(0));
+  }
+
+  /** As {@link #enqueue(List)}. */
+  public Future<List<Enqueued>> put(List<NewTask> tasks) {
+    return Future.succeededFuture(tasks).compose(runtime::enqueue);
+  }
+
+  /** As {@link #enqueue(SqlClient, List)}. */
+  public Future<List<Enqueued>> put(SqlClient connection, List<NewTask> tasks) {
+    return Future.succeededFuture(tasks)
+        .compose(
+            all -> runtime.enqueue(statement -> Reactive.run(connection, statement), false, all));
+  }
+
+  /** As {@link #enqueue(Connection, List)}. */
+  public List<Enqueued> put(Connection connection, List<NewTask> tasks) throws SQLException {
+    Future<List<Enqueued>> stored =
         runtime.enqueue(
             statement -> {
               try {
@@ -77,14 +102,14 @@ public final class TaskStore {
             true,
             tasks);
     // Each step has run on this thread, so the future is complete.
-    if (ids.cause() instanceof SQLException refused) {
+    if (stored.cause() instanceof SQLException refused) {
       throw refused;
-    } else if (ids.cause() instanceof RuntimeException refused) {
+    } else if (stored.cause() instanceof RuntimeException refused) {
       throw refused;
-    } else if (ids.cause() instanceof Error error) {
+    } else if (stored.cause() instanceof Error error) {
       throw error;
     }
-    return ids.result();
+    return stored.result();
   }
 
   /**

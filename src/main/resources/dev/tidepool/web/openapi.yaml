@@ -440,6 +440,7 @@ components:
         id: { type: string }
         state: { type: string, enum: [accepted, queued, running, succeeded, failed, cancelled] }
         durable: { type: boolean }
+        joined: { type: boolean, description: An earlier task has this id. }
         cancelled: { type: boolean }
         result: {}
         code: { type: integer }

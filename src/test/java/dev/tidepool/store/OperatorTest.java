@@ -300,6 +300,26 @@ class OperatorTest {
       assertThat(ids(new TaskFilter().setState(CANCELLED))).containsExactly("stays");
     }
 
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aCancelledIdCanBeUsedAgainAndAResendIsToldThatItHasJoined(boolean wasRunning)
+        throws Exception {
+      Future<JsonObject> first =
+          send("wait", "a", "reply", "result", "delayMs", wasRunning ? 0 : 3_600_000);
+      find("a", task -> task.state() == (wasRunning ? RUNNING : QUEUED));
+      assertThat(send("wait", "a").await().getBoolean("joined")).isTrue();
+      assertThat(tasks.apply(TaskAction.CANCEL, "a").await()).isTrue();
+
+      assertThat(
+              send("note", "a", "payload", JsonObject.of("version", 2))
+                  .await()
+                  .containsKey("joined"))
+          .isFalse();
+      assertThat(find("a", task -> task.state() == SUCCEEDED).result())
+          .isEqualTo(JsonObject.of("version", 2));
+      assertThat(failureOf(first)).hasMessageContaining("cancelled");
+    }
+
     @Test
     void aPausedTypeWaitsWhileOthersRun() throws Exception {
       pool.pause("note").await();
@@ -359,6 +379,26 @@ class OperatorTest {
               tasks.prepare(TaskAction.DISCARD, new TaskFilter()).await().confirm().get().await())
           .isEqualTo(40);
       assertThat(tasks.errors(new TaskFilter()).await()).isEmpty();
+    }
+
+    @Test
+    void everyWayOfEnqueueingTellsANewTaskFromAKnownOneAndTakesACancelledId() throws Exception {
+      NewTask later = task("note", "a", "delayMs", 3_600_000);
+      assertThat(store.put(List.of(later, later, task("note", null))).await())
+          .extracting(Enqueued::joined)
+          .containsExactly(false, true, false);
+      assertThat(store.put(later).await()).isEqualTo(new Enqueued("a", true));
+      store.cancel("a").await();
+      try (Connection own = transaction()) {
+        assertThat(store.put(own, List.of(later, later)))
+            .extracting(Enqueued::joined)
+            .containsExactly(false, true);
+        own.commit();
+      }
+      store.cancel("a").await();
+      query("INSERT INTO tidepool_task (type, id) VALUES ('note', 'a') ON CONFLICT DO NOTHING");
+      await("a", SUCCEEDED);
+      assertThat(tasks.count(new TaskFilter()).await()).containsEntry(CANCELLED, 2L);
     }
 
     @Test

@@ -66,7 +66,7 @@ final class Recorder {
       lease.abandoned = true;
       throw unwritable;
     }
-    if (!waiters.waitsFor(lease.id)) {
+    if (!waiters.waitsFor(lease.seq)) {
       ending.status = null;
     }
     unwritten.incrementAndGet();

@@ -71,6 +71,10 @@ public record Records(Table table) {
   }
 
   static TaskStatus toStatus(Row row) {
+    return toStatus(row, Ids.of(row));
+  }
+
+  static TaskStatus toStatus(Row row, String id) {
     String stored = row.text("state");
     String reason = row.textOrNull("reason");
     String outcome = row.textOrNull("outcome");
@@ -104,7 +108,7 @@ public record Records(Table table) {
     long runMs = row.number("run_ms");
     long waitMs = (state == TaskStatus.State.QUEUED ? now : changedAt) - createdAt - runMs;
     return new TaskStatus(
-        Ids.of(row),
+        id,
         row.text("type"),
         state,
         (int) row.number("attempts") + (state == TaskStatus.State.RUNNING ? 1 : 0),

@@ -40,24 +40,23 @@ public final class Waiters {
 
   private final Table table;
   private final Pool pool;
-  private final Records records;
+
   private final TimeShare share = new TimeShare(10, 0);
 
-  /** Workers ask whether it has an id. */
-  private final Map<String, Awaited> byId = new ConcurrentHashMap<>();
+  /** Not by id, which a cancelled task may give up. Workers ask whether it has a number. */
+  private final Map<Long, Awaited> bySeq = new ConcurrentHashMap<>();
 
   private int count;
   private long pollMs = SOONEST_POLL_MS;
   private boolean polling;
 
-  public Waiters(Table table, Pool pool, Records records) {
+  public Waiters(Table table, Pool pool) {
     this.table = table;
     this.pool = pool;
-    this.records = records;
   }
 
-  public boolean waitsFor(String id) {
-    return byId.containsKey(id);
+  public boolean waitsFor(long seq) {
+    return bySeq.containsKey(seq);
   }
 
   /** Throws if one more cannot wait. A resend takes the place of the oldest sender of its id. */
@@ -66,13 +65,17 @@ public final class Waiters {
       PoolException full =
           new PoolException(
               PoolException.Reason.QUEUE_FULL, MOST + " senders already wait for durable tasks");
-      Awaited same = id == null ? null : byId.get(id);
+      Awaited same =
+          bySeq.values().stream()
+              .filter(awaited -> awaited.task.id().equals(id))
+              .findAny()
+              .orElse(null);
       if (same == null) {
         throw full;
       }
       // A bus sender's timeout cannot be seen, and this one is the likeliest to have had it.
       Consumer<TaskStatus> oldest = same.senders.iterator().next();
-      remove(same.task.id(), oldest);
+      remove(same.task.seq(), oldest);
       oldest.accept(Outcomes.unrun(same.task.id(), same.task.type(), full));
     }
     count++;
@@ -85,24 +88,26 @@ public final class Waiters {
 
   /** Into a reserved place. Returns what takes the sender out again. */
   public Runnable add(Placed task, Consumer<TaskStatus> sender) {
-    Awaited awaited = byId.get(task.id());
-    if (awaited != null && awaited.task.seq() != task.seq()) {
-      tell(gone(awaited.task));
+    if (task.seq() == 0) {
+      count--;
+      Guard.run(() -> sender.accept(gone(task)));
+      return () -> {};
     }
-    byId.computeIfAbsent(task.id(), id -> new Awaited(task, new LinkedHashSet<>()))
+    bySeq
+        .computeIfAbsent(task.seq(), seq -> new Awaited(task, new LinkedHashSet<>()))
         .senders
         .add(sender);
     pollMs = SOONEST_POLL_MS;
     pollLater();
-    return () -> pool.home.run(() -> remove(task.id(), sender));
+    return () -> pool.home.run(() -> remove(task.seq(), sender));
   }
 
-  private void remove(String id, Consumer<TaskStatus> sender) {
-    Awaited awaited = byId.get(id);
+  private void remove(long seq, Consumer<TaskStatus> sender) {
+    Awaited awaited = bySeq.get(seq);
     if (awaited != null && awaited.senders.remove(sender)) {
       count--;
       if (awaited.senders.isEmpty()) {
-        byId.remove(id);
+        bySeq.remove(seq);
       }
     }
   }
@@ -111,6 +116,7 @@ public final class Waiters {
   public void tell(TaskStatus status, Row row) {
     if (status.state() != TaskStatus.State.QUEUED) {
       tell(
+          row.number("seq"),
           new TaskStatus(
               status.id(),
               status.type(),
@@ -125,8 +131,8 @@ public final class Waiters {
     }
   }
 
-  private void tell(TaskStatus status) {
-    Awaited awaited = byId.remove(status.id());
+  private void tell(long seq, TaskStatus status) {
+    Awaited awaited = bySeq.remove(seq);
     if (awaited != null) {
       count -= awaited.senders.size();
       awaited.senders.forEach(sender -> Guard.run(() -> sender.accept(status)));
@@ -134,7 +140,7 @@ public final class Waiters {
   }
 
   private void pollLater() {
-    if (!polling && !byId.isEmpty()) {
+    if (!polling && !bySeq.isEmpty()) {
       polling = true;
       pool.home.after(Math.max(pollMs, share.millisUntilDue()), this::poll);
       pollMs = Math.min(SLOWEST_POLL_MS, 2 * pollMs);
@@ -142,25 +148,26 @@ public final class Waiters {
   }
 
   private void poll() {
-    Map<Long, Placed> bySeq = new HashMap<>();
-    byId.values().forEach(awaited -> bySeq.put(awaited.task.seq(), awaited.task));
+    Map<Long, Placed> asked = new HashMap<>();
+    bySeq.values().forEach(awaited -> asked.put(awaited.task.seq(), awaited.task));
     share
         .time(
             () ->
                 table.run(
                     Role.LOOKUPS,
                     Sql.OVER,
-                    new JsonArray(List.copyOf(bySeq.keySet())),
+                    new JsonArray(List.copyOf(asked.keySet())),
                     LONGEST_INLINE))
         .compose(
             rows -> {
               Future<?> told = Future.succeededFuture();
               for (Row row : rows) {
-                Placed task = Objects.requireNonNull(bySeq.get(row.number("seq")));
+                Placed task = Objects.requireNonNull(asked.get(row.number("seq")));
                 if (row.has("bytes") && row.number("bytes") > LONGEST_INLINE) {
                   told = told.compose(before -> tellLong(task));
                 } else {
-                  tell(row.has("state") ? Records.toStatus(row) : gone(task));
+                  tell(
+                      task.seq(), row.has("state") ? Records.toStatus(row, task.id()) : gone(task));
                 }
               }
               return told;
@@ -173,11 +180,16 @@ public final class Waiters {
   }
 
   private Future<?> tellLong(Placed task) {
-    return !waitsFor(task.id())
+    return !waitsFor(task.seq())
         ? Future.succeededFuture()
-        : records
-            .status(task.id())
-            .onSuccess(found -> found.filter(TaskStatus::hasEnded).ifPresent(this::tell));
+        : table
+            .run(Role.LOOKUPS, Sql.STATUS, null, task.seq())
+            .onSuccess(
+                rows ->
+                    rows.stream()
+                        .map(row -> Records.toStatus(row, task.id()))
+                        .filter(TaskStatus::hasEnded)
+                        .forEach(status -> tell(task.seq(), status)));
   }
 
   private static TaskStatus gone(Placed task) {
@@ -192,7 +204,11 @@ public final class Waiters {
     PoolException closed =
         new PoolException(
             PoolException.Reason.CLOSED, "the pool closed; the task stays in the store");
-    List.copyOf(byId.values())
-        .forEach(awaited -> tell(Outcomes.unrun(awaited.task.id(), awaited.task.type(), closed)));
+    List.copyOf(bySeq.values())
+        .forEach(
+            awaited ->
+                tell(
+                    awaited.task.seq(),
+                    Outcomes.unrun(awaited.task.id(), awaited.task.type(), closed)));
   }
 }

@@ -36,7 +36,11 @@ public record Insertion(
   /**
    * The row that stands for a task: an earlier one, perhaps of another type, if its id was known.
    */
-  public record Placed(long seq, String id, String type) {}
+  public record Placed(long seq, String id, String type, boolean joined) {
+    Placed asJoined() {
+      return new Placed(seq, id, type, true);
+    }
+  }
 
   /**
    * Fails if an id belongs to another type. Then none is stored, unless another transaction took
@@ -98,8 +102,13 @@ public record Insertion(
 
   private static Placed placeOf(Encoded task, Map<String, Placed> byId, Iterator<Placed> unnamed) {
     String id = task.id();
+    if (id == null) {
+      return unnamed.next();
+    }
     // A row that was pruned just now has no number.
-    return id == null ? unnamed.next() : byId.getOrDefault(id, new Placed(0, id, task.type()));
+    Placed placed = byId.getOrDefault(id, new Placed(0, id, task.type(), true));
+    byId.put(id, placed.asJoined());
+    return placed;
   }
 
   private Future<?> lookUp(
@@ -115,10 +124,10 @@ public record Insertion(
             .andThen(
                 found ->
                     Objects.requireNonNullElse(found.result(), List.<Row>of())
-                        .forEach(row -> byId.put(row.text("id"), placed(row))));
+                        .forEach(row -> byId.put(row.text("id"), placed(row).asJoined())));
   }
 
   private static Placed placed(Row row) {
-    return new Placed(row.number("seq"), Ids.of(row), row.text("type"));
+    return new Placed(row.number("seq"), Ids.of(row), row.text("type"), false);
   }
 }
