@@ -186,6 +186,11 @@ public final class TaskTypes {
     }
   }
 
+  /** Changes whenever {@link #check} may have, since the type was registered anew. */
+  public int registration(String name) {
+    return System.identityHashCode(types.get(name));
+  }
+
   /** Throws an {@link IllegalArgumentException} if the type has other records. */
   public <P> JsonObject toJson(TypedTask<P, ?> typed, P payload) {
     Type type = types.get(typed.name());

@@ -70,9 +70,9 @@ final class StoreRuntime implements Store {
     records = new Records(table);
     waiters = new Waiters(table, pool);
     leases = new Leases(table, pool, options.leaseMs);
-    claimer = new Claimer(table, pool, leases, waiters, options.unfitMs);
-    poller = new Poller(pool, table.database, claimer::look);
     types = new Types(table, pool, options.leaseMs);
+    claimer = new Claimer(table, pool, leases, waiters, types);
+    poller = new Poller(pool, table.database, claimer::look);
     backlogs = new Backlogs(table, pool, types);
     search = new Search(table, pool, records, types);
     repairs = new Repairs(table, records);
@@ -143,7 +143,8 @@ final class StoreRuntime implements Store {
 
   @Override
   public Future<?> stop() {
-    return Future.join(intake.drained(), claimer.drained()).transform(drained -> close());
+    return Future.join(intake.drained(), claimer.drained(), types.withdraw())
+        .transform(drained -> close());
   }
 
   @Override

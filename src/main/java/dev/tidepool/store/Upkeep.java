@@ -1,6 +1,8 @@
 package dev.tidepool.store;
 
 import dev.tidepool.pool.Pool;
+import dev.tidepool.store.claim.Ending;
+import dev.tidepool.store.db.Ids;
 import dev.tidepool.store.db.Reports;
 import dev.tidepool.store.db.Role;
 import dev.tidepool.store.db.Row;
@@ -34,6 +36,9 @@ final class Upkeep {
   /** These pass every blocked and every dead row. */
   private final TimeShare sweeping = new TimeShare(500, 5);
 
+  /** This passes every ready row. */
+  private final TimeShare burying = new TimeShare(25, 5);
+
   private boolean busy;
 
   Upkeep(Table table, Pool pool, StoreOptions options, Backlogs backlogs, Runnable readied) {
@@ -51,7 +56,12 @@ final class Upkeep {
           .timeIfDue(() -> table.run(Role.CHORES, Sql.EXPIRE).onSuccess(this::expired))
           .compose(expired -> inBatches(BATCHES, readied, Sql.FAIL_OVERDUE, AT_ONCE))
           .compose(failed -> backlogs.countIfDue())
-          .compose(counted -> inBatches(BATCHES, () -> {}, Sql.PRUNE, AT_ONCE, options.retentionMs))
+          .compose(
+              counted ->
+                  backlogs.hasUnfit()
+                      ? burying.timeIfDue(this::buryUnfit)
+                      : Future.succeededFuture())
+          .compose(buried -> inBatches(BATCHES, () -> {}, Sql.PRUNE, AT_ONCE, options.retentionMs))
           .compose(pruned -> sweeping.timeIfDue(() -> mend().compose(mended -> pruneDead())))
           .onComplete(done -> busy = false)
           .onFailure(failure -> Reports.failure(pool, failure));
@@ -62,6 +72,30 @@ final class Upkeep {
   Future<?> mend() {
     return table.insist(
         Role.BULK, table.statement(Sql.FORGET_NODES, options.unfitMs), table.statement(Sql.MEND));
+  }
+
+  private Future<?> buryUnfit() {
+    String why = "no node could read it within unfitMs (" + options.unfitMs + "): ";
+    return table
+        .run(
+            Role.CHORES,
+            table.statementWhere(
+                Sql.BURY_UNFIT,
+                "state = 'ready' AND reason = '" + Ending.UNFIT + "'",
+                List.of(options.unfitMs, why, 10 * AT_ONCE)))
+        .onSuccess(
+            dead -> {
+              if (!dead.isEmpty()) {
+                Reports.failure(
+                    pool,
+                    dead.size()
+                        + " tasks are dead, such as "
+                        + Ids.of(dead.get(0))
+                        + ": "
+                        + dead.get(0).text("outcome"));
+                readied.run();
+              }
+            });
   }
 
   private void expired(List<Row> tasks) {

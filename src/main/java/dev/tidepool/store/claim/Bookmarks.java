@@ -38,26 +38,30 @@ final class Bookmarks {
   }
 
   /**
-   * Adds the stretches of the index to search, in order, for the priorities below this one.
+   * Adds the stretches of the index to search, in order, for the priorities below one and from
+   * another up.
    *
    * @param thorough whether to search each from its start, for tasks that were handed back or
    *     committed late
    */
-  JsonArray addSpans(JsonArray spans, long belowPriority, boolean thorough) {
+  JsonArray addSpans(
+      JsonArray spans, long belowPriority, long lowest, String reader, boolean thorough) {
     long rank = 1 - belowPriority;
     Place from = Place.START;
-    for (Map.Entry<Long, Place> next : places.tailMap(rank, true).entrySet()) {
+    for (Map.Entry<Long, Place> next :
+        places.subMap(rank, true, Math.max(rank, -lowest), true).entrySet()) {
       if (next.getKey() > rank) {
-        spans.add(span(rank, from, next.getKey()));
+        spans.add(span(reader, rank, from, next.getKey()));
       }
       rank = next.getKey();
       from = thorough ? Place.START : next.getValue();
     }
-    return spans.add(span(rank, from, Long.MAX_VALUE));
+    return spans.add(span(reader, rank, from, 1 - lowest));
   }
 
-  private JsonObject span(long rank, Place from, long until) {
+  private JsonObject span(String reader, long rank, Place from, long until) {
     return JsonObject.of(
-        "type", type, "rank", rank, "at", from.at, "seq", from.seq, "until", until);
+        "type", type, "reader", reader, "rank", rank, "at", from.at, "seq", from.seq, "until",
+        until);
   }
 }

@@ -11,6 +11,7 @@ import dev.tidepool.store.db.Reports;
 import dev.tidepool.store.db.Role;
 import dev.tidepool.store.db.Row;
 import dev.tidepool.store.db.Sql;
+import dev.tidepool.store.db.Statement;
 import dev.tidepool.store.db.Table;
 import dev.tidepool.store.query.Waiters;
 import dev.tidepool.util.Aging;
@@ -41,6 +42,7 @@ public final class Claimer {
   private final Pool pool;
   private final Leases leases;
   private final Recorder recorder;
+  private final Types known;
   private final Finder finder;
   private final Handover handover;
 
@@ -50,13 +52,15 @@ public final class Claimer {
   private Future<?> round = Future.succeededFuture();
   private boolean busy;
   private boolean shouldLook;
+  private boolean willLookSoon;
   private int failures;
 
-  public Claimer(Table table, Pool pool, Leases leases, Waiters waiters, long unfitMs) {
+  public Claimer(Table table, Pool pool, Leases leases, Waiters waiters, Types known) {
     this.table = table;
     this.pool = pool;
     this.leases = leases;
-    finder = new Finder(table, pool, this::look);
+    this.known = known;
+    finder = new Finder(table, pool, known, this::look);
     recorder =
         new Recorder(
             table,
@@ -67,7 +71,7 @@ public final class Claimer {
               shouldLook |= readied;
               proceed();
             });
-    handover = new Handover(pool, leases, recorder, unfitMs);
+    handover = new Handover(pool, leases, recorder, known);
   }
 
   /** Tasks may have become ready. */
@@ -143,16 +147,15 @@ public final class Claimer {
         .find(types)
         .map(
             heads -> {
-              types.values().forEach(claims -> claims.available = false);
+              types.values().forEach(claims -> claims.order.forgetHeads());
+              heads.forEach(head -> requireNonNull(types.get(head.text("type"))).order.found(head));
               for (String type :
                   heads.stream()
                       .sorted(BY_URGENCY)
                       .map(head -> head.text("type"))
                       .distinct()
                       .toList()) {
-                TypeClaims claims = requireNonNull(types.remove(type));
-                claims.available = true;
-                types.put(type, claims);
+                types.put(type, requireNonNull(types.remove(type)));
               }
               return true;
             });
@@ -160,7 +163,7 @@ public final class Claimer {
 
   /** None while the verticle that registered the type is away. Small top-ups are put off. */
   private int wanted(TypeClaims claims) {
-    if (!claims.available || recorder.isBehind() || !pool.types.isServed(claims.type)) {
+    if (!claims.order.isAvailable() || recorder.isBehind() || !pool.types.isServed(claims.type)) {
       return 0;
     }
     int depth = claims.reserve();
@@ -173,7 +176,7 @@ public final class Claimer {
     List<Future<Void>> claims = new ArrayList<>();
     Future<Void> last = Future.succeededFuture();
     for (Map.Entry<String, TypeClaims> type : types.entrySet()) {
-      if (type.getValue().available) {
+      if (type.getValue().order.isAvailable()) {
         last =
             last.transform(
                 before ->
@@ -192,31 +195,25 @@ public final class Claimer {
       return Future.succeededFuture();
     }
     long sentAt = System.nanoTime();
-    boolean fair = claims.isFairTurn();
-    long mostBytes = Math.min(Batcher.MOST_BYTES, 1 + pool.options.getQueueBytes() / 16);
+    boolean spreads = claims.spread.hasLongTasks() && known.isRunElsewhere(type);
+    long leastAgeMs = spreads ? claims.spread.leastAgeMs() : 0;
+    ClaimOrder.Turn turn =
+        claims.order.next(spreads ? Math.min(wanted, claims.spread.mostAtOnce()) : wanted);
     return table
-        .run(
-            Role.CLAIMS,
-            Sql.CLAIM,
-            claims.bookmarks.addSpans(
-                new JsonArray(), fair ? claims.fairBelow() : TypeClaims.ANY_PRIORITY, false),
-            wanted,
-            fair ? Aging.STARVING_MS : -Check.MAX_MS,
-            mostBytes,
-            Handover.largestText(pool.options),
-            leases.leaseMs,
-            pool.node)
+        .run(Role.CLAIMS, statement(claims, turn, turn.isFair() ? Aging.STARVING_MS : leastAgeMs))
         .compose(
             unordered -> {
               List<Row> rows = unordered.stream().sorted(BY_URGENCY).toList();
-              claims.claimed(
-                  fair,
-                  rows.size() == wanted
-                      || rows.stream().mapToLong(row -> row.number("bytes")).sum() >= mostBytes,
-                  rows);
+              boolean full =
+                  rows.size() == turn.most()
+                      || rows.stream().mapToLong(row -> row.number("bytes")).sum() >= mostBytes();
+              claims.order.claimed(turn, full, rows);
+              if (leastAgeMs > 0 && !full) {
+                lookSoon();
+              }
               boolean allFit = true;
               for (Row row : rows) {
-                allFit &= handover.offer(type, claims, row, new Lease(row, sentAt));
+                allFit &= handover.offer(type, claims, row, new Lease(row, sentAt, claims.spread));
               }
               if (!rows.isEmpty()) {
                 Reports.tell(
@@ -228,5 +225,50 @@ public final class Claimer {
               // With a full queue, claiming again at once would only fetch the same rows.
               return allFit ? Future.succeededFuture() : pool.home.pause(100);
             });
+  }
+
+  private long mostBytes() {
+    return Math.min(Batcher.MOST_BYTES, 1 + pool.options.getQueueBytes() / 16);
+  }
+
+  private Statement statement(TypeClaims claims, ClaimOrder.Turn turn, long leastAgeMs) {
+    String reader = known.reader(claims.type);
+    List<Object> parameters =
+        new ArrayList<>(
+            List.of(
+                turn.byTenant()
+                    ? claims.order.ring.toJson()
+                    : claims.order.bookmarks.addSpans(
+                        new JsonArray(), turn.below(), turn.lowest(), reader, false),
+                turn.most(),
+                leastAgeMs > 0 ? leastAgeMs : -Check.MAX_MS,
+                mostBytes(),
+                Handover.largestText(pool.options),
+                leases.leaseMs,
+                pool.node,
+                reader));
+    if (turn.byTenant()) {
+      parameters.addAll(
+          List.of(
+              claims.type,
+              1 - turn.below(),
+              1 - turn.lowest(),
+              Math.min(turn.most(), TenantRing.MOST_TENANTS)));
+    }
+    return table.statementWith(
+        Sql.CLAIM, turn.byTenant() ? Sql.NEXT_BY_TENANT : Sql.NEXT_PLAIN, parameters);
+  }
+
+  /** For the tasks that were left to other nodes, in case none takes them. */
+  private void lookSoon() {
+    if (!willLookSoon) {
+      willLookSoon = true;
+      pool.home.after(
+          Spread.STEP_MS,
+          () -> {
+            willLookSoon = false;
+            look();
+          });
+    }
   }
 }

@@ -21,7 +21,7 @@ public final class Ending extends Batcher.Item {
   /** In the column {@code reason}: the task succeeded, but what it returned has no JSON form. */
   public static final String NOT_JSON = "NOT_JSON";
 
-  /** There too: it has gone back, since this node cannot run it. */
+  /** There too: it has gone back, since this node cannot read it. */
   public static final String UNFIT = "UNFIT";
 
   private static final int LONGEST_RESULT = 1 << 20;
@@ -59,8 +59,8 @@ public final class Ending extends Batcher.Item {
   /** With the whole result, and so kept only for a sender that waits on this node. */
   @Nullable TaskStatus status;
 
-  private final int attempts;
-  private final long runMs;
+  final int attempts;
+  final long runMs;
   private final @Nullable Long waitMs;
   private final long retryInMs;
   private final @Nullable Progress progress;
@@ -89,7 +89,7 @@ public final class Ending extends Batcher.Item {
     Throwable failure = status.failure();
     Kept kept = Kept.NOTHING;
     if (lease.unfit != null) {
-      kept = new Kept(table.escape(lease.unfit), UNFIT);
+      kept = new Kept(table.escape(lease.unfit.why()), lease.unfit.mayDie() ? UNFIT : null);
     } else if (failure != null) {
       JsonObject error =
           Failures.ofAttempt(status.attempts(), failure, status.reason() != null).put("node", node);
@@ -164,6 +164,7 @@ public final class Ending extends Batcher.Item {
         .add(kept.reason)
         .add(kept.errorLine)
         .add(progress == null ? null : RecordJson.write(progress).encode())
-        .add(kept.cause);
+        .add(kept.cause)
+        .add(lease.unfit == null ? null : lease.unfit.reader());
   }
 }

@@ -22,13 +22,10 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Gives claimed rows to the pool as tasks. One that no node could run is dead. One that only this
- * node cannot read or hold is unfit, and goes back for another at no cost in attempts. Owned by the
- * pool's context.
+ * node cannot read or hold is unfit, and goes back to its place at no cost in attempts. This node
+ * then passes over it. Owned by the pool's context.
  */
-record Handover(Pool pool, Leases leases, Recorder recorder, long unfitMs) {
-  // An unfit task is offered again after a quarter of the time that it has been so, within these.
-  private static final long SOONEST_MS = 200;
-  private static final long LATEST_MS = 60_000;
+record Handover(Pool pool, Leases leases, Recorder recorder, Types known) {
 
   /** A crash may be any task's fault or none's, so even one with a single attempt survives two. */
   private static final int LEAST_CRASHES = 3;
@@ -50,6 +47,7 @@ record Handover(Pool pool, Leases leases, Recorder recorder, long unfitMs) {
           type,
           row,
           lease,
+          false,
           "it takes "
               + row.number("bytes")
               + " bytes, over half of queueBytes ("
@@ -81,16 +79,7 @@ record Handover(Pool pool, Leases leases, Recorder recorder, long unfitMs) {
               "the stored payload or options are malformed: not a JSON object"));
     } catch (RuntimeException unreadable) {
       // Another release may have other records, or know other options.
-      String why = String.valueOf(unreadable.getMessage());
-      return row.number("unfit_ms") < unfitMs
-          ? leave(type, row, lease, why)
-          : bury(
-              type,
-              row,
-              lease,
-              new PoolException(
-                  PoolException.Reason.INVALID,
-                  "no node could read it within unfitMs (" + unfitMs + "): " + why));
+      return leave(type, row, lease, true, String.valueOf(unreadable.getMessage()));
     }
     claims.waiting.add(lease);
     if (pool.scheduler.submit(task) == null) {
@@ -108,8 +97,12 @@ record Handover(Pool pool, Leases leases, Recorder recorder, long unfitMs) {
     return true;
   }
 
-  private boolean leave(String type, Row row, Lease lease, String why) {
-    lease.unfit = Failures.shorten("node " + pool.node + " cannot run it: " + why, 1_000);
+  private boolean leave(String type, Row row, Lease lease, boolean mayDie, String why) {
+    lease.unfit =
+        new Lease.Unfit(
+            Failures.shorten("node " + pool.node + " cannot run it: " + why, 1_000),
+            known.reader(type),
+            mayDie);
     if (row.number("unfit_ms") == 0) {
       Reports.tell(
           pool,
@@ -117,10 +110,7 @@ record Handover(Pool pool, Leases leases, Recorder recorder, long unfitMs) {
           "a task is left for another node: " + why,
           Map.of("id", lease.id, "type", type));
     }
-    recorder.add(
-        lease,
-        unrun(lease, type, row, null),
-        Math.max(SOONEST_MS, Math.min(LATEST_MS, row.number("unfit_ms") / 4)));
+    recorder.add(lease, unrun(lease, type, row, null), 0);
     return true;
   }
 
@@ -167,6 +157,9 @@ record Handover(Pool pool, Leases leases, Recorder recorder, long unfitMs) {
             : new TaskOptions();
     if (row.has("deadline_ms")) {
       own.setDeadlineMs(row.number("deadline_ms"));
+    }
+    if (row.has("tenant") && !row.text("tenant").isEmpty()) {
+      own.setTenant(row.text("tenant"));
     }
     if (row.has("headers")) {
       own =

@@ -17,10 +17,17 @@ import org.jspecify.annotations.Nullable;
  * write names the one it expects, so a node that lost the row cannot touch it.
  */
 final class Lease {
+  /**
+   * @param reader see {@link Types#reader}
+   * @param mayDie false if it is only too large, and so waits for a node with room without end
+   */
+  record Unfit(String why, String reader, boolean mayDie) {}
+
   final long seq;
   final long claim;
   final String id;
   final int attempts;
+  final Spread spread;
 
   /** When the claim or its last renewal was sent, on this JVM's steady clock. */
   volatile long renewedAt;
@@ -34,12 +41,13 @@ final class Lease {
   volatile boolean isShownWaiting;
 
   /** Why this node cannot run the task, if it has found so. Owned by the pool's context. */
-  @Nullable String unfit;
+  @Nullable Unfit unfit;
 
   /** Owned by the pool's context. Null until the pool has the task. */
   @Nullable ClaimedTask task;
 
-  Lease(Row row, long sentAt) {
+  Lease(Row row, long sentAt, Spread spread) {
+    this.spread = spread;
     seq = row.number("seq");
     claim = row.number("claim");
     id = Ids.of(row);

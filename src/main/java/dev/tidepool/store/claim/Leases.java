@@ -47,10 +47,11 @@ public final class Leases {
 
   void add(Lease lease) {
     held.add(lease);
+    lease.spread.countHeld(1);
   }
 
   void remove(Lease lease) {
-    held.remove(lease);
+    lease.spread.countHeld(held.remove(lease) ? -1 : 0);
   }
 
   /** On any thread. It leaves one interval in which to interrupt the task. */
@@ -76,7 +77,7 @@ public final class Leases {
 
   /** Also when it holds none, since this is how a node learns that its connections have died. */
   public void renew() {
-    held.removeIf(lease -> lease.abandoned);
+    held.stream().filter(lease -> lease.abandoned).toList().forEach(this::remove);
     List.copyOf(held).stream()
         .filter(lease -> !isSafe(lease))
         .forEach(lease -> lease.handBack(true));

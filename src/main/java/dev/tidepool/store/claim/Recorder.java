@@ -162,6 +162,9 @@ final class Recorder {
 
   private void forget(Ending ending) {
     leases.remove(ending.lease);
+    if (ending.attempts > ending.lease.attempts) {
+      ending.lease.spread.ran(ending.runMs);
+    }
     unwritten.decrementAndGet();
     unwrittenBytes.addAndGet(-ending.bytes);
   }

@@ -12,7 +12,10 @@ import dev.tidepool.store.db.Sql;
 import dev.tidepool.store.db.Table;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonArray;
+import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -31,6 +34,8 @@ public final class Types {
   private Set<String> registered = Set.of();
   private Set<String> known = Set.of();
   private Set<String> paused = Set.of();
+  private Map<String, Long> nodes = Map.of();
+  private JsonArray readers = new JsonArray();
   private List<String> announced = List.of();
   private long announceAt = System.nanoTime();
   private Future<?> syncing = Future.succeededFuture();
@@ -49,6 +54,23 @@ public final class Types {
     return paused;
   }
 
+  boolean isRunElsewhere(String type) {
+    return nodes.getOrDefault(type, 0L) > 1;
+  }
+
+  /**
+   * A short name for this node's present handler of the type. A task that it cannot run remembers
+   * that.
+   */
+  String reader(String type) {
+    return HexFormat.of().toHexDigits(Objects.hash(pool.node, pool.types.registration(type)));
+  }
+
+  /** So that the others stop leaving tasks to this node. */
+  public Future<?> withdraw() {
+    return syncing.transform(synced -> table.run(Role.LOOKUPS, Sql.WITHDRAW_NODE, pool.node));
+  }
+
   /** Unless the last one is still on its way. */
   public Future<?> sync() {
     if (syncing.isComplete()) {
@@ -59,14 +81,19 @@ public final class Types {
 
   private Future<?> announce() {
     List<String> handled = pool.scheduler.isDraining() ? List.of() : pool.types.handled();
-    if (handled.equals(announced) && System.nanoTime() - announceAt < 0) {
+    JsonArray present =
+        new JsonArray(handled.stream().map(type -> JsonArray.of(type, reader(type))).toList());
+    if (present.equals(readers) && System.nanoTime() - announceAt < 0) {
       return Future.succeededFuture();
     }
     announced = handled;
+    readers = present;
     announceAt = System.nanoTime() + MILLISECONDS.toNanos(silenceMs / 4);
     return table.insist(
         Role.LOOKUPS,
         table.statement(Sql.ANNOUNCE, new JsonArray(handled)),
+        table.statement(Sql.WITHDRAW_NODE, pool.node),
+        table.statement(Sql.ANNOUNCE_NODE, pool.node, present, silenceMs),
         table.statement(Sql.FORGET_TYPES, DAYS.toMillis(7)));
   }
 
@@ -76,6 +103,10 @@ public final class Types {
         .map(
             rows -> {
               known = names(rows, row -> true);
+              nodes =
+                  rows.stream()
+                      .collect(
+                          Collectors.toMap(row -> row.text("type"), row -> row.number("nodes")));
               registered = names(rows, row -> row.number("silent_ms") < silenceMs);
               paused = names(rows, row -> row.number("paused") == 1);
               pool.scheduler.override(

@@ -75,7 +75,7 @@ public final class Postgresql extends Database {
 
   @Override
   String dialect(String sql) {
-    return sql;
+    return sql.replaceAll("\\{rows of (\\$[0-9]+)}", "jsonb_array_elements($1::text::jsonb)");
   }
 
   @Override

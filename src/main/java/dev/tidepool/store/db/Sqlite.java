@@ -33,7 +33,7 @@ public final class Sqlite extends Database {
 
   @Override
   String dialect(String sql) {
-    return sql.replace('$', '?');
+    return sql.replaceAll("\\{rows of (\\$[0-9]+)}", "json_each($1)").replace('$', '?');
   }
 
   @Override

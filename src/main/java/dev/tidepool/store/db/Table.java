@@ -54,6 +54,12 @@ public final class Table {
         database.text(sql).replace("{tasks}", database.dialect(condition)), parameters.toArray());
   }
 
+  /** The same with another statement's text in that place. */
+  public Statement statementWith(Sql sql, Sql tasks, List<Object> parameters) {
+    return withPool(
+        database.text(sql).replace("{tasks}", database.text(tasks)), parameters.toArray());
+  }
+
   /**
    * On any thread: the statement for a user's connection, whose search path may lead to other
    * tables or to none. What it inserts comes back with the database, for {@link #requireOwn}.

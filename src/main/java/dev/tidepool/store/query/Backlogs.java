@@ -53,6 +53,10 @@ public final class Backlogs {
                     }));
   }
 
+  public boolean hasUnfit() {
+    return counts.stream().anyMatch(row -> row.number("unfit") > 0);
+  }
+
   /** With the last counts. */
   public void publish() {
     Map<String, List<Row>> byType =

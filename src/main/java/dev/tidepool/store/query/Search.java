@@ -170,6 +170,7 @@ public record Search(Table table, Pool pool, Records records, Types types) {
             ? stored
             : new JsonObject();
     json.put("priority", row.number("priority"))
+        .put("tenant", json.getValue("tenant", row.textOrNull("tenant")))
         .put("deadlineMs", json.getValue("deadlineMs", row.numberOrNull("deadline_ms")))
         .put("headers", Records.decode(row.textOrNull("headers")));
     json.getMap().values().removeIf(value -> value == null || value.equals(0L));

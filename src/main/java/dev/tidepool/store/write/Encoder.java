@@ -93,7 +93,8 @@ public final class Encoder {
             .add(Objects.requireNonNullElse(all.getPriority(), 0))
             .add(delayMs == null || delayMs == 0 ? null : delayMs)
             .add(all.getDeadlineMs())
-            .add(headers);
+            .add(headers)
+            .add(storable("tenant", all.getTenant()));
     int names = (id == null ? 0 : id.length()) + (key == null ? 0 : key.length());
     return new Encoded(
         id,
@@ -156,7 +157,8 @@ public final class Encoder {
   /** The options that have no column of their own, and the deadline. */
   private static JsonObject withoutOrder(TaskOptions all) {
     JsonObject options = all.toJson();
-    List.of("type", "id", "key", "priority", "delayMs", "headers").forEach(options::remove);
+    List.of("type", "id", "key", "tenant", "priority", "delayMs", "headers")
+        .forEach(options::remove);
     return options;
   }
 }

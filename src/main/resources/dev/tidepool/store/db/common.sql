@@ -1,6 +1,6 @@
 -- The statements that both databases take. In each, $1 is the pool's name. SQLite is sent ? for $.
 -- A task is named by $2, its id, or by $3, its seq. "state || ''" keeps a planner on the primary key.
--- {tasks} stands for a condition from Selection.java.
+-- {tasks} stands for a condition from Selection.java, and {rows of $2} for a table whose column "value" has the elements of that JSON array.
 
 -- name: status
 SELECT seq, id, type, state, cancelled, attempts, run_ms, wait_ms, outcome, reason, created_at, changed_at, deadline_ms, progress, tidepool_now() AS now
@@ -22,7 +22,7 @@ FROM tidepool_task WHERE pool = $1 AND {tasks} ORDER BY seq DESC LIMIT $2
 -- Texts of over $2 bytes are left out.
 SELECT seq, id, type, CASE WHEN waits IS NOT NULL AND state = 'claimed' AND cancelled = 0 AND reason IS NULL THEN 'ready' ELSE state END AS state,
   CASE WHEN state = 'claimed' THEN waits END AS waits, unfit_since, cancelled, attempts, run_ms, wait_ms, reason, created_at, changed_at, deadline_ms, progress, tidepool_now() AS now,
-  outcome, key, node, run_at, priority, crashes, errors, octet_length(payload) AS bytes,
+  outcome, key, tenant, node, run_at, priority, crashes, errors, octet_length(payload) AS bytes,
   CASE WHEN octet_length(payload) <= $2 THEN CAST(payload AS text) END AS payload,
   CASE WHEN octet_length(options) <= $2 THEN CAST(options AS text) END AS options,
   CASE WHEN octet_length(headers) <= $2 THEN CAST(headers AS text) END AS headers
@@ -76,7 +76,28 @@ UNION ALL SELECT type, 'dead', count(*), 0, 0 FROM tidepool_task WHERE pool = $1
 ORDER BY 3 DESC LIMIT 10000
 
 -- name: types
-SELECT type, paused, min_limit, max_limit, relearnings, tidepool_now() - seen_at AS silent_ms FROM tidepool_type WHERE pool = $1
+SELECT type, paused, min_limit, max_limit, relearnings, tidepool_now() - seen_at AS silent_ms,
+  (SELECT count(*) FROM tidepool_node n WHERE n.pool = $1 AND n.type = t.type AND alive_until > tidepool_now()) AS nodes
+FROM tidepool_type t WHERE pool = $1
+
+-- name: withdraw_node
+UPDATE tidepool_node SET alive_until = tidepool_now() WHERE pool = $1 AND node = $2 AND alive_until > tidepool_now()
+
+-- name: announce_node
+-- $3 has [type, reader] for each type that the node $2 runs.
+INSERT INTO tidepool_node (pool, type, node, reader, alive_until)
+SELECT CAST($1 AS text), value->>0, CAST($2 AS text), value->>1, tidepool_now() + $4 FROM {rows of $3} WHERE true
+ON CONFLICT (pool, type, node) DO UPDATE SET reader = excluded.reader, alive_until = excluded.alive_until
+
+-- name: bury_unfit
+-- Those that have been unfit for $2, and that every node of their type which was alive in that time has refused.
+UPDATE tidepool_task SET state = 'dead', reason = 'INVALID', outcome = $3 || outcome, changed_at = tidepool_now()
+WHERE state || '' = 'ready' AND seq IN (
+  SELECT seq FROM tidepool_task t WHERE pool = $1 AND {tasks} AND unfit_since <= tidepool_now() - $2
+    AND (SELECT min(CASE WHEN refused_by LIKE '%' || reader || '%' THEN 1 ELSE 0 END) FROM tidepool_node n
+      WHERE n.pool = $1 AND n.type = t.type AND alive_until > tidepool_now() - $2) = 1
+  LIMIT $4)
+RETURNING seq, id, outcome
 
 -- name: override
 -- $3 is the action, and $4 and $5 are the bounds of LIMIT. Setting paused notifies the nodes.
@@ -113,8 +134,8 @@ UPDATE tidepool_schedule SET task = task WHERE pool = $1 AND name = $2
 -- name: fire
 -- If it is still due at $3, and its last task has ended, or waits and is of a type that it no longer has.
 -- From $4 on, the values are those of insert.
-INSERT INTO tidepool_task (pool, id, type, payload, options, key, priority, run_at, deadline_ms, headers)
-SELECT pool, $4, $5, $6, $7, $8, $9, coalesce(tidepool_now() + $10, 0), $11, $12 FROM tidepool_schedule
+INSERT INTO tidepool_task (pool, id, type, payload, options, key, priority, run_at, deadline_ms, headers, tenant)
+SELECT pool, $4, $5, $6, $7, $8, $9, coalesce(tidepool_now() + $10, 0), $11, $12, $13 FROM tidepool_schedule
 WHERE pool = $1 AND name = $2 AND next_at = $3
   AND NOT EXISTS (SELECT 1 FROM tidepool_task WHERE seq = last_task AND (state = 'claimed' OR (type = $5 AND state IN ('blocked', 'delayed', 'ready'))))
 ON CONFLICT DO NOTHING
