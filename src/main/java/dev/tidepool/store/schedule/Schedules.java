@@ -1,13 +1,13 @@
 package dev.tidepool.store.schedule;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.DAYS;
 import static java.util.concurrent.TimeUnit.HOURS;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.pool.Pool;
-import dev.tidepool.pool.Submission;
 import dev.tidepool.store.NewTask;
 import dev.tidepool.store.Schedule;
 import dev.tidepool.store.ScheduleStatus;
@@ -16,12 +16,12 @@ import dev.tidepool.store.db.Role;
 import dev.tidepool.store.db.Row;
 import dev.tidepool.store.db.Sql;
 import dev.tidepool.store.db.Table;
+import dev.tidepool.store.db.Text;
 import dev.tidepool.store.query.Records;
 import dev.tidepool.store.write.Encoder;
-import dev.tidepool.store.write.Encoder.Encoded;
 import dev.tidepool.util.Check;
-import dev.tidepool.util.PoolEvent;
 import io.vertx.core.Future;
+import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -29,12 +29,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
 /**
- * Fires the schedules that this node has declared. A firing is one transaction that names the time
- * it was due, so of nodes that try together only the first makes a task. Owned by the pool's
- * context.
+ * Keeps the schedules that this node has declared alive, and sees that they fire on time. Owned by
+ * the pool's context.
  *
  * <p>A schedule's row has the latest declaration. Only nodes that have declared the same fire it
  * and keep it alive. When they have gone, as after a rollback, another node puts its own in its
@@ -47,12 +45,15 @@ public final class Schedules {
   private final Table table;
   private final Pool pool;
   private final Encoder encoder;
-  private final Runnable fired;
+  private final Firings firings;
 
   /** A node that has not named a schedule for this long no longer declares it. */
   private final long silenceMs;
 
-  private record Declaration(Schedule when, JsonObject task) {
+  /**
+   * @param since when it was declared, by the database's clock
+   */
+  private record Declaration(Schedule when, JsonObject task, long since) {
     boolean isThatOf(Row row) {
       return when.toJson().equals(new JsonObject(row.text("timing")))
           && task.equals(new JsonObject(row.text("task")));
@@ -61,6 +62,9 @@ public final class Schedules {
 
   private final Map<String, Declaration> declared = new HashMap<>();
 
+  /** When each is next due, on this JVM's steady clock, as far as this node knows. */
+  private final Map<String, Long> dueAt = new HashMap<>();
+
   /** Not at once: after a long stop, the schedules are about to be declared again. */
   private long forgetAt = System.nanoTime() + HOURS.toNanos(1);
 
@@ -68,7 +72,7 @@ public final class Schedules {
   private Future<?> declaring = Future.succeededFuture();
 
   private boolean busy;
-  private boolean askedMeanwhile;
+  private boolean shouldReadAll;
 
   private Runnable cancelTimer = () -> {};
 
@@ -76,7 +80,7 @@ public final class Schedules {
     this.table = table;
     this.pool = pool;
     this.encoder = encoder;
-    this.fired = fired;
+    firings = new Firings(table, pool, encoder, fired);
     silenceMs = leaseMs;
   }
 
@@ -92,15 +96,17 @@ public final class Schedules {
   }
 
   public Future<Void> declare(String name, Schedule when, JsonObject task) {
-    Declaration own = new Declaration(when, new JsonObject(table.json(task)));
+    JsonObject asStored = new JsonObject(table.json(task));
     Future<Void> stored =
         table
             .insist(Role.LOOKUPS, table.statement(Sql.NOW))
-            .compose(rows -> write(name, own, rows.get(0).number("now")))
+            .map(rows -> new Declaration(when, asStored, rows.get(0).number("now")))
+            .compose(own -> write(name, own, own.since).map(own))
             .onSuccess(
-                written -> {
+                own -> {
                   declared.put(name, own);
-                  check();
+                  dueAt.put(name, System.nanoTime());
+                  proceed();
                 })
             .mapEmpty();
     declaring = Future.join(declaring, stored).otherwiseEmpty();
@@ -122,117 +128,102 @@ public final class Schedules {
   public void check() {
     if (System.nanoTime() - forgetAt > 0) {
       forgetAt += HOURS.toNanos(1);
-      table.run(Role.LOOKUPS, Sql.FORGET_SCHEDULES, FORGOTTEN_AFTER_MS);
+      table.run(Role.CHORES, Sql.FORGET_SCHEDULES, FORGOTTEN_AFTER_MS);
     }
-    askedMeanwhile = busy;
+    shouldReadAll = true;
+    proceed();
+  }
+
+  /** Reads all the rows now and then, and in between only those that are due. */
+  private void proceed() {
     if (busy || declared.isEmpty() || pool.scheduler.isDraining()) {
       return;
     }
+    long now = System.nanoTime();
+    List<String> due = dueAt.keySet().stream().filter(name -> dueAt.get(name) - now <= 0).toList();
+    cancelTimer.run();
+    if (due.isEmpty() && !shouldReadAll) {
+      dueAt.values().stream()
+          .mapToLong(at -> at - now)
+          .min()
+          .ifPresent(
+              nanos ->
+                  cancelTimer = pool.home.after(1 + NANOSECONDS.toMillis(nanos), this::proceed));
+      return;
+    }
+    // If this fails, they wait for the next reading of all.
+    due.forEach(dueAt::remove);
     busy = true;
-    read()
-        .compose(
-            rows -> {
-              List<Row> own =
-                  rows.stream().filter(row -> declared.containsKey(row.text("name"))).toList();
-              long soonestMs =
-                  own.stream()
-                      .mapToLong(row -> row.number("next_at") - row.number("now"))
-                      .filter(ms -> ms > 0)
-                      .min()
-                      .orElse(Check.MAX_MS);
-              cancelTimer.run();
-              cancelTimer = pool.home.after(Math.min(soonestMs, silenceMs), this::check);
-              return Future.join(
-                  own.stream()
-                      .map(row -> Future.succeededFuture(row).compose(this::tend))
-                      .toList());
-            })
+    Future<List<Row>> rows = shouldReadAll ? readAll(Role.INTAKE) : read(Role.INTAKE, due);
+    shouldReadAll = false;
+    rows.compose(this::tend)
+        .onFailure(failure -> Reports.failure(pool, failure))
         .onComplete(
-            (tended, failure) -> {
+            tended -> {
               busy = false;
-              if (failure != null) {
-                Reports.failure(pool, failure);
-              } else if (askedMeanwhile || tended.list().contains(true)) {
-                check();
-              }
+              proceed();
             });
   }
 
-  /** Gives whether it was due. All firings that were missed make one task. */
-  private Future<Boolean> tend(Row row) {
-    Declaration own = requireNonNull(declared.get(row.text("name")));
-    long due = row.number("next_at");
-    long now = row.number("now");
-    if (!own.isThatOf(row)) {
-      return now - row.number("seen_at") < silenceMs
-          ? Future.succeededFuture(false)
-          : write(row.text("name"), own, now).map(true);
-    } else if (due <= now) {
-      int missed = 0;
-      for (long at = own.when.next(due, due);
-          at <= now && missed < MOST_COUNTED;
-          at = own.when.next(at, at)) {
-        missed++;
+  private Future<?> tend(List<Row> rows) {
+    long readAt = System.nanoTime();
+    List<Future<?>> writes = new ArrayList<>();
+    List<Firings.Firing> due = new ArrayList<>();
+    List<String> unseen = new ArrayList<>();
+    for (Row row : rows) {
+      String name = row.text("name");
+      Declaration own = declared.get(name);
+      if (own == null) {
+        continue;
       }
-      return fire(row, due, own.when.next(due, now), missed).map(true);
+      long now = row.number("now");
+      long nextAt = row.number("next_at");
+      if (!own.isThatOf(row)) {
+        if (now - row.number("seen_at") >= silenceMs) {
+          writes.add(write(name, own, now).onSuccess(written -> dueAt.put(name, readAt)));
+        }
+        continue;
+      } else if (nextAt <= now) {
+        nextAt = own.when.next(nextAt, now);
+        try {
+          due.add(firing(own, row, nextAt));
+        } catch (RuntimeException unstorable) {
+          writes.add(Future.failedFuture(unstorable));
+        }
+      } else if (now - row.number("seen_at") >= silenceMs / 4) {
+        unseen.add(name);
+      }
+      dueAt.put(name, readAt + MILLISECONDS.toNanos(Math.min(Check.MAX_MS, nextAt - now)));
     }
-    return now - row.number("seen_at") < silenceMs / 4
-        ? Future.succeededFuture(false)
-        : table
-            .insist(Role.LOOKUPS, table.statement(Sql.TOUCH_SCHEDULE, row.text("name")))
-            .map(false);
+    writes.add(firings.fireAll(due));
+    if (!unseen.isEmpty()) {
+      JsonArray names = Firings.names(unseen.stream());
+      writes.add(
+          table.insist(
+              Role.INTAKE,
+              table.statement(Sql.LOCK_SCHEDULE, names),
+              table.statement(Sql.TOUCH_SCHEDULE, names)));
+    }
+    return Future.join(writes);
   }
 
-  /**
-   * Gives the task's id, or nothing if the last one has no outcome yet or another node was first.
-   */
-  private Future<Optional<String>> fire(Row row, long time, long nextAt, int missed) {
-    String name = row.text("name");
-    String id = name + "@" + Instant.ofEpochMilli(time);
-    Submission stored = Submission.parse(new JsonObject(row.text("task")), false);
-    TaskOptions options = stored.options().setId(id);
-    // A key of its own also keeps an old task that is retried by hand from running beside a new
-    // one. It names the type, so that a task of a type that is gone holds up nothing.
-    if (pool.types.withDefaults(options).getKey() == null) {
-      options.setKey("schedule " + name + " " + stored.type());
+  /** All firings that were missed make one task. */
+  private Firings.Firing firing(Declaration own, Row row, long nextAt) {
+    long due = row.number("next_at");
+    int missed = 0;
+    for (long at = own.when.next(due, due);
+        at <= row.number("now") && missed < MOST_COUNTED;
+        at = own.when.next(at, at)) {
+      missed++;
     }
-    Encoded task =
-        encoder.encode(List.of(new NewTask(stored.type(), stored.payload(), options))).get(0);
-    List<@Nullable Object> values = new ArrayList<>(List.of(name, row.number("next_at")));
-    task.values().forEach(values::add);
-    return table
-        .insist(
-            Role.LOOKUPS,
-            table.statement(Sql.LOCK_SCHEDULE, name),
-            table.statement(Sql.FIRE, values.toArray()),
-            table.statement(
-                Sql.ADVANCE,
-                name,
-                row.number("next_at"),
-                nextAt,
-                id,
-                (long) missed,
-                "no node that declares it was running",
-                "its last task, " + row.textOrNull("id") + ", had not ended"))
-        .map(
-            rows -> {
-              // The last row is that of ADVANCE, unless another node was first.
-              Row after = rows.isEmpty() ? row : rows.get(rows.size() - 1);
-              long skipped = after.number("skipped") - row.number("skipped");
-              if (skipped > 0) {
-                // One line is enough for a schedule that stays stuck.
-                boolean isNews = !after.text("skip_reason").equals(row.textOrNull("skip_reason"));
-                pool.runtime.report(
-                    new PoolEvent(
-                        PoolEvent.Kind.SKIPPED,
-                        "schedule " + name + " skipped a firing: " + after.text("skip_reason"),
-                        Map.of("schedule", name, "firings", skipped),
-                        isNews,
-                        null));
-              }
-              fired.run();
-              return rows.size() > 1 ? Optional.of(id) : Optional.empty();
-            });
+    return firings.of(
+        row,
+        due,
+        nextAt,
+        missed,
+        own.since <= due
+            ? "its node was too slow, or could not reach the store"
+            : "no node that declares it was running");
   }
 
   /** Twice, since a firing or a new declaration that comes between makes a try do nothing. */
@@ -252,24 +243,25 @@ public final class Schedules {
   }
 
   private Future<Optional<String>> fireNow(String name) {
-    return read()
+    return read(Role.LOOKUPS, Text.isStorable(name) ? List.of(name) : List.of())
         .compose(
             rows -> {
               Row row =
                   rows.stream()
-                      .filter(each -> each.text("name").equals(name))
                       .findAny()
                       .orElseThrow(
                           () ->
                               new PoolException(
                                   PoolException.Reason.UNKNOWN_ID,
                                   "no schedule is named " + Check.show(name)));
-              return fire(row, row.number("now"), row.number("next_at"), 0);
+              return firings
+                  .fire(List.of(firings.of(row, row.number("now"), row.number("next_at"), 0, "")))
+                  .map(made -> made.stream().findAny());
             });
   }
 
   public Future<List<ScheduleStatus>> statuses() {
-    return read().map(rows -> rows.stream().map(this::toStatus).toList());
+    return readAll(Role.BULK).map(rows -> rows.stream().map(this::toStatus).toList());
   }
 
   private ScheduleStatus toStatus(Row row) {
@@ -289,7 +281,16 @@ public final class Schedules {
         row.textOrNull("skip_reason"));
   }
 
-  private Future<List<Row>> read() {
-    return table.insist(Role.LOOKUPS, table.statement(Sql.SCHEDULES));
+  private Future<List<Row>> readAll(Role role) {
+    return table.insist(role, table.statementWhere(Sql.SCHEDULES, "true", List.of()));
+  }
+
+  private Future<List<Row>> read(Role role, List<String> names) {
+    return table.insist(
+        role,
+        table.statementWhere(
+            Sql.SCHEDULES,
+            "(name IN (SELECT value->>0 FROM {rows of $2})) IS TRUE",
+            List.of(Firings.names(names.stream()))));
   }
 }

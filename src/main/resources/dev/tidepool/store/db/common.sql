@@ -120,37 +120,48 @@ ON CONFLICT (pool, name) DO UPDATE SET timing = excluded.timing, task = excluded
   next_at = CASE WHEN tidepool_schedule.timing = excluded.timing THEN tidepool_schedule.next_at ELSE excluded.next_at END
 
 -- name: schedules
-SELECT name, timing, task, next_at, last_at, seen_at, skipped, skipped_at, skip_reason, tidepool_now() AS now,
+SELECT name, timing, task, next_at, last_at, seen_at, skipped, skipped_at, skip_reason, last_task, tidepool_now() AS now,
   (SELECT id FROM tidepool_task WHERE seq = last_task) AS id, (SELECT state FROM tidepool_task WHERE seq = last_task) AS state,
-  (SELECT cancelled FROM tidepool_task WHERE seq = last_task) AS cancelled, (SELECT reason FROM tidepool_task WHERE seq = last_task) AS reason
-FROM tidepool_schedule WHERE pool = $1 ORDER BY name
+  (SELECT cancelled FROM tidepool_task WHERE seq = last_task) AS cancelled, (SELECT reason FROM tidepool_task WHERE seq = last_task) AS reason,
+  (SELECT unfit_since FROM tidepool_task WHERE seq = last_task) AS unfit_since
+FROM tidepool_schedule WHERE pool = $1 AND {tasks} ORDER BY name
 
 -- name: touch_schedule
-UPDATE tidepool_schedule SET seen_at = tidepool_now() WHERE pool = $1 AND name = $2
-
--- name: lock_schedule
-UPDATE tidepool_schedule SET task = task WHERE pool = $1 AND name = $2
+-- "IS TRUE" keeps a planner from making a join of it.
+UPDATE tidepool_schedule SET seen_at = tidepool_now() WHERE pool = $1 AND (name IN (SELECT value->>0 FROM {rows of $2})) IS TRUE
 
 -- name: fire
--- If it is still due at $3, and its last task has ended, or waits and is of a type that it no longer has.
--- From $4 on, the values are those of insert.
+-- $2 has [name, due at, next at, missed, why missed, why skipped] for each firing, and then the values of insert.
+-- It fires if it is still due then, and its last task has ended, or waits and is of a type that it no longer has.
 INSERT INTO tidepool_task (pool, id, type, payload, options, key, priority, run_at, deadline_ms, headers, tenant)
-SELECT pool, $4, $5, $6, $7, $8, $9, coalesce(tidepool_now() + $10, 0), $11, $12, $13 FROM tidepool_schedule
-WHERE pool = $1 AND name = $2 AND next_at = $3
-  AND NOT EXISTS (SELECT 1 FROM tidepool_task WHERE seq = last_task AND (state = 'claimed' OR (type = $5 AND state IN ('blocked', 'delayed', 'ready'))))
+SELECT CAST($1 AS text), value->>6, value->>7, value->>8, value->>9, value->>10, CAST(value->>11 AS integer),
+  coalesce(tidepool_now() + CAST(value->>12 AS bigint), 0), CAST(value->>13 AS bigint), value->>14, value->>15
+FROM {rows of $2}
+WHERE CAST(value->>1 AS bigint) = (
+  SELECT next_at FROM tidepool_schedule s WHERE s.pool = $1 AND name = value->>0 AND 0 = coalesce((
+    SELECT CASE WHEN state = 'claimed' OR (t.type = value->>7 AND state IN ('blocked', 'delayed', 'ready')) THEN 1 END
+    FROM tidepool_task t WHERE seq = last_task), 0))
 ON CONFLICT DO NOTHING
-RETURNING seq, id
 
 -- name: advance
--- $5 is the id of the task that was to be made. $6 firings were missed for the reason $7, and $8 is why there is no such task.
-UPDATE tidepool_schedule SET next_at = $4, seen_at = CASE WHEN $4 = next_at THEN seen_at ELSE tidepool_now() END,
-  last_task = coalesce(made.seq, last_task), last_at = coalesce(made.created_at, last_at),
-  skipped = skipped + $6 + CASE WHEN made.seq IS NULL AND $4 <> next_at THEN 1 ELSE 0 END,
-  skipped_at = CASE WHEN $6 > 0 OR (made.seq IS NULL AND $4 <> next_at) THEN tidepool_now() ELSE skipped_at END,
-  skip_reason = CASE WHEN made.seq IS NULL AND $4 <> next_at THEN $8 WHEN $6 > 0 THEN $7 ELSE skip_reason END
-FROM (SELECT max(seq) AS seq, max(created_at) AS created_at FROM tidepool_task WHERE pool = $1 AND id = $5) AS made
-WHERE pool = $1 AND name = $2 AND next_at = $3
-RETURNING skipped, skip_reason
+-- After fire, with the same $2. Each row exists, so this only updates, and needs no join for that.
+INSERT INTO tidepool_schedule (pool, name, timing, task, next_at, seen_at, last_task, skipped, skip_reason)
+SELECT CAST($1 AS text), name, '', '', next_at, tidepool_now(), made,
+  missed + CASE WHEN made IS NULL AND next_at <> due_at THEN 1 ELSE 0 END,
+  CASE WHEN made IS NULL AND next_at <> due_at THEN why_skipped WHEN missed > 0 THEN why_missed END
+FROM (
+  SELECT value->>0 AS name, CAST(value->>1 AS bigint) AS due_at, CAST(value->>2 AS bigint) AS next_at, CAST(value->>3 AS bigint) AS missed,
+    value->>4 AS why_missed, value->>5 AS why_skipped, (SELECT seq FROM tidepool_task t WHERE pool = $1 AND t.id = value->>6) AS made
+  FROM {rows of $2}) firing
+WHERE due_at = (SELECT next_at FROM tidepool_schedule s WHERE s.pool = $1 AND s.name = firing.name)
+ON CONFLICT (pool, name) DO UPDATE SET next_at = excluded.next_at,
+  seen_at = CASE WHEN excluded.next_at = tidepool_schedule.next_at THEN tidepool_schedule.seen_at ELSE excluded.seen_at END,
+  last_task = coalesce(excluded.last_task, tidepool_schedule.last_task),
+  last_at = coalesce((SELECT created_at FROM tidepool_task WHERE seq = excluded.last_task), tidepool_schedule.last_at),
+  skipped = tidepool_schedule.skipped + excluded.skipped,
+  skipped_at = CASE WHEN excluded.skipped > 0 THEN excluded.seen_at ELSE tidepool_schedule.skipped_at END,
+  skip_reason = coalesce(excluded.skip_reason, tidepool_schedule.skip_reason)
+RETURNING name, skipped, skip_reason, (SELECT id FROM tidepool_task WHERE seq = last_task) AS id
 
 -- name: doom
 -- Marks up to $2 tasks that have been dead for $3, to be deleted in $4.

@@ -231,3 +231,9 @@ ON CONFLICT (pool, type) DO UPDATE SET seen_at = excluded.seen_at
 SELECT wanted AS key, latest.seq, latest.id FROM jsonb_array_elements_text($2::text::jsonb) AS wanted, LATERAL (
   SELECT seq, id, state FROM tidepool_task WHERE pool = $1 AND key = wanted AND state <> 'blocked' AND turn > 0 ORDER BY turn DESC LIMIT 1) latest
 WHERE state IN ('delayed', 'ready', 'claimed')
+
+-- name: lock_schedule
+-- Those named in $2, in one order for all nodes. It gives no row.
+SELECT 1 WHERE 0 > (SELECT count(*) FROM (
+  SELECT FROM tidepool_schedule WHERE pool = $1 AND name = ANY (ARRAY(SELECT value->>0 FROM jsonb_array_elements($2::text::jsonb)))
+  ORDER BY name FOR NO KEY UPDATE) locked)

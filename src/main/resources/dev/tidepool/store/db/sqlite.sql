@@ -173,3 +173,6 @@ ON CONFLICT (pool, type) DO UPDATE SET seen_at = excluded.seen_at
 -- name: holders
 SELECT key, seq, id FROM tidepool_task
 WHERE pool = ?1 AND key IN (SELECT value FROM json_each(?2)) AND state IN ('delayed', 'ready', 'claimed')
+
+-- name: lock_schedule
+SELECT ?1, ?2 WHERE false
