@@ -1,5 +1,4 @@
 -- A database of format 4. It never changes.
-BEGIN;
 CREATE TABLE IF NOT EXISTS tidepool_schema (version integer NOT NULL);
 
 -- Times are epoch milliseconds by the database's clock. A row's state is one of:
@@ -383,6 +382,7 @@ INSERT INTO tidepool_schema VALUES (-3);
 
 UPDATE tidepool_type SET min_limit = 2, max_limit = 4, relearnings = 1;
 UPDATE tidepool_schedule SET skipped = 1, skipped_at = 1, skip_reason = 'no node that declares it was running';
+BEGIN;
 -- Run it in one transaction. It only adds, so nodes of formats 2 and 3 can go on working and starting.
 -- Producers would wait behind it, so it fails if it cannot have its locks soon. Then run it again.
 SET LOCAL lock_timeout = '900ms';

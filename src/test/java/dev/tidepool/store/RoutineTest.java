@@ -13,11 +13,14 @@ import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.TaskStatus.State;
 import dev.tidepool.api.Tasks;
 import dev.tidepool.api.TypedTask;
+import io.vertx.core.Future;
+import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.sql.Connection;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.BooleanSupplier;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
@@ -73,6 +76,69 @@ class RoutineTest {
       assertThat(await(id, State.SUCCEEDED))
           .extracting(TaskStatus::result, TaskStatus::attempts)
           .containsExactly("en", 1);
+    }
+
+    private ThreadPoolManager newRelease() {
+      return otherNode(poolOptions())
+          .register(
+              new TypedTask<>("mail", NewMail.class, String.class),
+              (mail, task) -> mail.language());
+    }
+
+    @Test
+    void aTaskOutlastsUnfitMsWhileANodeThatHasNotRefusedItIsAliveAndIsRefusedOnlyOnce() {
+      ThreadPoolManager busy = newRelease();
+      TaskStore.start(busy, storeOptions().setLeaseMs(60_000)).await();
+      busy.pause();
+      String id = enqueueNewMail(storeOptions().setUnfitMs(1));
+      awaitThat(
+          () ->
+              pool.stats().stored().types().getOrDefault("mail", PoolStats.Backlog.NONE).unfit()
+                  == 1);
+      for (int upkeeps = 0; upkeeps < 3; upkeeps++) {
+        long countedAt = pool.stats().stored().countedAt();
+        awaitThat(() -> pool.stats().stored().countedAt() > countedAt);
+      }
+      assertThat(query("SELECT claim FROM tidepool_task").get(0).getLong(0)).isEqualTo(2);
+      busy.resume();
+      assertThat(await(id, State.SUCCEEDED).result()).isEqualTo("en");
+    }
+
+    @Test
+    void aFiringThatNoNodeReadsGivesWayToTheNext() {
+      String id = enqueueNewMail(storeOptions());
+      awaitThat(() -> String.valueOf(waitOf(id)).contains("UNFIT"));
+      store
+          .schedule(
+              "mail",
+              Schedule.every(Duration.ofHours(1)),
+              new NewTask("mail", JsonObject.of("to", "ada")))
+          .await();
+      query(
+          "UPDATE tidepool_schedule SET last_task = (SELECT seq FROM tidepool_task), next_at = 1");
+      assertThat(await(id, State.FAILED).failure())
+          .hasMessageContainingAll("fired again", "payload.language");
+      await("mail@1970-01-01T00:00:00.001Z", State.SUCCEEDED);
+    }
+
+    @Test
+    void thousandsOfSchedulesThatAreDueTogetherFireOnceEach() throws Exception {
+      start();
+      for (int hundred = 0; hundred < 12; hundred++) {
+        Future.all(
+                IntStream.range(100 * hundred, 100 * hundred + 100)
+                    .mapToObj(
+                        i ->
+                            store.schedule(
+                                "s" + i,
+                                Schedule.every(Duration.ofDays(1)),
+                                new NewTask("note", new JsonObject())))
+                    .toList())
+            .await();
+      }
+      query("UPDATE tidepool_schedule SET next_at = next_at - 86400000");
+      assertThat(take(1_200)).doesNotHaveDuplicates();
+      assertThat(store.schedules().await()).allMatch(schedule -> schedule.skipped() == 0);
     }
 
     @Test
@@ -139,7 +205,7 @@ failed with 0x80070005 | failed with 0x8007000e | 2
 SQL error 23505 | SQL error 23P01 | 2
 cannot reach 10.0.0.1:5432 | cannot reach 10.0.0.2:6379 | 2
 LONG is denied | LONG is full | 2
-timed out after 1003 ms | timed out after 30000ms | 1
+timed out after 1003 ms | timed out after 30000 ms | 1
 Key (id)=(17) exists | Key (id)=(9) exists | 1
 late at 2027-01-04T10:00:01.5Z | late at 2027-01-05T11:30:02.25Z | 1
 no 123e4567-e89b-12d3-a456-426614174000 | no 00000000-0000-4000-8000-00000000000a | 1
