@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.UUID;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
@@ -30,6 +31,9 @@ public final class Types {
 
   /** A node that has not named a type for this long no longer runs it. */
   private final long silenceMs;
+
+  /** Not the pool's node, which all the stores of a process share. */
+  private final String node = UUID.randomUUID().toString();
 
   private Set<String> registered = Set.of();
   private Set<String> known = Set.of();
@@ -63,12 +67,12 @@ public final class Types {
    * that.
    */
   String reader(String type) {
-    return HexFormat.of().toHexDigits(Objects.hash(pool.node, pool.types.registration(type)));
+    return HexFormat.of().toHexDigits(Objects.hash(node, pool.types.registration(type)));
   }
 
   /** So that the others stop leaving tasks to this node. */
   public Future<?> withdraw() {
-    return syncing.transform(synced -> table.run(Role.LOOKUPS, Sql.WITHDRAW_NODE, pool.node));
+    return syncing.transform(synced -> table.run(Role.LOOKUPS, Sql.WITHDRAW_NODE, node));
   }
 
   /** Unless the last one is still on its way. */
@@ -92,8 +96,8 @@ public final class Types {
     return table.insist(
         Role.LOOKUPS,
         table.statement(Sql.ANNOUNCE, new JsonArray(handled)),
-        table.statement(Sql.WITHDRAW_NODE, pool.node),
-        table.statement(Sql.ANNOUNCE_NODE, pool.node, present, silenceMs),
+        table.statement(Sql.WITHDRAW_NODE, node),
+        table.statement(Sql.ANNOUNCE_NODE, node, present, silenceMs),
         table.statement(Sql.FORGET_TYPES, DAYS.toMillis(7)));
   }
 

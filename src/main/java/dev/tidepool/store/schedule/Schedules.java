@@ -140,7 +140,11 @@ public final class Schedules {
       return;
     }
     long now = System.nanoTime();
-    List<String> due = dueAt.keySet().stream().filter(name -> dueAt.get(name) - now <= 0).toList();
+    List<String> due =
+        dueAt.entrySet().stream()
+            .filter(next -> next.getValue() - now <= 0)
+            .map(Map.Entry::getKey)
+            .toList();
     cancelTimer.run();
     if (due.isEmpty() && !shouldReadAll) {
       dueAt.values().stream()
