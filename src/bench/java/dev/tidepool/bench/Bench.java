@@ -33,6 +33,7 @@ public final class Bench {
       case "search" -> SearchBench.run();
       case "snapshot" -> BusyDatabaseBench.snapshot();
       case "store" -> StoreBench.run();
+      case "cold" -> ColdDrainBench.run();
       case "chaos" ->
           System.out.println(
               Chaos.run(
@@ -51,7 +52,7 @@ public final class Bench {
       case "flood" -> System.out.print(fork(Flood.class, "-Xmx128m"));
       default ->
           throw new IllegalArgumentException(
-              "-Dbench must be one of service, sharing, sizing, types, chart, lock, scaling, virtual, speed, blocking, ways, adopt, paired, burst, store, commits, snapshot, search, chaos, soak, flood");
+              "-Dbench must be one of service, sharing, sizing, types, chart, lock, scaling, virtual, speed, blocking, ways, adopt, paired, burst, store, cold, commits, snapshot, search, chaos, soak, flood");
     }
   }
 

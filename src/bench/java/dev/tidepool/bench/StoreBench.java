@@ -53,6 +53,12 @@ public final class StoreBench {
           Locale.ROOT,
           "with a million rows waiting: %.2f of that%n",
           trial(postgres, "million") / plain);
+      double tenants = trial(postgres, "tenants");
+      System.out.printf(
+          Locale.ROOT,
+          "over 10,000 tenants: %.2f of that; with a million rows: %.2f%n",
+          tenants / plain,
+          trial(postgres, "tenants-million") / plain);
       double keyed = trial(postgres, "keyed");
       System.out.printf(
           Locale.ROOT,
@@ -117,6 +123,17 @@ public final class StoreBench {
       return Arrays.stream(millis).skip(100).sorted().toArray()[495];
     }
     pool.pause();
+    if (what.startsWith("tenants")) {
+      sql.query(
+              "INSERT INTO tidepool_task (type, tenant) SELECT 'noop', 'tenant-' || n % 10000 FROM generate_series(1, "
+                  + (what.equals("tenants") ? TASKS + 5_000 : 1_000_000 + TASKS)
+                  + ") n")
+          .execute()
+          .await();
+      settle(sql);
+      pool.resume();
+      return rate(done, WARM_UP, MEASURED);
+    }
     String insert =
         "INSERT INTO tidepool_task (type, key) SELECT 'noop', %s FROM generate_series(1, %d) n";
     if (what.equals("hot")) {
