@@ -173,7 +173,7 @@ final class StoreRuntime implements Store {
                 .apply(table.statement(Sql.IF_SERIALIZABLE))
                 .compose(
                     yes -> yes.isEmpty() ? own.apply(statement) : readApart(statement, blocks));
-    return new Insertion(table, own, checker)
+    return new Insertion(table, own, checker, statement -> readApart(statement, blocks))
         .runWhole(encoded)
         .onSuccess(
             inserted -> {

@@ -399,6 +399,9 @@ class OperatorTest {
       query("INSERT INTO tidepool_task (type, id) VALUES ('note', 'a') ON CONFLICT DO NOTHING");
       await("a", SUCCEEDED);
       assertThat(tasks.count(new TaskFilter()).await()).containsEntry(CANCELLED, 2L);
+      store.enqueue(task("wait", "b", "delayMs", 3_600_000)).compose(store::cancel).await();
+      assertThat(store.put(List.of(task("note", "b"), task("note", "c"))).await())
+          .noneMatch(Enqueued::joined);
     }
 
     @Test

@@ -23,6 +23,7 @@ public enum Sql {
   IF_SERIALIZABLE,
   INSERT,
   KNOWN,
+  CANCELLED_IDS,
   LOOK,
   PROMOTE,
   END_DELAYS,

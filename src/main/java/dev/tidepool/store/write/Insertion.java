@@ -24,13 +24,15 @@ import org.jspecify.annotations.Nullable;
  * stored again.
  *
  * @param checker looks up ids beforehand, perhaps through another connection
+ * @param storesOwn reads what a user's connection may have no right to
  */
 public record Insertion(
     Table table,
     Function<Statement, Future<List<Row>>> connection,
-    Function<Statement, Future<List<Row>>> checker) {
+    Function<Statement, Future<List<Row>>> checker,
+    Function<Statement, Future<List<Row>>> storesOwn) {
   Insertion(Table table, Function<Statement, Future<List<Row>>> connection) {
-    this(table, connection, connection);
+    this(table, connection, connection, connection);
   }
 
   /**
@@ -69,6 +71,7 @@ public record Insertion(
     Map<String, Placed> byId = new HashMap<>();
     List<Encoded> checked = checkFirst ? tasks : List.of();
     return lookUp(checked, byId, checker)
+        .compose(known -> forgetCancelled(checked, byId))
         .compose(
             known -> {
               Map<String, String> types = new HashMap<>();
@@ -98,6 +101,27 @@ public record Insertion(
               return lookUp(tasks, byId, connection)
                   .map(known -> tasks.stream().map(task -> placeOf(task, byId, unnamed)).toList());
             });
+  }
+
+  /**
+   * Only an id that would clash is asked about, since the insert itself frees the cancelled ones.
+   */
+  private Future<?> forgetCancelled(List<Encoded> tasks, Map<String, Placed> byId) {
+    JsonArray clashing = new JsonArray();
+    for (Encoded task : tasks) {
+      Placed earlier = byId.get(task.id());
+      if (earlier != null && !earlier.type.equals(task.type())) {
+        clashing.add(JsonArray.of(earlier.id));
+      }
+    }
+    return clashing.isEmpty()
+        ? Future.succeededFuture()
+        : storesOwn
+            .apply(table.statement(Sql.CANCELLED_IDS, clashing))
+            .andThen(
+                found ->
+                    Objects.requireNonNullElse(found.result(), List.<Row>of())
+                        .forEach(row -> byId.remove(row.text("id"))));
   }
 
   private static Placed placeOf(Encoded task, Map<String, Placed> byId, Iterator<Placed> unnamed) {
