@@ -3,6 +3,7 @@ package dev.tidepool.store;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tidepool.api.TaskStatus.State;
+import java.sql.Connection;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -81,6 +82,15 @@ class FairnessTest {
           .hasSizeGreaterThan(80);
       assertThat(order.subList(500, 600).stream().filter(id -> id.startsWith("-1 ")))
           .hasSizeGreaterThan(80);
+    }
+
+    @Test
+    void noLowerPriorityStarvesWhetherOrNotItsTasksHaveATenant() throws Exception {
+      startPaused();
+      insert(3_000, "type, priority", "'note', 10");
+      insert(500, "type, priority, created_at, tenant, id", "'note', 0, 1, 'acme', 'middle' || n");
+      insert(500, "type, priority, created_at, id", "'note', -5, 1, 'low' || n");
+      assertThat(resumeAndTake(2_000)).contains("middle25", "low25");
     }
 
     @Test
@@ -169,6 +179,25 @@ class FairnessTest {
     @Override
     TestDatabase database() {
       return postgres;
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 1})
+    void aLockedRowHoldsUpNoOtherTenant(int priority) throws Exception {
+      start(poolOptions().setLoadSize(1));
+      pool.pause("note").await();
+      store
+          .enqueue(
+              List.of(
+                  task("note", "locked", "tenant", "a", "priority", priority),
+                  task("note", "free", "tenant", "b")))
+          .await();
+      try (Connection mine = transaction()) {
+        mine.createStatement().execute("SELECT FROM tidepool_task WHERE id = 'locked' FOR UPDATE");
+        pool.resume("note").await();
+        assertThat(ran.take()).isEqualTo("free");
+      }
+      assertThat(ran.take()).isEqualTo("locked");
     }
 
     @Override

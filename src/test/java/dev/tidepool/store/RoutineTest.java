@@ -78,6 +78,30 @@ class RoutineTest {
           .containsExactly("en", 1);
     }
 
+    private void awaitUpkeepsWithAnUnfitTask() {
+      awaitThat(
+          () ->
+              pool.stats().stored().types().getOrDefault("mail", PoolStats.Backlog.NONE).unfit()
+                  == 1);
+      for (int upkeeps = 0; upkeeps < 3; upkeeps++) {
+        long countedAt = pool.stats().stored().countedAt();
+        awaitThat(() -> pool.stats().stored().countedAt() > countedAt);
+      }
+    }
+
+    @Test
+    void noTaskDiesAsUnfitWhileANodeOfAnOlderFormatRunsItsType() {
+      start();
+      query(
+          "INSERT INTO tidepool_type (pool, type, seen_at) VALUES ('pool', 'mail', "
+              + System.currentTimeMillis()
+              + ")");
+      pool.close().await();
+      String id = enqueueNewMail(storeOptions().setUnfitMs(1));
+      awaitUpkeepsWithAnUnfitTask();
+      assertThat(store.status(id).await().orElseThrow().state()).isEqualTo(State.QUEUED);
+    }
+
     private ThreadPoolManager newRelease() {
       return otherNode(poolOptions())
           .register(
@@ -91,14 +115,7 @@ class RoutineTest {
       TaskStore.start(busy, storeOptions().setLeaseMs(60_000)).await();
       busy.pause();
       String id = enqueueNewMail(storeOptions().setUnfitMs(1));
-      awaitThat(
-          () ->
-              pool.stats().stored().types().getOrDefault("mail", PoolStats.Backlog.NONE).unfit()
-                  == 1);
-      for (int upkeeps = 0; upkeeps < 3; upkeeps++) {
-        long countedAt = pool.stats().stored().countedAt();
-        awaitThat(() -> pool.stats().stored().countedAt() > countedAt);
-      }
+      awaitUpkeepsWithAnUnfitTask();
       assertThat(query("SELECT claim FROM tidepool_task").get(0).getLong(0)).isEqualTo(2);
       busy.resume();
       assertThat(await(id, State.SUCCEEDED).result()).isEqualTo("en");

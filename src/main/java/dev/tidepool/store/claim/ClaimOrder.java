@@ -30,6 +30,9 @@ final class ClaimOrder {
     /** Whether it is only known to have nothing above that. */
     boolean isGuess;
 
+    /** The next fair turn is for the priorities below this one. */
+    long lastFair = ANY_PRIORITY;
+
     void set(long to, boolean asGuess) {
       priority = to;
       isGuess = asGuess;
@@ -49,7 +52,6 @@ final class ClaimOrder {
   private boolean wasFairByTenant;
   private long claims;
   private long usualPriority;
-  private long lastFairPriority = ANY_PRIORITY;
 
   ClaimOrder(String type) {
     bookmarks = new Bookmarks(type);
@@ -75,7 +77,11 @@ final class ClaimOrder {
     if (Aging.isFairTurn(claims)) {
       wasFairByTenant = tenants.exists() && !(plain.exists() && wasFairByTenant);
       return new Turn(
-          wasFairByTenant, true, Math.min(usualPriority, lastFairPriority), NO_PRIORITY, wanted);
+          wasFairByTenant,
+          true,
+          Math.min(usualPriority, (wasFairByTenant ? tenants : plain).lastFair),
+          NO_PRIORITY,
+          wanted);
     }
     boolean isTie = plain.priority == tenants.priority;
     boolean byTenant = isTie ? !isPlainsTurn : tenants.priority > plain.priority;
@@ -99,13 +105,13 @@ final class ClaimOrder {
         bookmarks.mark(rows.get(i));
       }
     }
+    Head head = turn.byTenant ? tenants : plain;
     if (turn.isFair) {
-      lastFairPriority = lowest;
+      head.lastFair = lowest;
       return;
     }
     usualPriority = lowest;
     isPlainsTurn = turn.byTenant && (isPlainsTurn || wentRound);
-    Head head = turn.byTenant ? tenants : plain;
     // Some tenants have fewer tasks than their share, so only an empty claim tells that none is
     // left.
     if (turn.byTenant ? !rows.isEmpty() : full) {

@@ -95,7 +95,7 @@ public final class Types {
     announceAt = System.nanoTime() + MILLISECONDS.toNanos(silenceMs / 4);
     return table.insist(
         Role.LOOKUPS,
-        table.statement(Sql.ANNOUNCE, new JsonArray(handled)),
+        table.statement(Sql.ANNOUNCE, present),
         table.statement(Sql.WITHDRAW_NODE, node),
         table.statement(Sql.ANNOUNCE_NODE, node, present, silenceMs),
         table.statement(Sql.FORGET_TYPES, DAYS.toMillis(7)));

@@ -6,6 +6,11 @@
 SELECT seq, id, type, state, cancelled, attempts, run_ms, wait_ms, outcome, reason, created_at, changed_at, deadline_ms, progress, tidepool_now() AS now
 FROM tidepool_task WHERE pool = $1 AND seq = coalesce($3, (SELECT seq FROM tidepool_task WHERE pool = $1 AND id = $2))
 
+-- name: cancelled_ids
+-- Those of the ids in $2 that a new task may take.
+SELECT value->>0 AS id FROM {rows of $2}
+WHERE 1 = (SELECT CASE WHEN state = 'cancelled' THEN 1 ELSE cancelled END FROM tidepool_task t WHERE pool = $1 AND t.id = value->>0)
+
 -- name: dead
 SELECT seq, id, type, state, cancelled, attempts, run_ms, wait_ms, outcome, reason, created_at, changed_at, deadline_ms, progress, tidepool_now() AS now
 FROM tidepool_task WHERE pool = $1 AND state = 'dead' AND seq < coalesce($3, (SELECT seq FROM tidepool_task WHERE pool = $1 AND id = $2))
@@ -80,6 +85,12 @@ SELECT type, paused, min_limit, max_limit, relearnings, tidepool_now() - seen_at
   (SELECT count(*) FROM tidepool_node n WHERE n.pool = $1 AND n.type = t.type AND alive_until > tidepool_now()) AS nodes
 FROM tidepool_type t WHERE pool = $1
 
+-- name: announce
+-- $2 begins each of its arrays with a type that this node runs.
+INSERT INTO tidepool_type (pool, type, seen_at, listed_at) SELECT CAST($1 AS text), value->>0, tidepool_now(), tidepool_now() FROM {rows of $2} WHERE true
+ON CONFLICT (pool, type) DO UPDATE SET seen_at = excluded.seen_at, listed_at = excluded.listed_at,
+  unlisted_at = CASE WHEN tidepool_type.seen_at = tidepool_type.listed_at THEN tidepool_type.unlisted_at ELSE tidepool_type.seen_at END
+
 -- name: withdraw_node
 UPDATE tidepool_node SET alive_until = tidepool_now() WHERE pool = $1 AND node = $2 AND alive_until > tidepool_now()
 
@@ -91,11 +102,14 @@ ON CONFLICT (pool, type, node) DO UPDATE SET reader = excluded.reader, alive_unt
 
 -- name: bury_unfit
 -- Those that have been unfit for $2, and that every node of their type which was alive in that time has refused.
+-- A node of an older format leaves no mark, and counts as alive for a minute after it was seen.
 UPDATE tidepool_task SET state = 'dead', reason = 'INVALID', outcome = $3 || outcome, changed_at = tidepool_now()
 WHERE state || '' = 'ready' AND seq IN (
   SELECT seq FROM tidepool_task t WHERE pool = $1 AND {tasks} AND unfit_since <= tidepool_now() - $2
     AND (SELECT min(CASE WHEN refused_by LIKE '%' || reader || '%' THEN 1 ELSE 0 END) FROM tidepool_node n
       WHERE n.pool = $1 AND n.type = t.type AND alive_until > tidepool_now() - $2) = 1
+    AND (SELECT CASE WHEN seen_at = listed_at THEN unlisted_at ELSE seen_at END FROM tidepool_type its
+      WHERE its.pool = $1 AND its.type = t.type) < tidepool_now() - $2 - 60000
   LIMIT $4)
 RETURNING seq, id, outcome
 

@@ -136,17 +136,20 @@ SELECT ready.* FROM jsonb_to_recordset($2::text::jsonb) AS span(type text, rank 
 -- name: next_by_tenant
 -- For claim: equally many tasks of up to $13 tenants of the type $10, at the first rank from $11 and before $12.
 -- The tenants form a ring in the order of their names, and $2 says for each rank which was served last.
-WITH RECURSIVE ready AS NOT MATERIALIZED (
+-- Each step passes over locked rows, or one of those would stop the ring.
+WITH RECURSIVE top AS MATERIALIZED (
   SELECT -priority::bigint AS rank, tenant FROM tidepool_task
-  WHERE pool = $1 AND type COLLATE "C" = $10 AND state = 'ready' AND tenant IS NOT NULL
+  WHERE pool = $1 AND type COLLATE "C" = $10 AND state = 'ready' AND -priority::bigint >= $11 AND -priority::bigint < $12 AND tenant IS NOT NULL
     AND coalesce(ready_at, created_at) <= tidepool_now() - $4 AND (unfit_since IS NULL OR strpos(coalesce(refused_by, ''), $9) = 0)
-), top AS MATERIALIZED (
-  SELECT rank, tenant FROM ready WHERE rank >= $11 AND rank < $12 ORDER BY rank, tenant LIMIT 1
+  ORDER BY 1, 2 LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED
 ), ring(tenant, first, place) AS (
   SELECT coalesce($2::text::jsonb ->> rank::text, '') COLLATE "C", NULL::text COLLATE "C", 0::bigint FROM top
   UNION ALL SELECT next.tenant, coalesce(first, next.tenant), place + 1 FROM ring, LATERAL (
-    SELECT coalesce((SELECT tenant FROM ready WHERE rank = (SELECT rank FROM top) AND tenant > ring.tenant ORDER BY tenant LIMIT 1),
-      (SELECT tenant FROM top)) AS tenant OFFSET 0) next
+    SELECT coalesce((
+      SELECT t.tenant FROM tidepool_task t
+      WHERE pool = $1 AND type COLLATE "C" = $10 AND state = 'ready' AND -priority::bigint = (SELECT rank FROM top) AND t.tenant > ring.tenant
+        AND coalesce(ready_at, created_at) <= tidepool_now() - $4 AND (unfit_since IS NULL OR strpos(coalesce(refused_by, ''), $9) = 0)
+      ORDER BY 1 LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED), (SELECT tenant FROM top)) AS tenant OFFSET 0) next
   WHERE place < $13 AND next.tenant IS DISTINCT FROM first
 )
 SELECT its.* FROM ring, LATERAL (
@@ -200,7 +203,7 @@ WHERE state IS NULL OR state IN ('succeeded', 'cancelled', 'dead') OR cancelled 
 
 -- name: expire
 -- Whether it had started is unknown at a task's first crash, so that one counts for all.
-UPDATE tidepool_task SET claim = claim + 1, changed_at = tidepool_now(),
+UPDATE tidepool_task SET claim = claim + 1, changed_at = tidepool_now(), unfit_since = NULL,
   state = CASE WHEN cancelled = 1 THEN 'cancelled' WHEN reason IS NOT NULL THEN 'dead' ELSE 'ready' END,
   crashes = CASE WHEN crashes = 0 THEN 1 ELSE crashes + started END
 WHERE ctid = ANY (ARRAY(
@@ -222,10 +225,6 @@ DELETE FROM tidepool_task WHERE ctid = ANY (ARRAY(
     AND seq NOT IN (SELECT last_task FROM tidepool_schedule WHERE last_task IS NOT NULL)
   ORDER BY changed_at LIMIT $2 FOR UPDATE SKIP LOCKED))
 RETURNING seq
-
--- name: announce
-INSERT INTO tidepool_type (pool, type, seen_at) SELECT $1, type, tidepool_now() FROM jsonb_array_elements_text($2::text::jsonb) AS type
-ON CONFLICT (pool, type) DO UPDATE SET seen_at = excluded.seen_at
 
 -- name: holders
 SELECT wanted AS key, latest.seq, latest.id FROM jsonb_array_elements_text($2::text::jsonb) AS wanted, LATERAL (

@@ -144,7 +144,7 @@ WHERE state IS NULL OR state IN ('succeeded', 'cancelled', 'dead') OR cancelled 
   OR CASE WHEN state = 'claimed' THEN reason IS NOT NULL ELSE created_at + deadline_ms <= tidepool_now() END
 
 -- name: expire
-UPDATE tidepool_task SET claim = claim + 1, changed_at = tidepool_now(),
+UPDATE tidepool_task SET claim = claim + 1, changed_at = tidepool_now(), unfit_since = NULL,
   state = CASE WHEN cancelled = 1 THEN 'cancelled' WHEN reason IS NOT NULL THEN 'dead' ELSE 'ready' END,
   crashes = CASE WHEN crashes = 0 THEN 1 ELSE crashes + started END
 WHERE pool = ?1 AND state = 'claimed' AND lease_until < tidepool_now()
@@ -165,10 +165,6 @@ DELETE FROM tidepool_task WHERE seq IN (
     AND seq NOT IN (SELECT last_task FROM tidepool_schedule WHERE last_task IS NOT NULL)
   ORDER BY changed_at LIMIT ?2)
 RETURNING seq
-
--- name: announce
-INSERT INTO tidepool_type (pool, type, seen_at) SELECT ?1, value, tidepool_now() FROM json_each(?2) WHERE true
-ON CONFLICT (pool, type) DO UPDATE SET seen_at = excluded.seen_at
 
 -- name: holders
 SELECT key, seq, id FROM tidepool_task
