@@ -70,8 +70,17 @@ public record Insertion(
   Future<List<Placed>> run(List<Encoded> tasks, boolean checkFirst) {
     Map<String, Placed> byId = new HashMap<>();
     List<Encoded> checked = checkFirst ? tasks : List.of();
+    JsonArray values = new JsonArray();
     return lookUp(checked, byId, checker)
-        .compose(known -> forgetCancelled(checked, byId))
+        .compose(
+            known -> {
+              for (Encoded task : tasks) {
+                // The database is spared its own search for a cancelled task with that id.
+                boolean isNew = checkFirst && task.id() != null && !byId.containsKey(task.id());
+                values.add(isNew ? task.values().copy().add(true) : task.values());
+              }
+              return forgetCancelled(checked, byId);
+            })
         .compose(
             known -> {
               Map<String, String> types = new HashMap<>();
@@ -83,9 +92,7 @@ public record Insertion(
                   throw Outcomes.idTaken(id, earlier);
                 }
               }
-              return connection.apply(
-                  table.statement(
-                      Sql.INSERT, new JsonArray(tasks.stream().map(Encoded::values).toList())));
+              return connection.apply(table.statement(Sql.INSERT, values));
             })
         .compose(
             inserted -> {

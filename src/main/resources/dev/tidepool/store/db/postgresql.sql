@@ -40,9 +40,9 @@ WHERE coalesce((SELECT state FROM tidepool_task t WHERE pool = $1 AND t.key = wa
   ORDER BY turn DESC LIMIT 1), 'succeeded') NOT IN ('delayed', 'ready', 'claimed')
 
 -- name: insert
-INSERT INTO tidepool_task (pool, id, type, payload, options, key, priority, run_at, deadline_ms, headers, tenant)
+INSERT INTO tidepool_task (pool, id, type, payload, options, key, priority, run_at, deadline_ms, headers, tenant, id_was_new)
 SELECT $1, task->>0, task->>1, task->>2, task->>3, task->>4, (task->>5)::integer, coalesce(tidepool_now() + (task->>6)::bigint, 0),
-  (task->>7)::bigint, task->>8, task->>9
+  (task->>7)::bigint, task->>8, task->>9, (task->>10)::boolean
 FROM jsonb_array_elements($2::text::jsonb) AS task
 ON CONFLICT (pool, id) WHERE id IS NOT NULL DO NOTHING
 RETURNING seq, id, type
