@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -199,15 +200,23 @@ final class CallSite {
       Thread thread = Thread.currentThread();
       Supplier<?> worker = requireNonNull(CurrentTask.OF_THREAD.get());
       Object call = worker.get();
-      home.after(
-          1,
-          () -> {
-            StackTraceElement[] stack = thread.getStackTrace();
-            if (requireNonNull(call).equals(worker.get())) {
-              runningAt(stack);
-            }
-          });
+      lookAfter(1, home, thread, () -> requireNonNull(call).equals(worker.get()));
     }
+  }
+
+  /** Again and again while the call runs, since its thread may not have reached the code yet. */
+  private void lookAfter(long millis, Home home, Thread thread, BooleanSupplier stillRuns) {
+    home.after(
+        millis,
+        () -> {
+          StackTraceElement[] stack = thread.getStackTrace();
+          if (stillRuns.getAsBoolean()) {
+            runningAt(stack);
+            if (!isSure && millis < LONGEST_BETWEEN_LOOKS_MS) {
+              lookAfter(2 * millis, home, thread, stillRuns);
+            }
+          }
+        });
   }
 
   /** The outermost body on the stack is this code's, since any others were called by it. */
