@@ -100,10 +100,15 @@ public final class SmallHeap {
           freed.countDown();
           return null;
         };
+    Thread sender = Thread.currentThread();
     context.executeBlocking(() -> 1).await();
     context.executeBlocking(
         () -> {
           sent.await();
+          // Beginning to wait needs memory too.
+          while (sender.getState() != Thread.State.WAITING) {
+            Thread.onSpinWait();
+          }
           for (int size = 1 << 16; size > 0; ) {
             try {
               Object[] more = new Object[size];
