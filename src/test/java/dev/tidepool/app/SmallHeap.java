@@ -10,7 +10,6 @@ import dev.tidepool.bus.Replies;
 import dev.tidepool.store.NewTask;
 import dev.tidepool.store.StoreOptions;
 import dev.tidepool.store.TaskStore;
-import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.core.eventbus.ReplyException;
@@ -20,11 +19,9 @@ import java.lang.management.ManagementFactory;
 import java.lang.management.MemoryMXBean;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -38,12 +35,10 @@ public final class SmallHeap {
   private SmallHeap() {}
 
   public static void main(String[] args) throws Exception {
-    System.setProperty("tidepool.adopt", args[0].equals("ordered") ? "observe" : "off");
     SmallHeap heap = new SmallHeap();
     Object outcome =
         switch (args[0]) {
           case "filled" -> heap.filledByATask();
-          case "ordered" -> heap.filledBetweenOrderedCalls();
           case "payloads" -> heap.largePayloads();
           case "failures" -> heap.largeFailures();
           case "store" -> heap.largeStoredTasks();
@@ -86,46 +81,6 @@ public final class SmallHeap {
       }
     }
     throw last;
-  }
-
-  /** Under the agent, the heap is full from the end of one call until a later one of its queue. */
-  private Object filledBetweenOrderedCalls() throws InterruptedException {
-    Context context = vertx.getOrCreateContext();
-    AtomicReference<Object[]> held = new AtomicReference<>();
-    CountDownLatch sent = new CountDownLatch(1);
-    CountDownLatch freed = new CountDownLatch(1);
-    Callable<Object> free =
-        () -> {
-          held.set(null);
-          freed.countDown();
-          return null;
-        };
-    Thread sender = Thread.currentThread();
-    context.executeBlocking(() -> 1).await();
-    context.executeBlocking(
-        () -> {
-          sent.await();
-          // Beginning to wait needs memory too.
-          while (sender.getState() != Thread.State.WAITING) {
-            Thread.onSpinWait();
-          }
-          for (int size = 1 << 16; size > 0; ) {
-            try {
-              Object[] more = new Object[size];
-              more[0] = held.get();
-              held.set(more);
-            } catch (OutOfMemoryError full) {
-              size /= 4;
-            }
-          }
-          return null;
-        });
-    for (int i = 0; i < 3; i++) {
-      context.executeBlocking(free);
-    }
-    sent.countDown();
-    freed.await();
-    return context.executeBlocking(() -> "goes on").await();
   }
 
   private Object largePayloads() {

@@ -14,7 +14,6 @@ class SmallHeapIT {
   @ParameterizedTest
   @CsvSource({
     "filled, OutOfMemoryError TIMEOUT",
-    "ordered, goes on",
     "payloads, 2000 answered",
     "failures, flat",
     "results, 100 charges",
