@@ -9,9 +9,9 @@ import io.vertx.pgclient.SslMode;
 import io.vertx.sqlclient.SqlConnectOptions;
 import java.net.ConnectException;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -29,7 +29,9 @@ public final class Postgresql extends Database {
   private final @Nullable String searchPath;
   private final long connectMs;
 
-  private final Set<PostgresLink> links = new HashSet<>();
+  /** A link that has closed leaves it on whichever thread closed the socket. */
+  private final Set<PostgresLink> links = ConcurrentHashMap.newKeySet();
+
   private int lastGoodHost;
   private boolean closed;
   private volatile boolean unicode;
