@@ -103,6 +103,6 @@ public record Messages(Pool pool) {
   }
 
   private boolean hasKey(Submission task) {
-    return pool.types.withDefaults(task.options()).getKey() != null;
+    return pool.types.withDefaults(task.type(), task.options()).getKey() != null;
   }
 }

@@ -53,6 +53,28 @@ public record JobSpec(
         prefetch);
   }
 
+  /**
+   * With the place that a store has given it. A type's default key or delay would hold in this node
+   * only, and clog it.
+   */
+  public JobSpec asStored(String id, @Nullable String storedKey, int storedPriority) {
+    return new JobSpec(
+        lane,
+        id,
+        storedKey,
+        tenant,
+        storedPriority,
+        0,
+        timeoutMs,
+        deadlineMs,
+        maxAttempts,
+        backoffMs,
+        maxBackoffMs,
+        headers,
+        bytes,
+        prefetch);
+  }
+
   private static long or(@Nullable Long value, long otherwise) {
     return value != null ? value : otherwise;
   }

@@ -149,26 +149,37 @@ public final class Scheduler {
    * the job again.
    */
   public @Nullable PoolException submit(Job job) {
-    boolean fed = job.spec.prefetch() != null;
     Worker.noteSubmission(job);
     enter();
     try {
-      boolean welcome = fed ? shutdown.isOpen() : shutdown.isAccepting();
-      PoolException refusal = welcome ? admission.admit(job, now) : shutdown.refusal();
-      if (refusal == null) {
-        dispatcher.order.accepted(job, false);
-      } else if (!fed) {
-        dispatcher.refused(job, now);
-        countRefusal(
-            requireNonNull(refusal.getMessage()),
-            job.tenant == null
-                ? Map.of("type", job.type())
-                : Map.of("type", job.type(), "tenant", job.tenant));
-      }
-      return refusal;
+      return admit(job);
     } finally {
       leave(0);
     }
+  }
+
+  /**
+   * Submits the jobs in one step, so that no worker is woken for each. Returns the refused ones.
+   */
+  public <J extends Job> List<J> submitAll(List<J> all) {
+    return step(() -> all.stream().filter(job -> admit(job) != null).toList());
+  }
+
+  private @Nullable PoolException admit(Job job) {
+    boolean isLoaded = job.spec.prefetch() != null;
+    boolean welcome = isLoaded ? shutdown.isOpen() : shutdown.isAccepting();
+    PoolException refusal = welcome ? admission.admit(job, now) : shutdown.refusal();
+    if (refusal == null) {
+      dispatcher.order.accepted(job, false);
+    } else if (!isLoaded) {
+      dispatcher.refused(job, now);
+      countRefusal(
+          requireNonNull(refusal.getMessage()),
+          job.tenant == null
+              ? Map.of("type", job.type())
+              : Map.of("type", job.type(), "tenant", job.tenant));
+    }
+    return refusal;
   }
 
   /** Counts and reports a submission that never became a job. */

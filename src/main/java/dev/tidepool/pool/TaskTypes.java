@@ -296,8 +296,8 @@ public final class TaskTypes {
   }
 
   /** The options as they apply; those of an unknown type as they are. */
-  public TaskOptions withDefaults(TaskOptions options) {
-    Type type = options.getType() == null ? null : types.get(options.getType());
+  public TaskOptions withDefaults(@Nullable String name, TaskOptions options) {
+    Type type = name == null ? null : types.get(name);
     return options.withDefaults(type == null ? NO_OPTIONS : type.defaults);
   }
 

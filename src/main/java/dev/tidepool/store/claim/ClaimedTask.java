@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 final class ClaimedTask extends Task {
   private final Handover handover;
   private final TypeClaims claims;
-  private final Lease lease;
+  final Lease lease;
   private final boolean hasCrashed;
   private final long ageMs;
   private long retryInMs;

@@ -19,6 +19,7 @@ import dev.tidepool.util.Backoff;
 import dev.tidepool.util.Check;
 import dev.tidepool.util.PoolEvent;
 import io.vertx.core.Future;
+import io.vertx.core.Promise;
 import io.vertx.core.json.JsonArray;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -50,6 +51,7 @@ public final class Claimer {
   private final Map<String, TypeClaims> types = new LinkedHashMap<>();
 
   private Future<?> round = Future.succeededFuture();
+  private Future<Void> offering = Future.succeededFuture();
   private boolean busy;
   private boolean shouldLook;
   private boolean willLookSoon;
@@ -98,7 +100,7 @@ public final class Claimer {
 
   /** Completes when the last claim has come back and every outcome is written. */
   public Future<?> drained() {
-    return round.transform(over -> recorder.drained());
+    return round.transform(over -> offering).transform(over -> recorder.drained());
   }
 
   public void close() {
@@ -167,8 +169,10 @@ public final class Claimer {
       return 0;
     }
     int depth = claims.reserve();
-    return Math.min(
-        pool.options.getLoadSize(), pool.scheduler.room(claims.prefetch, depth, depth / 2));
+    int room = pool.scheduler.room(claims.prefetch, depth, depth / 2) - claims.unoffered;
+    return claims.unoffered > depth / 2
+        ? 0
+        : Math.max(0, Math.min(pool.options.getLoadSize(), room));
   }
 
   private Future<Void> claimAll() {
@@ -211,20 +215,37 @@ public final class Claimer {
               if (leastAgeMs > 0 && !full) {
                 lookSoon();
               }
-              boolean allFit = true;
-              for (Row row : rows) {
-                allFit &= handover.offer(type, claims, row, new Lease(row, sentAt, claims.spread));
-              }
-              if (!rows.isEmpty()) {
-                Reports.tell(
-                    pool,
-                    PoolEvent.Kind.LOADED,
-                    "claimed from the store",
-                    Map.of("tasks", rows.size()));
-              }
-              // With a full queue, claiming again at once would only fetch the same rows.
-              return allFit ? Future.succeededFuture() : pool.home.pause(100);
+              // The next claim need only wait for the offer before this one.
+              Future<Void> earlier = offering;
+              offering = offerSoon(claims, rows, sentAt);
+              return earlier;
             });
+  }
+
+  /** Not at once, so that the database works on the next claim meanwhile. */
+  private Future<Void> offerSoon(TypeClaims claims, List<Row> rows, long sentAt) {
+    if (rows.isEmpty()) {
+      return Future.succeededFuture();
+    }
+    List<Lease> held = rows.stream().map(row -> new Lease(row, sentAt, claims.spread)).toList();
+    held.forEach(leases::add);
+    claims.unoffered += rows.size();
+    Promise<Void> soon = Promise.promise();
+    pool.home.run(soon::complete);
+    return soon.future()
+        .compose(
+            now -> {
+              claims.unoffered -= rows.size();
+              boolean allFit = handover.offer(claims, rows, held);
+              Reports.tell(
+                  pool,
+                  PoolEvent.Kind.LOADED,
+                  "claimed from the store",
+                  Map.of("tasks", rows.size()));
+              // With a full queue, claiming again at once would only fetch the same rows.
+              return allFit ? Future.<Void>succeededFuture() : pool.home.pause(100);
+            })
+        .andThen(over -> proceed());
   }
 
   private long mostBytes() {

@@ -152,19 +152,25 @@ public final class Ending extends Batcher.Item {
     return true;
   }
 
+  /** Without the nulls at its end, which most outcomes have. */
   JsonArray values() {
-    return new JsonArray()
-        .add(lease.claim)
-        .add(state)
-        .add(attempts)
-        .add(runMs)
-        .add(waitMs)
-        .add(retryInMs > 0 ? retryInMs : null)
-        .add(kept.outcome)
-        .add(kept.reason)
-        .add(kept.errorLine)
-        .add(progress == null ? null : RecordJson.write(progress).encode())
-        .add(kept.cause)
-        .add(lease.unfit == null ? null : lease.unfit.reader());
+    JsonArray values =
+        new JsonArray()
+            .add(lease.claim)
+            .add(state)
+            .add(attempts)
+            .add(runMs)
+            .add(waitMs)
+            .add(retryInMs > 0 ? retryInMs : null)
+            .add(kept.outcome)
+            .add(kept.reason)
+            .add(kept.errorLine)
+            .add(progress == null ? null : RecordJson.write(progress).encode())
+            .add(kept.cause)
+            .add(lease.unfit == null ? null : lease.unfit.reader());
+    while (values.hasNull(values.size() - 1)) {
+      values.remove(values.size() - 1);
+    }
+    return values;
   }
 }

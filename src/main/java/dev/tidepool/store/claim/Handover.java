@@ -16,6 +16,8 @@ import dev.tidepool.util.PoolEvent;
 import dev.tidepool.verticle.Task;
 import io.vertx.core.json.DecodeException;
 import io.vertx.core.json.JsonObject;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -30,6 +32,9 @@ record Handover(Pool pool, Leases leases, Recorder recorder, Types known) {
   /** A crash may be any task's fault or none's, so even one with a single attempt survives two. */
   private static final int LEAST_CRASHES = 3;
 
+  /** So many take the scheduler's lock for some tens of microseconds. */
+  private static final int TASKS_PER_STEP = 128;
+
   /** The most bytes of a row that this node reads. */
   static long largestText(PoolOptions options) {
     return Encoder.largestPayload(options) + 65_536;
@@ -39,11 +44,30 @@ record Handover(Pool pool, Leases leases, Recorder recorder, Types known) {
     return Math.max(0, Math.min(Check.MAX_MS, row.number("age")));
   }
 
-  /** Returns false if the pool had no room. */
-  boolean offer(String type, TypeClaims claims, Row row, Lease lease) {
-    leases.add(lease);
+  /** Returns false if the pool had no room for some. Each row has its lease at the same index. */
+  boolean offer(TypeClaims claims, List<Row> rows, List<Lease> held) {
+    boolean allFit = true;
+    for (int from = 0; from < rows.size(); from += TASKS_PER_STEP) {
+      List<ClaimedTask> tasks = new ArrayList<>();
+      for (int i = from; i < Math.min(rows.size(), from + TASKS_PER_STEP); i++) {
+        prepare(claims, rows.get(i), held.get(i), tasks);
+      }
+      for (ClaimedTask refused : pool.scheduler.submitAll(tasks)) {
+        Lease lease = refused.lease;
+        lease.task = null;
+        claims.waiting.remove(lease);
+        recorder.add(lease, unrun(lease, claims.type, refused.storedForMs(), null), 0);
+        allFit = false;
+      }
+    }
+    return allFit;
+  }
+
+  /** Adds the row's task to the list, or else records why it cannot run here. */
+  private void prepare(TypeClaims claims, Row row, Lease lease, List<ClaimedTask> tasks) {
+    String type = claims.type;
     if (row.number("bytes") > largestText(pool.options)) {
-      return leave(
+      leave(
           type,
           row,
           lease,
@@ -53,24 +77,23 @@ record Handover(Pool pool, Leases leases, Recorder recorder, Types known) {
               + " bytes, over half of queueBytes ("
               + pool.options.getQueueBytes()
               + ")");
+      return;
     }
-    ClaimedTask task;
     try {
       JsonObject payload = new JsonObject(row.text("payload"));
       JobSpec spec =
-          JobSpec.of(
-              claims.lane,
-              read(type, row, lease, ageMs(row)),
-              pool.weigh(payload),
-              claims.prefetch);
+          JobSpec.of(claims.lane, read(type, row), pool.weigh(payload), claims.prefetch)
+              .asStored(lease.id, key(row), (int) row.number("priority"));
       pool.types.check(type, payload);
-      task =
+      lease.task =
           new ClaimedTask(spec, new Task.Call(claims.handler, payload), row, lease, claims, this);
+      claims.waiting.add(lease);
+      tasks.add(lease.task);
     } catch (PoolException over) {
-      return bury(type, row, lease, over);
+      bury(type, row, lease, over);
     } catch (DecodeException malformed) {
       // The parser's message may quote the payload.
-      return bury(
+      bury(
           type,
           row,
           lease,
@@ -79,25 +102,16 @@ record Handover(Pool pool, Leases leases, Recorder recorder, Types known) {
               "the stored payload or options are malformed: not a JSON object"));
     } catch (RuntimeException unreadable) {
       // Another release may have other records, or know other options.
-      return leave(type, row, lease, true, String.valueOf(unreadable.getMessage()));
+      leave(type, row, lease, true, String.valueOf(unreadable.getMessage()));
     }
-    claims.waiting.add(lease);
-    if (pool.scheduler.submit(task) == null) {
-      lease.task = task;
-      return true;
-    }
-    claims.waiting.remove(lease);
-    recorder.add(lease, unrun(lease, type, row, null), 0);
-    return false;
   }
 
-  private boolean bury(String type, Row row, Lease lease, PoolException why) {
+  private void bury(String type, Row row, Lease lease, PoolException why) {
     Reports.failure(pool, "task " + lease.id + " is dead: " + why.getMessage());
-    recorder.add(lease, unrun(lease, type, row, why), 0);
-    return true;
+    recorder.add(lease, unrun(lease, type, ageMs(row), why), 0);
   }
 
-  private boolean leave(String type, Row row, Lease lease, boolean mayDie, String why) {
+  private void leave(String type, Row row, Lease lease, boolean mayDie, String why) {
     lease.unfit =
         new Lease.Unfit(
             Failures.shorten("node " + pool.node + " cannot run it: " + why, 1_000),
@@ -110,19 +124,19 @@ record Handover(Pool pool, Leases leases, Recorder recorder, Types known) {
           "a task is left for another node: " + why,
           Map.of("id", lease.id, "type", type));
     }
-    recorder.add(lease, unrun(lease, type, row, null), 0);
-    return true;
+    recorder.add(lease, unrun(lease, type, ageMs(row), null), 0);
   }
 
   /** Without a failure, it goes back to the store. */
-  private static TaskStatus unrun(Lease lease, String type, Row row, @Nullable PoolException why) {
+  private static TaskStatus unrun(
+      Lease lease, String type, long ageMs, @Nullable PoolException why) {
     TaskStatus.State state = why == null ? TaskStatus.State.QUEUED : TaskStatus.State.FAILED;
     return new TaskStatus(
         lease.id,
         type,
         state,
         lease.attempts,
-        ageMs(row),
+        ageMs,
         0,
         null,
         why,
@@ -130,21 +144,16 @@ record Handover(Pool pool, Leases leases, Recorder recorder, Types known) {
   }
 
   /** Throws if the task must not run. */
-  private TaskOptions read(String type, Row row, Lease lease, long ageMs) {
-    TaskOptions options = options(type, row).setId(lease.id);
+  private TaskOptions read(String type, Row row) {
+    TaskOptions options = options(type, row);
     long crashes = row.number("crashes");
     if (crashes
         >= Math.max(LEAST_CRASHES, Objects.requireNonNullElse(options.getMaxAttempts(), 1))) {
       throw new PoolException(
           PoolException.Reason.CRASHED, "its node died " + crashes + " times while it ran");
-    } else if (crashes >= LEAST_CRASHES - 1) {
-      // One at a time, so that the next crash is blamed on the right task.
-      options.setKey("tasks that were running in a crash");
-    } else if (row.has("key")) {
-      options.setKey(row.text("key"));
     }
     Long deadlineMs = options.getDeadlineMs();
-    if (deadlineMs != null && deadlineMs <= ageMs) {
+    if (deadlineMs != null && deadlineMs <= ageMs(row)) {
       throw new PoolException(PoolException.Reason.DEADLINE, Outcomes.missedDeadline(deadlineMs));
     }
     return options;
@@ -166,9 +175,13 @@ record Handover(Pool pool, Leases leases, Recorder recorder, Types known) {
           own.withDefaults(
               new TaskOptions(JsonObject.of("headers", new JsonObject(row.text("headers")))));
     }
-    JsonObject all = pool.types.withDefaults(own.setType(type)).toJson();
-    // Order is the row's: a default key would hold in this node only, and clog it.
-    return new TaskOptions(
-        all.putNull("key").putNull("delayMs").put("priority", row.number("priority")));
+    return pool.types.withDefaults(type, own);
+  }
+
+  /** After two crashes, tasks run one at a time, so that the next is blamed on the right one. */
+  private static @Nullable String key(Row row) {
+    return row.number("crashes") >= LEAST_CRASHES - 1
+        ? "tasks that were running in a crash"
+        : row.textOrNull("key");
   }
 }

@@ -31,6 +31,9 @@ final class TypeClaims {
   final ClaimOrder order;
   final Spread spread = new Spread();
 
+  /** Claimed, and about to be offered to the pool. */
+  int unoffered;
+
   private final int most;
   private long windowStart = System.nanoTime();
   private long startsBefore;
@@ -41,7 +44,8 @@ final class TypeClaims {
     lane = pool.types.lane(type);
     handler = pool.types.handler(type);
     prefetch = new Prefetch(lane, onRoom);
-    most = Math.min(pool.options.getLoadSize(), pool.options.getQueueCapacity() / 2);
+    // One batch runs while the next is claimed.
+    most = (int) Math.min(2L * pool.options.getLoadSize(), pool.options.getQueueCapacity() / 2);
   }
 
   int reserve() {

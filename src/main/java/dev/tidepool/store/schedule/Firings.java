@@ -51,7 +51,7 @@ record Firings(Table table, Pool pool, Encoder encoder, Runnable fired) {
     TaskOptions options = stored.options().setId(id);
     // A key of its own also keeps an old task that is retried by hand from running beside a new
     // one. It names the type, so that a task of a type that is gone holds up nothing.
-    if (pool.types.withDefaults(options).getKey() == null) {
+    if (pool.types.withDefaults(options.getType(), options).getKey() == null) {
       options.setKey("schedule " + name + " " + stored.type());
     }
     Encoded task =

@@ -72,7 +72,7 @@ public final class Encoder {
    */
   private Encoded encode(NewTask task) {
     TaskOptions own = new TaskOptions().setType(task.type()).withDefaults(task.options());
-    TaskOptions all = pool.types.withDefaults(own);
+    TaskOptions all = pool.types.withDefaults(own.getType(), own);
     String id = storable("id", own.getId());
     String key = storable("key", all.getKey());
     if (id != null && Ids.isMadeUp(id)) {
