@@ -439,7 +439,7 @@
               <doclint>all,-missing</doclint>
               <legacyMode>true</legacyMode>
               <javadocExecutable>${java.home}/bin/javadoc</javadocExecutable>
-              <excludePackageNames>*.agent,*.app,*.bus,*.catalog,*.core,dev.tidepool.store.*,*.pool,*.util,*.examples,*.sizing,*.verticle</excludePackageNames>
+              <excludePackageNames>*.agent,*.app,*.bus,*.catalog,*.core,dev.tidepool.store.*,*.pool,*.util,*.json,*.examples,*.sizing,*.sizing.*,*.verticle</excludePackageNames>
             </configuration>
           </execution>
         </executions>

@@ -23,6 +23,7 @@ class ArchitectureTest {
   private static final List<Set<String>> LAYERS =
       List.of(
           Set.of("util", "sizing"),
+          Set.of("json"),
           Set.of("api"),
           Set.of("core"),
           Set.of("verticle"),

@@ -1,6 +1,6 @@
 package dev.tidepool.api;
 
-import dev.tidepool.util.RecordJson;
+import dev.tidepool.json.RecordJson;
 import io.vertx.core.json.JsonObject;
 import java.time.Instant;
 import java.util.List;

@@ -1,7 +1,7 @@
 package dev.tidepool.api;
 
+import dev.tidepool.json.RecordCodec;
 import dev.tidepool.util.Check;
-import dev.tidepool.util.RecordCodec;
 import io.vertx.core.json.Json;
 import io.vertx.core.json.JsonObject;
 import org.jspecify.annotations.Nullable;

@@ -3,7 +3,7 @@ package dev.tidepool.core;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.tidepool.api.TaskOptions;
-import dev.tidepool.util.RecordJson;
+import dev.tidepool.json.RecordJson;
 import io.vertx.core.json.JsonObject;
 import java.util.Map;
 import java.util.TreeMap;

@@ -7,8 +7,6 @@ import dev.tidepool.api.TaskDetails;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.util.Check;
 import dev.tidepool.util.Failures;
-import dev.tidepool.util.RecordJson;
-import io.vertx.core.json.JsonObject;
 import org.jspecify.annotations.Nullable;
 
 /** How a failed task is told to someone who cannot be handed its exception, and the way back. */

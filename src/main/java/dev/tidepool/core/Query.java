@@ -5,7 +5,7 @@ import dev.tidepool.api.TaskDetails;
 import dev.tidepool.api.TaskFilter;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.Tasks;
-import dev.tidepool.util.RecordJson;
+import dev.tidepool.json.RecordJson;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;

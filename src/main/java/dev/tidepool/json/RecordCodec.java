@@ -1,4 +1,4 @@
-package dev.tidepool.util;
+package dev.tidepool.json;
 
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonMappingException;

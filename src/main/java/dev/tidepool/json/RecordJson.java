@@ -1,5 +1,6 @@
-package dev.tidepool.util;
+package dev.tidepool.json;
 
+import dev.tidepool.util.Check;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.lang.reflect.ParameterizedType;

@@ -1,4 +1,4 @@
-package dev.tidepool.util;
+package dev.tidepool.json;
 
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.json.JsonArray;
