@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskAction;
+import dev.tidepool.api.TaskDetails;
 import dev.tidepool.api.TaskFilter;
-import dev.tidepool.api.TaskStatus;
 import dev.tidepool.catalog.Catalog;
 import dev.tidepool.core.Overrides;
 import dev.tidepool.core.Query;
@@ -17,7 +17,6 @@ import dev.tidepool.verticle.Peers;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
-import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -64,62 +63,32 @@ public record Commands(Pool pool) {
   }
 
   public Future<JsonObject> cancel(JsonObject body) {
-    return orElsewhere(cancelHere(body), "cancel", body);
+    String id = idOf(body);
+    // An ended task is known at once, and no further place is asked to cancel its id.
+    return find(id)
+        .compose(
+            task ->
+                task.endedAt() != null
+                    ? Future.succeededFuture(false)
+                    : pool.catalog.apply(TaskAction.CANCEL, id))
+        .compose(
+            cancelled ->
+                cancelled
+                    ? Future.succeededFuture(
+                        JsonObject.of("id", id, "state", "cancelled", "cancelled", true))
+                    : status(body).map(status -> status.put("cancelled", false)));
   }
 
   public Future<JsonObject> status(JsonObject body) {
-    return orElsewhere(statusHere(body), "status", body);
+    return find(idOf(body)).map(Replies::status);
   }
 
-  /**
-   * The store first, since a task that is cancelled only here would be claimed again after a crash.
-   */
-  private Future<JsonObject> cancelHere(JsonObject body) {
-    String id = idOf(body);
-    return pool.store()
-        .filter(store -> pool.scheduler.status(id).isEmpty())
-        .map(store -> store.cancel(id))
-        .orElse(Future.succeededFuture(false))
-        .compose(
-            stored ->
-                pool.scheduler.cancel(id) || stored
-                    ? Future.succeededFuture(
-                        JsonObject.of("id", id, "state", "cancelled", "cancelled", true))
-                    : statusHere(body).map(status -> status.put("cancelled", false)));
-  }
-
-  private Future<JsonObject> statusHere(JsonObject body) {
-    String id = idOf(body);
-    Optional<TaskStatus> inMemory = pool.scheduler.status(id);
-    return pool.store()
-        .filter(store -> inMemory.isEmpty())
-        .map(store -> store.status(id))
-        .orElse(Future.succeededFuture(inMemory))
-        .map(known -> Replies.status(known.orElseThrow(() -> Replies.unknownTask(id))));
+  private Future<TaskDetails> find(String id) {
+    return pool.catalog.find(id).map(found -> found.orElseThrow(() -> Replies.unknownTask(id)));
   }
 
   private static String idOf(JsonObject body) {
     return Check.text("id", Check.onlyKeys(body, List.of("id")).getValue("id"));
-  }
-
-  /** A node that does not answer may have the task, so then it is not unknown. */
-  private Future<JsonObject> orElsewhere(Future<JsonObject> here, String command, JsonObject body) {
-    return here.recover(
-        failure -> {
-          var answers =
-              Replies.code(failure) == 404
-                  ? pool.runtime.peers.askAll(command, body)
-                  : List.<Future<Optional<JsonObject>>>of();
-          return Future.join(answers)
-              .transform(
-                  all ->
-                      answers.stream()
-                          .filter(Future::succeeded)
-                          .flatMap(answer -> answer.result().stream())
-                          .findAny()
-                          .map(Future::succeededFuture)
-                          .orElse(all.failed() ? Future.failedFuture(all.cause()) : here));
-        });
   }
 
   /**
@@ -181,7 +150,7 @@ public record Commands(Pool pool) {
                               .map(task -> Replies.status(task).put("type", task.type()))
                               .toList()));
       case SCHEDULES -> store().schedules().map(all -> listOf("schedules", all));
-      case SHOW -> show(Check.text("id", body.getValue("id")));
+      case SHOW -> find(Check.text("id", body.getValue("id"))).map(Replies::details);
       case LIST ->
           pool.catalog
               .list(
@@ -216,12 +185,6 @@ public record Commands(Pool pool) {
 
   private Future<JsonObject> stats() {
     return Future.succeededFuture(pool.scheduler.stats(true).toJson());
-  }
-
-  private Future<JsonObject> show(String id) {
-    return pool.catalog
-        .find(id)
-        .map(found -> Replies.details(found.orElseThrow(() -> Replies.unknownTask(id))));
   }
 
   private Future<JsonObject> errors(TaskFilter filter, int skipped) {
@@ -293,8 +256,6 @@ public record Commands(Pool pool) {
   Future<JsonObject> forwarded(JsonObject envelope) {
     JsonObject body = envelope.getJsonObject("body");
     return switch (envelope.getString("command")) {
-      case "cancel" -> cancelHere(body);
-      case "status" -> statusHere(body);
       case "query" ->
           Future.succeededFuture(
               RecordJson.write(pool.inspector.answer(RecordJson.read(body, Query.class))));

@@ -11,7 +11,7 @@ import dev.tidepool.util.Check;
 import io.vertx.core.eventbus.ReplyException;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
-import java.util.Locale;
+import org.jspecify.annotations.Nullable;
 
 /** The bodies and failure codes of replies. */
 public final class Replies {
@@ -24,10 +24,33 @@ public final class Replies {
   }
 
   public static JsonObject status(TaskStatus status) {
-    JsonObject json =
-        JsonObject.of("id", status.id(), "state", status.state().name().toLowerCase(Locale.ROOT));
-    if (status.failure() != null) {
-      json.put("code", Outcomes.code(status)).put("error", Outcomes.error(status));
+    boolean failed = status.failure() != null;
+    return status(
+        status, failed ? Outcomes.code(status) : null, failed ? Outcomes.error(status) : null);
+  }
+
+  static JsonObject status(TaskDetails task) {
+    return status(
+        new TaskStatus(
+            task.id(),
+            task.type(),
+            task.state(),
+            task.attempts(),
+            task.waitMs(),
+            task.runMs(),
+            task.result(),
+            null,
+            null,
+            task.progress()),
+        task.code(),
+        task.error());
+  }
+
+  private static JsonObject status(
+      TaskStatus status, @Nullable Integer code, @Nullable String error) {
+    JsonObject json = JsonObject.of("id", status.id(), "state", Check.label(status.state()));
+    if (code != null) {
+      json.put("code", code).put("error", error);
     } else if (status.state() == TaskStatus.State.SUCCEEDED) {
       json.put("result", status.result());
     }

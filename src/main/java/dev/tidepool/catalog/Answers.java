@@ -27,6 +27,17 @@ final class Answers {
         });
   }
 
+  /** Whether some place has found or changed a task. */
+  boolean haveTask() {
+    return given().anyMatch(answer -> answer.changed() > 0 || !answer.tasks().isEmpty());
+  }
+
+  /** Takes over the problems of those that were asked first. */
+  Answers after(Answers earlier) {
+    problems.addAll(0, earlier.problems);
+    return this;
+  }
+
   Stream<Query.Answer> given() {
     return byPlace.values().stream();
   }

@@ -230,17 +230,24 @@ public final class Catalog implements Tasks {
                             : encode(new Plan(action, plan.name, plan.part + 1, plan.parts)))));
   }
 
+  /** This node first, then the store and then the others, so that none waits for a later one. */
   private Future<Answers> askAbout(String id, Query.Kind kind, @Nullable TaskAction action) {
-    return ask(
-        place ->
-            new Query(
-                kind,
-                Query.Filter.of(new TaskFilter().setId(id)),
-                action,
-                null,
-                0,
-                Long.MAX_VALUE,
-                1));
+    Query query =
+        new Query(
+            kind, Query.Filter.of(new TaskFilter().setId(id)), action, null, 0, Long.MAX_VALUE, 1);
+    String here = "node " + peers.self;
+    Future<Answers> answers = ask(place -> place.equals(here) ? query : null);
+    for (boolean ofStore : List.of(true, false)) {
+      answers =
+          answers.compose(
+              earlier ->
+                  earlier.haveTask()
+                      ? Future.succeededFuture(earlier)
+                      : ask(place ->
+                              !place.equals(here) && place.equals(STORE) == ofStore ? query : null)
+                          .map(later -> later.after(earlier)));
+    }
+    return answers;
   }
 
   /** A place is left out if there is no query for it, or the query's filter excludes it. */

@@ -176,44 +176,40 @@ public final class Inspector {
   }
 
   private TaskDetails describe(Job job, boolean whole) {
-    String id = job.id();
+    // It gets its id now, if nobody has asked for one yet.
+    job.id();
     Standing standing =
         scheduler.step(
             () -> new Standing(job.status(scheduler.now), waiting(job), job.worker != null));
     TaskStatus status = standing.status;
     long endedAt =
         job instanceof OutcomeCache.Remembered ended ? ended.endedAt : scheduler.clock.getAsLong();
-    List<JsonObject> errors = new ArrayList<>(whole ? job.earlierErrors() : List.of());
-    if (whole && status.state() == TaskStatus.State.FAILED && status.failure() != null) {
+    Description task =
+        new Description(
+            status,
+            false,
+            job.key,
+            scheduler.node,
+            0,
+            scheduler.toInstant(job.acceptedAt),
+            scheduler.toInstant(endedAt),
+            standing.onWorker,
+            lastError(job),
+            standing.waiting);
+    if (!whole) {
+      return task.forList();
+    }
+    List<JsonObject> errors = new ArrayList<>(job.earlierErrors());
+    if (status.state() == TaskStatus.State.FAILED && status.failure() != null) {
       errors.add(
           Failures.ofAttempt(status.attempts(), status.failure(), status.reason() != null)
-              .put("time", scheduler.toInstant(endedAt).toEpochMilli()));
+              .put("time", task.changedAt().toEpochMilli()));
     }
-    String error = status.failure() != null ? Outcomes.error(status) : lastError(job);
-    return new TaskDetails(
-        id,
-        job.type(),
-        status.state(),
-        false,
-        job.key,
-        scheduler.node,
-        status.attempts(),
-        0,
-        scheduler.toInstant(job.acceptedAt),
-        status.hasEnded() ? scheduler.toInstant(endedAt) : null,
-        status.hasEnded() && standing.onWorker,
-        status.waitMs(),
-        status.runMs(),
-        status.failure() == null ? null : Outcomes.code(status),
-        error == null ? null : Failures.shorten(error, Query.LONGEST_LISTED),
-        standing.waiting,
-        status.progress(),
-        whole ? showable(job.keptPayload()) : null,
-        whole ? optionsOf(job) : new JsonObject(),
-        whole ? showable(status.result()) : null,
-        errors.stream()
-            .map(each -> Outcomes.attemptError(each.copy().put("node", scheduler.node)))
-            .toList());
+    return task.whole(
+        showable(job.keptPayload(), Query.LONGEST_SHOWN),
+        optionsOf(job),
+        showable(status.result(), scheduler.options.getQueueBytes()),
+        errors.stream().map(each -> each.copy().put("node", scheduler.node)).toList());
   }
 
   private static JsonObject optionsOf(Job job) {
@@ -299,12 +295,12 @@ public final class Inspector {
   }
 
   /** A copy, since a handler may be changing its payload, and a result may be any object. */
-  private static @Nullable Object showable(@Nullable Object value) {
+  private static @Nullable Object showable(@Nullable Object value, long longest) {
     try {
-      long size = Weight.of(value, 32L * Query.LONGEST_SHOWN).characters();
-      String json = size > Query.LONGEST_SHOWN ? "" : Json.encode(value);
+      long size = Weight.of(value, 32 * Math.min(longest, Integer.MAX_VALUE)).characters();
+      String json = size > longest ? "" : Json.encode(value);
       size = Math.max(size, json.length());
-      return size > Query.LONGEST_SHOWN ? Query.tooLarge(size) : Json.decodeValue(json);
+      return size > longest ? Query.tooLarge(size) : Json.decodeValue(json);
     } catch (RuntimeException | StackOverflowError notJson) {
       return "(not JSON: a " + requireNonNull(value).getClass().getName() + ")";
     }

@@ -3,7 +3,6 @@ package dev.tidepool.core;
 import static java.util.Objects.requireNonNull;
 
 import dev.tidepool.api.PoolException;
-import dev.tidepool.api.TaskDetails;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.util.Check;
 import dev.tidepool.util.Failures;
@@ -29,7 +28,15 @@ public final class Outcomes {
 
   /** The status of a task that the pool failed without running it. */
   public static TaskStatus unrun(String id, String type, PoolException why) {
-    return new TaskStatus(id, type, TaskStatus.State.FAILED, 0, 0, 0, null, why, why.reason());
+    return unrun(id, type, 0, 0, why);
+  }
+
+  /** The same after earlier attempts elsewhere. Without a failure, it still waits. */
+  public static TaskStatus unrun(
+      String id, String type, int attempts, long waitMs, @Nullable PoolException why) {
+    TaskStatus.State state = why == null ? TaskStatus.State.QUEUED : TaskStatus.State.FAILED;
+    return new TaskStatus(
+        id, type, state, attempts, waitMs, 0, null, why, why == null ? null : why.reason());
   }
 
   public static PoolException idTaken(String id, String type) {
@@ -40,10 +47,5 @@ public final class Outcomes {
 
   public static String missedDeadline(long deadlineMs) {
     return "not done within deadlineMs (" + deadlineMs + ")";
-  }
-
-  /** Reads what {@link Failures#ofAttempt} made. */
-  public static TaskDetails.AttemptError attemptError(JsonObject json) {
-    return RecordJson.read(json.copy().put("thrown", json), TaskDetails.AttemptError.class);
   }
 }

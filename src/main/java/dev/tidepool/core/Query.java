@@ -31,7 +31,7 @@ public record Query(
   /** The tasks in one part of a plan. */
   public static final int PART = 1_000;
 
-  /** The most characters of a payload or result that are shown. */
+  /** The most characters of a payload that are shown. */
   public static final int LONGEST_SHOWN = 1 << 20;
 
   /** The same of an error in a list. */

@@ -5,7 +5,6 @@ import dev.tidepool.core.Overrides;
 import dev.tidepool.core.Query;
 import io.vertx.core.Future;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -17,10 +16,6 @@ public interface Store {
    * Completes once the task is committed. The listener hears its outcome only if that is awaited.
    */
   Future<Receipt> submit(Submission task, Consumer<TaskStatus> listener);
-
-  Future<Optional<TaskStatus>> status(String id);
-
-  Future<Boolean> cancel(String id);
 
   Future<List<TaskStatus>> dead(@Nullable String before);
 

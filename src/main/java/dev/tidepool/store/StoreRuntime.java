@@ -225,13 +225,11 @@ final class StoreRuntime implements Store {
         });
   }
 
-  @Override
-  public Future<Optional<TaskStatus>> status(String id) {
+  Future<Optional<TaskStatus>> status(String id) {
     return pool.home.ask(() -> records.status(id));
   }
 
-  @Override
-  public Future<Boolean> cancel(String id) {
+  Future<Boolean> cancel(String id) {
     return pool.home.ask(
         () -> thenLook(records.cancel(id)).onSuccess(cancelled -> leases.renewNow()));
   }

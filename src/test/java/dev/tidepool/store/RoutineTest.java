@@ -171,8 +171,12 @@ class RoutineTest {
       ran.take();
       awaitThat(
           () ->
-              store.status("second").await().orElseThrow().state() == State.RUNNING
-                  && waitOf("second") != null);
+              pool.stats().queued() == 1
+                  && waitOf("second") != null
+                  && store.status("second").await().orElseThrow().state() == State.QUEUED
+                  && query("SELECT 1 FROM tidepool_task WHERE waits IS NOT NULL").size() == 1);
+      assertThat(request("pool.status", JsonObject.of("id", "second")).await().getString("state"))
+          .isEqualTo("queued");
       assertThat(waitOf("second").text()).contains("all 1 workers are busy");
       assertThat(pool.tasks().count(new TaskFilter()).await())
           .containsEntry(State.QUEUED, 1L)

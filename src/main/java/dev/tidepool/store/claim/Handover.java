@@ -3,7 +3,6 @@ package dev.tidepool.store.claim;
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.TaskOptions;
-import dev.tidepool.api.TaskStatus;
 import dev.tidepool.core.JobSpec;
 import dev.tidepool.core.Outcomes;
 import dev.tidepool.pool.Pool;
@@ -56,7 +55,7 @@ record Handover(Pool pool, Leases leases, Recorder recorder, Types known) {
         Lease lease = refused.lease;
         lease.task = null;
         claims.waiting.remove(lease);
-        recorder.add(lease, unrun(lease, claims.type, refused.storedForMs(), null), 0);
+        recordUnrun(lease, claims.type, refused.storedForMs(), null);
         allFit = false;
       }
     }
@@ -108,7 +107,7 @@ record Handover(Pool pool, Leases leases, Recorder recorder, Types known) {
 
   private void bury(String type, Row row, Lease lease, PoolException why) {
     Reports.failure(pool, "task " + lease.id + " is dead: " + why.getMessage());
-    recorder.add(lease, unrun(lease, type, ageMs(row), why), 0);
+    recordUnrun(lease, type, ageMs(row), why);
   }
 
   private void leave(String type, Row row, Lease lease, boolean mayDie, String why) {
@@ -124,23 +123,12 @@ record Handover(Pool pool, Leases leases, Recorder recorder, Types known) {
           "a task is left for another node: " + why,
           Map.of("id", lease.id, "type", type));
     }
-    recorder.add(lease, unrun(lease, type, ageMs(row), null), 0);
+    recordUnrun(lease, type, ageMs(row), null);
   }
 
   /** Without a failure, it goes back to the store. */
-  private static TaskStatus unrun(
-      Lease lease, String type, long ageMs, @Nullable PoolException why) {
-    TaskStatus.State state = why == null ? TaskStatus.State.QUEUED : TaskStatus.State.FAILED;
-    return new TaskStatus(
-        lease.id,
-        type,
-        state,
-        lease.attempts,
-        ageMs,
-        0,
-        null,
-        why,
-        why == null ? null : why.reason());
+  private void recordUnrun(Lease lease, String type, long ageMs, @Nullable PoolException why) {
+    recorder.add(lease, Outcomes.unrun(lease.id, type, lease.attempts, ageMs, why), 0);
   }
 
   /** Throws if the task must not run. */

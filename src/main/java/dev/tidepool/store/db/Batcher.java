@@ -42,8 +42,8 @@ public final class Batcher<T extends Batcher.Item> {
     /** Why it last failed alone. */
     public @Nullable Throwable failure;
 
-    /** How many items its batch may have. */
-    int company = MOST_ROWS;
+    /** Halved each time that its batch fails, until the item that is to blame stands alone. */
+    int largestBatch = MOST_ROWS;
 
     long notBefore;
 
@@ -116,9 +116,9 @@ public final class Batcher<T extends Batcher.Item> {
     long rows = 0;
     long bytes = 0;
     for (T item : items) {
-      if ((item.company < MOST_ROWS) != suspects
+      if ((item.largestBatch < MOST_ROWS) != suspects
           || (item.failure != null && now - item.notBefore < 0)
-          || (!batch.isEmpty() && item.company != batch.get(0).company)
+          || (!batch.isEmpty() && item.largestBatch != batch.get(0).largestBatch)
           || (!passedKeys.isEmpty() && !Collections.disjoint(passedKeys, item.keys))) {
         passedKeys.addAll(item.keys);
         continue;
@@ -126,7 +126,7 @@ public final class Batcher<T extends Batcher.Item> {
       rows += item.rows;
       bytes += item.bytes;
       if (!batch.isEmpty()
-          && (batch.size() == item.company || rows > MOST_ROWS || bytes > MOST_BYTES)) {
+          && (batch.size() == item.largestBatch || rows > MOST_ROWS || bytes > MOST_BYTES)) {
         break;
       }
       batch.add(item);
@@ -159,7 +159,7 @@ public final class Batcher<T extends Batcher.Item> {
       return dropped.size() < batch.size() ? home.pause(OUTAGE_PAUSE_MS) : Future.succeededFuture();
     }
     hasSuspects = true;
-    batch.forEach(item -> item.company = (batch.size() + 1) / 2);
+    batch.forEach(item -> item.largestBatch = (batch.size() + 1) / 2);
     if (batch.size() == 1) {
       T item = batch.get(0);
       if (!triesAgain.test(item, failure)) {

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.tidepool.pool.Pool;
 import io.vertx.core.Future;
-import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -62,18 +61,13 @@ public final class Schema {
         .onSuccess(rows -> table.place = rows.get(0));
   }
 
-  /**
-   * On a starved processor, loading the driver and TLS can take all the time that connecting has.
-   */
+  /** Asks twice, since loading the driver and TLS can take all the time that connecting has. */
   private Future<Integer> firstVersion() {
-    long classes = ManagementFactory.getClassLoadingMXBean().getTotalLoadedClassCount();
     return version(Role.LOOKUPS)
         .recover(
             failure ->
                 String.valueOf(failure.getMessage()).contains("answer within")
-                        && ManagementFactory.getClassLoadingMXBean().getTotalLoadedClassCount()
-                            > classes + 200
-                    ? firstVersion()
+                    ? version(Role.LOOKUPS)
                     : Future.failedFuture(failure));
   }
 

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.tidepool.api.TaskDetails;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.Tasks;
-import dev.tidepool.core.Outcomes;
+import dev.tidepool.core.Description;
 import dev.tidepool.core.Query;
 import dev.tidepool.json.RecordJson;
 import dev.tidepool.pool.Pool;
@@ -105,36 +105,26 @@ public record Search(Table table, Pool pool, Records records, Types types) {
     TaskStatus status = Records.toStatus(row);
     String key = row.textOrNull("key");
     long changedAt = requireNonNullElse(row.numberOrNull("changed_at"), row.number("now"));
-    String error =
-        status.failure() != null
-            ? Outcomes.error(status)
-            : status.hasEnded() || row.has("unfit_since") ? null : row.textOrNull("outcome");
-    return new TaskDetails(
-        status.id(),
-        status.type(),
-        status.state(),
-        true,
-        key,
-        row.textOrNull("node"),
-        status.attempts(),
-        (int) row.number("crashes"),
-        Instant.ofEpochMilli(row.number("created_at")),
-        status.hasEnded() ? Instant.ofEpochMilli(changedAt) : null,
-        status.hasEnded() && row.text("state").equals("claimed"),
-        status.waitMs(),
-        status.runMs(),
-        status.failure() == null ? null : Outcomes.code(status),
-        error == null ? null : Failures.shorten(error, Query.LONGEST_LISTED),
-        status.state() == TaskStatus.State.QUEUED ? waiting(row, holders.get(key)) : null,
-        status.progress(),
-        !whole
-            ? null
-            : row.has("payload")
-                ? Records.decode(row.text("payload"))
-                : Query.tooLarge(row.number("bytes")),
-        whole ? options(row) : new JsonObject(),
-        whole ? status.result() : null,
-        whole ? errors(row, changedAt) : List.of());
+    Description task =
+        new Description(
+            status,
+            true,
+            key,
+            row.textOrNull("node"),
+            (int) row.number("crashes"),
+            Instant.ofEpochMilli(row.number("created_at")),
+            Instant.ofEpochMilli(changedAt),
+            row.text("state").equals("claimed"),
+            status.hasEnded() || row.has("unfit_since") ? null : row.textOrNull("outcome"),
+            status.state() == TaskStatus.State.QUEUED ? waiting(row, holders.get(key)) : null);
+    if (!whole) {
+      return task.forList();
+    }
+    Object payload =
+        row.has("payload")
+            ? Records.decode(row.text("payload"))
+            : Query.tooLarge(row.number("bytes"));
+    return task.whole(payload, options(row), status.result(), errors(row, changedAt));
   }
 
   private TaskDetails.Wait waiting(Row row, @Nullable String holder) {
@@ -176,7 +166,7 @@ public record Search(Table table, Pool pool, Records records, Types types) {
     return json;
   }
 
-  private static List<TaskDetails.AttemptError> errors(Row row, long changedAt) {
+  private static List<JsonObject> errors(Row row, long changedAt) {
     // The column keeps its end, so its first line may be cut.
     List<JsonObject> errors =
         requireNonNullElse(row.textOrNull("errors"), "")
@@ -197,6 +187,6 @@ public record Search(Table table, Pool pool, Records records, Types types) {
                   "time",
                   changedAt));
     }
-    return errors.stream().map(Outcomes::attemptError).toList();
+    return errors;
   }
 }

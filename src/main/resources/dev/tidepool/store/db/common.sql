@@ -3,7 +3,9 @@
 -- {tasks} stands for a condition from Selection.java, and {rows of $2} for a table whose column "value" has the elements of that JSON array.
 
 -- name: status
-SELECT seq, id, type, state, cancelled, attempts, run_ms, wait_ms, outcome, reason, created_at, changed_at, deadline_ms, progress, tidepool_now() AS now
+-- A claimed task that its node has not started reads as ready, as it does in a list.
+SELECT seq, id, type, CASE WHEN waits IS NOT NULL AND state = 'claimed' AND cancelled = 0 AND reason IS NULL THEN 'ready' ELSE state END AS state,
+  cancelled, attempts, run_ms, wait_ms, outcome, reason, created_at, changed_at, deadline_ms, progress, tidepool_now() AS now
 FROM tidepool_task WHERE pool = $1 AND seq = coalesce($3, (SELECT seq FROM tidepool_task WHERE pool = $1 AND id = $2))
 
 -- name: cancelled_ids
