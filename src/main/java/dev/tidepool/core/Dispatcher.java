@@ -89,6 +89,16 @@ final class Dispatcher {
     refreshWithAway(lane.home, now);
   }
 
+  /** The same after a downstream's limit has moved. Types that share it follow at the next look. */
+  void limitMoved(Downstream downstream, long now) {
+    List<Lane> members = downstream.lanes.members;
+    if (members.size() == 1) {
+      refresh(members.get(0), now);
+    } else {
+      refreshWithAway(downstream, now);
+    }
+  }
+
   /** The lanes that are away use up the quota of their home, and wait out its pauses. */
   void refreshWithAway(Downstream home, long now) {
     refresh(home, now);

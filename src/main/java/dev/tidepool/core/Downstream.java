@@ -3,10 +3,10 @@ package dev.tidepool.core;
 import dev.tidepool.api.Sizing;
 import dev.tidepool.sizing.Decision;
 import dev.tidepool.sizing.Limiter;
-import dev.tidepool.sizing.Outage;
 import dev.tidepool.sizing.Profile;
 import dev.tidepool.sizing.Ramp;
 import dev.tidepool.sizing.Survey;
+import dev.tidepool.sizing.pushback.Outage;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -83,10 +83,20 @@ final class Downstream extends Claimant {
   long announcedAt = Long.MIN_VALUE / 2;
   String conclusion = "";
 
-  Downstream(String name, Origin origin, int cores, Sizing sizing) {
+  Downstream(String name, Origin origin, int cores, Sizing sizing, Scheduler scheduler) {
     this.name = name;
     this.origin = origin;
-    limiter = new Limiter(cores, sizing == Sizing.ADAPTIVE);
+    limiter =
+        new Limiter(
+            cores,
+            sizing == Sizing.ADAPTIVE,
+            (work, then) ->
+                scheduler.offLock(
+                    work,
+                    () -> {
+                      then.run();
+                      scheduler.dispatcher.limitMoved(this, scheduler.now);
+                    }));
     survey = sizing == Sizing.OBSERVE ? new Survey() : null;
     announced = decision();
   }

@@ -4,8 +4,8 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.Retry;
-import dev.tidepool.sizing.CallLength;
 import dev.tidepool.sizing.Outcome;
+import dev.tidepool.sizing.knee.CallLength;
 import org.jspecify.annotations.Nullable;
 
 /**

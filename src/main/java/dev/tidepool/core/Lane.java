@@ -1,8 +1,8 @@
 package dev.tidepool.core;
 
 import dev.tidepool.api.TypeOptions;
-import dev.tidepool.sizing.CallLength;
 import dev.tidepool.sizing.RunTimes;
+import dev.tidepool.sizing.knee.CallLength;
 import org.jspecify.annotations.Nullable;
 
 /** One type of task: its jobs, its own cap and rate limit, and its figures. */

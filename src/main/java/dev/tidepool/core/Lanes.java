@@ -94,7 +94,7 @@ final class Lanes {
   }
 
   private Downstream create(String name, Downstream.Origin origin) {
-    return new Downstream(name, origin, cores, sizing);
+    return new Downstream(name, origin, cores, sizing, scheduler);
   }
 
   /** A new downstream for the types of a line, named after one of them. */

@@ -562,6 +562,15 @@ public final class Scheduler {
     return Instant.ofEpochMilli(Math.floorDiv(epoch + time, 1_000_000));
   }
 
+  /** Within a step: does the work once the lock is free, and then the rest in a step of its own. */
+  void offLock(Runnable work, Runnable then) {
+    effects.callLast(
+        () -> {
+          work.run();
+          run(then);
+        });
+  }
+
   void run(Runnable operation) {
     step(
         () -> {

@@ -2,7 +2,7 @@ package dev.tidepool.core;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.tidepool.sizing.CallLength;
+import dev.tidepool.sizing.knee.CallLength;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 

@@ -13,7 +13,10 @@ final class CpuCeiling {
   /** One look may catch many tasks waking together; this many in a row do not. */
   private static final int LOOKS = 4;
 
+  /** A ceiling answers to a change of the work within this time. */
   private static final long LONGEST_AVERAGE = 250_000_000;
+
+  /** A task that computes for longer than this would be felt as a delay by those behind it. */
   private static final long LONG_COMPUTATION = 100_000_000;
 
   private int fitting = NONE;
@@ -57,7 +60,9 @@ final class CpuCeiling {
     double span =
         Math.min(Math.min(LONGEST_AVERAGE, 8 * typicalRun), (double) (averagingSince - cappedAt));
     if (looks >= LOOKS && now - averagingSince >= span) {
-      // A task for each processor, and as many as would be blocked if those were all in use.
+      // A task for each processor, and as many as would be blocked if those were all in use. An
+      // idle processor costs more than a waiting task, so that gets a tenth more and is mostly
+      // rounded up.
       fitting = processors + (int) (0.7 + 1.1 * blocked / Math.max(used, looks / 32.0));
       fitting = fitting >= otherLimit ? NONE : fitting;
       restart(now);

@@ -63,6 +63,13 @@ public record Decision(Cause cause, int limit, int from, int to, double perSecon
         perSecond < 10
             ? (Object) (Math.round(perSecond * 100) / 100.0)
             : (Object) Math.round(perSecond);
+    // A range of three doublings is little more than a guess.
+    if (cause == Cause.KNEE && to > 8 * from) {
+      return type
+          + " is being tried at about "
+          + limit
+          + " at once; its tasks may take longer with more, but that is not yet clear";
+    }
     String sentence = from == to ? cause.sentence.replace("%3$d to", "exactly") : cause.sentence;
     return type + " " + String.format(Locale.ROOT, sentence, limit, pace, from, to);
   }

@@ -1,5 +1,8 @@
 package dev.tidepool.sizing;
 
+import dev.tidepool.sizing.knee.CallLength;
+import dev.tidepool.sizing.knee.Learner;
+import dev.tidepool.sizing.pushback.Pushback;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -16,6 +19,7 @@ public final class Limiter {
   public final boolean learns;
 
   private final int cores;
+  private final OffLock offLock;
   private final Stall stall = new Stall();
 
   // What it has learnt. The learner is null unless it learns.
@@ -45,6 +49,19 @@ public final class Limiter {
 
   /** Its limit is 0 until it has bounds. */
   public Limiter(int cores, boolean learns) {
+    this(cores, learns, OffLock.AT_ONCE);
+  }
+
+  /** The same for one that threads share under a lock. */
+  public Limiter(int cores, boolean learns, OffLock offLock) {
+    this.offLock =
+        (work, then) ->
+            offLock.run(
+                work,
+                () -> {
+                  then.run();
+                  combine();
+                });
     this.cores = cores;
     this.learns = learns;
     forget();
@@ -57,7 +74,7 @@ public final class Limiter {
     pushback = new Pushback();
     onlyLength = new CallLength();
     line = null;
-    learner = learns ? new Learner(runs) : null;
+    learner = learns ? new Learner(runs, offLock, 0) : null;
     combine();
   }
 
@@ -68,8 +85,7 @@ public final class Limiter {
   public void forgetKnee(int served) {
     if (learner != null) {
       runs = new RunTimes();
-      learner = new Learner(runs);
-      learner.reach.served(served, true);
+      learner = new Learner(runs, offLock, served);
     }
   }
 
@@ -106,38 +122,38 @@ public final class Limiter {
 
   /** The limit on a hopeful reading of the evidence. Only that is a reason to shed a task. */
   public int limitAtBest() {
-    return learner == null ? limit : Math.max(limit, bound(learner.atBest + learner.sampler.hung));
+    return learner == null ? limit : Math.max(limit, bound(learner.limitAtBest()));
   }
 
   /** How many may start a second; infinite unless the downstream has a quota. */
   public double perSecond() {
-    return pushback.quota.limit;
+    return pushback.perSecond();
   }
 
   /** Until when the downstream has asked for none. */
   public long pausedUntil() {
-    return pushback.pausedUntil;
+    return pushback.pausedUntil();
   }
 
   public double meanRun() {
     return runs.mean();
   }
 
-  /** Whether tasks run, and none has finished for a while. */
+  /** Whether tasks run, and none has finished for longer than a pause of the JVM or four runs. */
   public boolean isStalled(long now) {
     return now - stall.movedAt > 250 * MS + 4 * runs.mean();
   }
 
   /** How many threads to have ready for a likely rise, since starting them takes time too. */
   public int standby() {
-    return learner != null && learner.seemsOpen && demandAtLook <= max && demandAtLook > limit
+    return learner != null && learner.seemsOpen() && demandAtLook <= max && demandAtLook > limit
         ? bound(demandAtLook)
         : 0;
   }
 
   /** The length of turn that it needs, as one bit; 0 if its limit holds nothing back. */
   public long wantedTurnLength() {
-    return learner != null && demandAtLook > limit ? learner.turns.wantedLength : 0;
+    return learner != null && demandAtLook > limit ? learner.wantedTurnLength() : 0;
   }
 
   /** For a downstream that has one type. */
@@ -153,10 +169,9 @@ public final class Limiter {
     attempt.learner = learner;
     stall.movedAt = running == 1 ? now : stall.movedAt;
     if (learner != null) {
-      learner.sampler.heldAt = running >= limit ? now : learner.sampler.heldAt;
-      learner.sampler.started(attempt);
+      learner.started(attempt.call, now, length, running >= limit);
     }
-    pushback.started(attempt);
+    pushback.started(attempt.ticket, attempt.level, now);
   }
 
   /** Counts a task that began under another limiter. Its run time tells nothing. */
@@ -173,7 +188,7 @@ public final class Limiter {
     attempt.length = null;
     attempt.level = running + ++passing;
     attempt.pushback = pushback;
-    pushback.started(attempt);
+    pushback.started(attempt.ticket, attempt.level, now);
   }
 
   /** The pause is what a throttled task was told to wait. */
@@ -190,29 +205,32 @@ public final class Limiter {
       return;
     }
     double run = (double) (now - attempt.startedAt);
-    // A call that is turned away at once says nothing of how long the work takes.
+    // A call that fails in under half of the usual time was turned away, and did none of the work.
     boolean worked =
         outcome == Outcome.FAILED
-            ? 2 * run >= Math.min(runs.mean(), length.isKnown() ? length.runs.mean() : runs.mean())
+            ? 2 * run >= Math.min(runs.mean(), length.meanOr(runs.mean()))
             : outcome == Outcome.SUCCEEDED || outcome == Outcome.ABANDONED;
-    if (worked
-        && attempt.learner
-            == learner) { // A task from a crowd far above today's limit counts as it would run now.
-      double usual = run * Math.min(1, 1.3 * limit / attempt.level);
-      // One that hung and then failed must not pass for the usual.
-      boolean hung = outcome == Outcome.FAILED && runs.mean() > 0;
-      runs.add((long) (hung ? Math.min(usual, 2 * runs.typical()) : usual));
+    if (worked && attempt.learner == learner) {
+      runs.add((long) asUsualRun(run, attempt.level, outcome));
     }
-    pushback.finished(attempt, now, outcome, pause, runs.mean());
+    pushback.finished(attempt.ticket, now, outcome, pause, runs.mean());
     if (learner != null && attempt.learner == learner) {
-      if (outcome == Outcome.SUCCEEDED) {
-        learner.reach.finished(attempt.level, (long) run);
-      }
-      learner.sampler.finished(
-          attempt, now, outcome, worked, isStalled(now) && now - stall.movedAt > 0.8 * run);
+      // A task that spent most of its run in a time when none finished has waited out a stall.
+      boolean endsStall = isStalled(now) && now - stall.movedAt > 0.8 * run;
+      learner.finished(attempt.call, attempt.level, now, outcome, worked, endsStall);
     }
     stall.finished(attempt, now);
     combine();
+  }
+
+  /**
+   * Turns and patience are multiples of the usual run time, so odd runs must not stretch it. A task
+   * from a crowd over a third above today's limit counts as it would run now, and one that hung
+   * before it failed counts as twice the usual.
+   */
+  private double asUsualRun(double run, int level, Outcome outcome) {
+    double now = run * Math.min(1, 1.3 * limit / level);
+    return outcome == Outcome.FAILED && runs.mean() > 0 ? Math.min(now, 2 * runs.typical()) : now;
   }
 
   private void passed(Attempt attempt, long now, Outcome outcome, long pause) {
@@ -221,7 +239,7 @@ public final class Limiter {
       if (outcome == Outcome.SUCCEEDED && running == 0) {
         runs.add(now - attempt.startedAt);
       }
-      pushback.finished(attempt, now, outcome, pause, runs.mean());
+      pushback.finished(attempt.ticket, now, outcome, pause, runs.mean());
       combine();
     }
   }
@@ -236,7 +254,7 @@ public final class Limiter {
     long soonest = lookedAt + Math.max(MS, running * MS / 200);
     return running > 2 * runningAtLook || (held && demandAtLook <= limit) || cpu.isSuspicious()
         ? soonest
-        : Math.max(soonest, Math.min(lookedAt + 20 * MS, learner.turns.endsAt));
+        : Math.max(soonest, Math.min(lookedAt + 20 * MS, learner.turnEndsAt()));
   }
 
   /** Moves the limit. */
@@ -247,12 +265,12 @@ public final class Limiter {
     lookedAt = seen.now();
     runningAtLook = running;
     demandAtLook = running + seen.waiting();
-    learner.sampler.heldAt = seen.outOfWorkers() ? lookedAt : learner.sampler.heldAt;
+
     learner.look(seen, max);
     cpu.look(seen, (int) learner.reach(), runs.typical());
-    learner.sampler.cpuWait.look(seen, cpu.ceiling() < CpuCeiling.NONE);
+    learner.lookAtProcessors(seen, cpu.ceiling() < CpuCeiling.NONE);
     if (seen.waiting() > 0 && running >= limit) {
-      stall.look(seen, (int) Math.min(Reach.FIRST_WAVE, pushback.cap()), runs.mean());
+      stall.look(seen, (int) Math.min(Learner.FIRST_WAVE, pushback.cap()), runs.mean());
     }
     combine();
   }
@@ -274,7 +292,7 @@ public final class Limiter {
    * stall.
    */
   private int bound(double knee, int pastLine) {
-    double allowed = pushback.cap() + (learner == null ? 0 : learner.sampler.hung);
+    double allowed = pushback.cap() + (learner == null ? 0 : learner.hung());
     double learnt =
         Math.min(
             Math.max(allowed, isMinFirm ? min : 0),
@@ -284,7 +302,7 @@ public final class Limiter {
 
   /** What was seen at each concurrency, lowest first. */
   public List<Profile.Point> profile() {
-    return learner == null ? List.of() : learner.sampler.profile.points();
+    return learner == null ? List.of() : learner.profile();
   }
 
   public Decision decision() {
@@ -302,8 +320,7 @@ public final class Limiter {
       return found.because(Decision.Cause.QUOTA, steady);
     } else if (steady == pushback.cap()) {
       return found.because(
-          steady == pushback.throttling.limit ? Decision.Cause.REFUSED : Decision.Cause.FAILED,
-          steady);
+          pushback.isCappedByThrottling() ? Decision.Cause.REFUSED : Decision.Cause.FAILED, steady);
     } else if (steady > Math.min(pushback.cap(), cpu.ceiling())
         || (min > found.limit() && min < max)) {
       return found.because(Decision.Cause.MINIMUM, steady);

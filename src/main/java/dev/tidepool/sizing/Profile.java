@@ -23,7 +23,7 @@ public final class Profile {
 
   private final Map<Long, Point> points = new TreeMap<>();
 
-  void add(double concurrency, double meanRun, int tasks) {
+  public void add(double concurrency, double meanRun, int tasks) {
     long place = Math.round(4 * Math.log(concurrency) / Math.log(2));
     points.merge(place, new Point(concurrency, meanRun / 1e6, tasks), Point::then);
   }
@@ -50,7 +50,7 @@ public final class Profile {
         : new Decision(Decision.Cause.NO_KNEE, max, 1, (int) Math.round(highest), perSecond);
   }
 
-  List<Point> points() {
+  public List<Point> points() {
     return List.copyOf(points.values());
   }
 }

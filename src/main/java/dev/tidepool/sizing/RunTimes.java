@@ -24,7 +24,7 @@ public final class RunTimes {
   }
 
   /** Weighted by time, so that the few slow tasks of a mix count for the workers that they hold. */
-  double typical() {
+  public double typical() {
     return sum == 0 ? 0 : squares / sum;
   }
 }

@@ -6,7 +6,8 @@ package dev.tidepool.sizing;
  * to wait for another.
  */
 final class Stall {
-  // How long nothing may finish: if some tasks wait for this pool's tasks, and otherwise.
+  // How long nothing may finish: if some tasks wait for this pool's tasks, and otherwise. The first
+  // covers a quick child's run. With the second, a stall of a minute adds no more than 60 calls.
   private static final double PATIENCE_WITH_PARENTS = 50e6;
   private static final double PATIENCE = 1e9;
 

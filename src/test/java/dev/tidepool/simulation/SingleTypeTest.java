@@ -121,6 +121,18 @@ class SingleTypeTest {
     assertThat(tasks.share()).isGreaterThan(0.75);
   }
 
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2, 3, 4, 5, 6, 7, 8})
+  void andTheQuickOnesNeverLetInSoManyThatTheSlowCollapse(int seed) {
+    Simulator seeded = new Simulator(seed);
+    Traffic tasks =
+        seeded.traffic("db", seeded.downstream().collapsingAt(12, true), 100).sigma(0.3);
+    tasks.quickShare = 0.9;
+    tasks.callers(2_000);
+    seeded.run(10_000).run(10_000);
+    assertThat(tasks.share()).isGreaterThan(0.6);
+  }
+
   @Test
   void workersThatOnlyAddFailuresAreNotKept() {
     downstream.failsAbove = 12;

@@ -3,6 +3,7 @@ package dev.tidepool.sizing;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntPredicate;
 import java.util.stream.Stream;
@@ -12,7 +13,7 @@ import org.junit.jupiter.api.Test;
 class LimiterTest {
   private static final long MS = 1_000_000;
 
-  private final Limiter limiter = new Limiter(2, true);
+  private Limiter limiter = new Limiter(2, true);
   private long now;
 
   LimiterTest() {
@@ -72,6 +73,28 @@ class LimiterTest {
     limiter.look(
         new Observation(now, now, 40, new long[0], false, inLine, 0, 500, false, false, 2, 0, 1));
     return limiter.limit();
+  }
+
+  @Test
+  void whileEveryCallIsThrottledThePauseGrows() {
+    for (int i = 0; i < 17; i++) {
+      wave(1, 0, call -> true);
+    }
+    assertThat(limiter.pausedUntil() - (now - 500 * MS)).isEqualTo(1_000 * MS);
+  }
+
+  @Test
+  void theEstimateIsUpdatedOnlyWhereItsOwnerHoldsNoLock() {
+    List<Runnable> offLock = new ArrayList<>();
+    limiter = new Limiter(2, true, (work, then) -> offLock.addAll(List.of(work, then)));
+    limiter.setBounds(1, 256, false);
+    for (int round = 0; round < 10; round++) {
+      wave(10, 100, i -> false);
+      wave(20, 200, i -> false);
+    }
+    assertThat(limiter.decision().cause()).isEqualTo(Decision.Cause.NO_KNEE);
+    offLock.forEach(Runnable::run);
+    assertThat(limiter.decision().cause()).isEqualTo(Decision.Cause.KNEE);
   }
 
   /** Real threads reach a downstream in another order than they start. */

@@ -1,4 +1,4 @@
-package dev.tidepool.sizing;
+package dev.tidepool.sizing.pushback;
 
 /**
  * The load above which a downstream turns calls away, if there is one. The load is a concurrency or
@@ -16,7 +16,8 @@ final class Wall {
   private static final double WIDTH = 1.05;
   private static final int BUCKETS = 300;
 
-  // The log-likelihood ratios that it takes to find a wall, and to confirm one.
+  // The log-likelihood ratios that it takes to find a wall, and to confirm one. By chance, the
+  // first is reached about once in 10,000 looks, and the second once in 20.
   private static final double CLEAR = 9;
   private static final double LIKELY = 3;
 
@@ -67,6 +68,7 @@ final class Wall {
 
   /** Returns the evidence that this call met a wall, or 0 if that is too weak. */
   double finished(int bucket, boolean wasRefused, int level) {
+    // The counts halve after about four runs of each place, and 50 calls at least.
     if (++endedSinceFading > 50 + 4 * level) {
       endedSinceFading = 0;
       for (int i = 0; i < BUCKETS; i++) {

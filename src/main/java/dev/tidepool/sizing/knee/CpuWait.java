@@ -1,4 +1,6 @@
-package dev.tidepool.sizing;
+package dev.tidepool.sizing.knee;
+
+import dev.tidepool.sizing.Observation;
 
 /**
  * A clock that runs while a downstream's tasks wait for a processor. That wait makes them slower in
@@ -17,7 +19,6 @@ final class CpuWait {
     return untilLook + shareWaiting * Math.min(LONGEST_BETWEEN_LOOKS, now - lookedAt);
   }
 
-  /** Unless the processors are known to be full, a crowd may just be tasks that woke together. */
   void look(Observation seen, boolean areProcessorsFull) {
     untilLook = at(seen.now());
     lookedAt = seen.now();

@@ -1,4 +1,4 @@
-package dev.tidepool.sizing;
+package dev.tidepool.sizing.knee;
 
 /** The ways in which run times can grow as concurrency passes a knee. */
 enum Curve {
@@ -17,6 +17,7 @@ enum Curve {
   /** Other nodes supply much of the crowd, so this one's concurrency explains only a part. */
   SHARED(1.6, 0.1, 0.4, 0.4);
 
+  /** How common it is, beside the others. These and the shapes are fitted. */
   final double prior;
 
   // How strongly the slowdown shows in the usual call, and in the calls that take the most time.

@@ -1,4 +1,4 @@
-package dev.tidepool.sizing;
+package dev.tidepool.sizing.knee;
 
 /**
  * Tasks that started at about the same time, and are measured together. Grouping by start is fair
@@ -6,7 +6,7 @@ package dev.tidepool.sizing;
  * are averaged as logarithms, which a few long calls cannot swamp.
  */
 final class Cohort {
-  /** What a task that still runs is expected to take, as a multiple of its age. */
+  /** What a task that still runs is expected to take, as a multiple of its age. Fitted. */
   private static final double TAIL = 1.3;
 
   final long openedAt;
@@ -29,7 +29,7 @@ final class Cohort {
   final Mixture crowds = new Mixture();
   final Mixture longRuns = new Mixture();
   final Mixture longCrowds = new Mixture();
-  double runSquares;
+  private double runSquares;
 
   /** The time that they kept the downstream busy, if each shared it evenly with its crowd. */
   double elapsed;
@@ -46,32 +46,36 @@ final class Cohort {
     this.overdueAt = overdueAt;
   }
 
-  void add(Attempt attempt) {
+  void add(Call call) {
     size++;
-    highestLevel = Math.max(highestLevel, attempt.level);
-    levels.add(1, Math.log(attempt.level), 0);
-    startTimes += (double) (attempt.startedAt - openedAt);
-    busyTimes += attempt.busyTime;
-    offsets += attempt.offset;
+    highestLevel = Math.max(highestLevel, call.level);
+    levels.add(1, Math.log(call.level), 0);
+    startTimes += (double) (call.startedAt - openedAt);
+    busyTimes += call.busyTime;
+    offsets += call.offset;
+  }
+
+  /** It did no work, and so leaves the cohort. */
+  void turnedAway(Call call, boolean failed) {
+    stopRunning(call);
+    failedAtOnce += failed ? 1 : 0;
+    size--;
+  }
+
+  private void stopRunning(Call call) {
+    startTimes -= (double) (call.startedAt - openedAt);
+    busyTimes -= call.busyTime;
+    offsets -= call.offset;
   }
 
   /**
    * The crowd is the mean concurrency that the task met, and the logarithm of its run time is
-   * without its type's offset. One that did no work leaves.
+   * without its type's offset.
    */
-  void finished(
-      Attempt attempt, double run, double logRun, double crowd, Outcome outcome, boolean worked) {
-    startTimes -= (double) (attempt.startedAt - openedAt);
-    busyTimes -= attempt.busyTime;
-    offsets -= attempt.offset;
-    if (!worked) {
-      failedAtOnce += outcome == Outcome.FAILED ? 1 : 0;
-      size--;
-      return;
-    }
+  void finished(Call call, double run, double logRun, double crowd, boolean isLate) {
+    stopRunning(call);
     done++;
-    late += outcome == Outcome.ABANDONED ? 1 : 0;
-
+    late += isLate ? 1 : 0;
     double logCrowd = Math.log(crowd);
     runs.add(1, logRun, 0);
     crowds.add(1, logCrowd, 0);
@@ -82,10 +86,10 @@ final class Cohort {
   }
 
   /**
-   * When nearly all calls fail at once, as at a service that is full, the rest count as if they had
-   * been this much slower. Fewer failures than that are left to {@link Pushback}.
+   * When over three calls in four fail at once, as at a service that is full, the rest count as
+   * slower by this logarithm. Otherwise a higher limit would seem free, and only add failures.
    */
-  double spin() {
+  double slowdownFromFailures() {
     return Math.log(Math.max(1, (size + failedAtOnce) / (4.0 * size)));
   }
 
@@ -96,6 +100,16 @@ final class Cohort {
   /** The time that the finished members took in all. */
   double work() {
     return longRuns.weight;
+  }
+
+  /** Of the time that all members have run so far. */
+  double finishedShareOfTime(long now) {
+    return work() / (work() + running() * age(now));
+  }
+
+  /** How many calls of equal length would weigh as much: about 2 for two long and many quick. */
+  double longCalls() {
+    return work() * work() / runSquares;
   }
 
   /** The mean age of the members that still run. */

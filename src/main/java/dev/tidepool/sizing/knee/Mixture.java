@@ -1,8 +1,11 @@
-package dev.tidepool.sizing;
+package dev.tidepool.sizing.knee;
 
 /** The mean and variance of weighted values, each of which may be uncertain. */
 final class Mixture {
-  double weight = 1e-100;
+  /** The weight of an empty one, so that its mean is 0 and not undefined. */
+  private static final double NEXT_TO_NOTHING = 1e-100;
+
+  double weight = NEXT_TO_NOTHING;
   private double sum;
   private double squares;
 
@@ -14,12 +17,27 @@ final class Mixture {
 
   /** Adds a distribution as a noisy measurement leaves it, weighted by how well it foresaw that. */
   void addUpdated(double chance, double mean, double variance, double seen, double noise) {
-    double spread = variance + noise;
+    double precision = 1 / (variance + noise);
     // Student's density with 15 degrees of freedom, which forgives an outlier.
-    double miss = 1 + (seen - mean) * (seen - mean) / spread / 15;
+    double miss = 1 + (seen - mean) * (seen - mean) * precision * (1.0 / 15);
     double fourth = miss * miss * miss * miss;
-    double density = 0.392 / (fourth * fourth * Math.sqrt(spread));
-    add(chance * density, mean + (seen - mean) * variance / spread, variance * noise / spread);
+    double density = 0.392 * Math.sqrt(precision) / (fourth * fourth);
+    add(
+        chance * density,
+        mean + (seen - mean) * variance * precision,
+        variance * noise * precision);
+  }
+
+  void add(Mixture other) {
+    weight += other.weight;
+    sum += other.sum;
+    squares += other.squares;
+  }
+
+  void clear() {
+    weight = NEXT_TO_NOTHING;
+    sum = 0;
+    squares = 0;
   }
 
   /** A copy to which one value has been added. */

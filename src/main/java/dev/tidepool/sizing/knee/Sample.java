@@ -1,4 +1,4 @@
-package dev.tidepool.sizing;
+package dev.tidepool.sizing.knee;
 
 /**
  * One measurement of a downstream. The first three figures are logarithms.
@@ -7,8 +7,8 @@ package dev.tidepool.sizing;
  * @param crowd the concurrency that they met while they ran, which slows a server
  * @param noise the variance of the run time's error
  * @param ofLongCalls whether each task counted by its length, so that the long ones dominate
- * @param isOfKnownKinds whether the types were measured apart, and each has calls of one length
  * @param isExperiment whether the limit set the concurrency, and not the traffic
+ * @param beginsRush whether it is an experiment, and the sample before it was none
  */
 record Sample(
     double level,
@@ -16,5 +16,5 @@ record Sample(
     double runTime,
     double noise,
     boolean ofLongCalls,
-    boolean isOfKnownKinds,
-    boolean isExperiment) {}
+    boolean isExperiment,
+    boolean beginsRush) {}

@@ -1,4 +1,4 @@
-package dev.tidepool.sizing;
+package dev.tidepool.sizing.pushback;
 
 /**
  * Tells when nearly every call to a downstream fails, and then spaces its retries. Each failure

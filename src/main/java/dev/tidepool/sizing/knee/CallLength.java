@@ -1,5 +1,6 @@
-package dev.tidepool.sizing;
+package dev.tidepool.sizing.knee;
 
+import dev.tidepool.sizing.RunTimes;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,6 +33,11 @@ public final class CallLength {
     part.calls = FEWEST_TO_PART;
     part.runs.add((long) runs.mean());
     return part;
+  }
+
+  /** The mean run time of its calls, or the given one while none has ended. */
+  public double meanOr(double unknown) {
+    return isKnown() ? runs.mean() : unknown;
   }
 
   boolean isKnown() {
