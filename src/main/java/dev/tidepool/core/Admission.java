@@ -19,6 +19,9 @@ final class Admission {
   private final WorkerSet workers;
   private final Lifecycle jobs;
 
+  /** It has no stack, so all refusals can share it. */
+  private final PoolException queueFull;
+
   /** The prefetches that wait for room, in the order in which they are next asked about. */
   private final Deque<Prefetch> armed = new ArrayDeque<>();
 
@@ -29,6 +32,7 @@ final class Admission {
     this.queue = queue;
     this.workers = workers;
     this.jobs = jobs;
+    queueFull = full("queueCapacity is " + capacity);
   }
 
   /** Accepts the job, or returns why not. */
@@ -52,16 +56,10 @@ final class Admission {
         && !fitsCount(job, now)
         && !(isReady && startable(lane, now) > 0)) {
       lane.turnedAway += isReady ? 1 : 0;
-      return full("queueCapacity is " + capacity);
+      return queueFull;
     } else if (isReady && Deadlines.wouldWaitTooLong(job, lacksWorkers(lane, now), now)) {
       lane.shed(job, now);
-      return new PoolException(
-          PoolException.Reason.QUEUE_FULL,
-          "type "
-              + lane.type
-              + " is overloaded: the task would wait too long for its deadlineMs ("
-              + job.spec.deadlineMs()
-              + ")");
+      return lane.overloaded(job.spec.deadlineMs());
     }
     jobs.accept(job, now);
     return null;

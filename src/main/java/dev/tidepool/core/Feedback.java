@@ -61,13 +61,15 @@ final class Feedback {
    */
   static boolean isSingledOut(Job job) {
     Downstream home = job.spec.lane().home;
-    return job.throttles > 0
+    return job.extras().throttles > 0
         && (home.lastThrottled == job.number || home.succeededFrom > job.acceptedAt + job.waited);
   }
 
   static Outcome outcomeOf(Job job, @Nullable Retry wish, boolean succeeded, boolean isSingledOut) {
     if (job.aborted) {
-      return job.reason == PoolException.Reason.CANCELLED ? Outcome.FAILED : Outcome.ABANDONED;
+      return job.extras().reason == PoolException.Reason.CANCELLED
+          ? Outcome.FAILED
+          : Outcome.ABANDONED;
     } else if (wish != null && wish.isThrottled()) {
       return isSingledOut ? Outcome.IRRELEVANT : Outcome.THROTTLED;
     }
@@ -100,6 +102,6 @@ final class Feedback {
 
   /** Of an attempt that was called off. One with attempts left has no reason yet. */
   private static boolean timedOut(Job job) {
-    return job.reason == null || job.reason == PoolException.Reason.TIMEOUT;
+    return job.extras().reason == null || job.extras().reason == PoolException.Reason.TIMEOUT;
   }
 }

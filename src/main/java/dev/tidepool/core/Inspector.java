@@ -231,7 +231,7 @@ public final class Inspector {
               dueAt,
               scheduler.jobs.index.name(scheduler.queue.holderOf(job), scheduler.now));
       case DELAYED ->
-          job.waitsForDownstream && job.spec.lane().isInOutage(scheduler.now)
+          job.extras().waitsForDownstream && job.spec.lane().isInOutage(scheduler.now)
               ? new TaskDetails.Wait(
                   TaskDetails.Cause.BACKOFF,
                   "nearly every call of its type fails, so its retry is put off",

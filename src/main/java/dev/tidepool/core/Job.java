@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.tidepool.api.PoolException;
 import dev.tidepool.api.Progress;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.util.Failures;
@@ -15,6 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,6 +32,9 @@ import org.jspecify.annotations.Nullable;
  */
 public abstract class Job extends Heap.Node {
   private static final int ERRORS_KEPT = 10;
+
+  private static final AtomicReferenceFieldUpdater<Job, @Nullable Extras> EXTRAS =
+      AtomicReferenceFieldUpdater.newUpdater(Job.class, Extras.class, "extras");
 
   enum State {
     NEW,
@@ -67,10 +70,6 @@ public abstract class Job extends Heap.Node {
   // Its attempts.
   @Nullable Worker worker;
   int attempts;
-  byte throttles;
-
-  /** Whether it waits because it was throttled, or for the end of an outage. */
-  boolean waitsForDownstream;
 
   /** From acceptance to the first start, or to the outcome if that came first; -1 until then. */
   long waited = -1;
@@ -79,9 +78,6 @@ public abstract class Job extends Heap.Node {
 
   /** Whether the present attempt was called off. Also read by the body, without the lock. */
   volatile boolean aborted;
-
-  /** Whether it was cancelled by someone who may not interrupt its body. */
-  volatile boolean spared;
 
   /** Whether a stop waits for it. Also read by the body. */
   volatile boolean awaited;
@@ -94,18 +90,11 @@ public abstract class Job extends Heap.Node {
   /** Until it is settled, that of the last attempt. */
   @Nullable Throwable failure;
 
-  PoolException.@Nullable Reason reason;
-
-  /** Written by the body. */
-  volatile @Nullable Progress progress;
-
-  /** Of the attempts that were retried. A queue full of them may be given up for want of memory. */
-  private volatile @Nullable SoftReference<List<JsonObject>> errors;
-
-  boolean returned;
+  /** Null until some are written. */
+  private volatile @Nullable Extras extras;
 
   /** Whether its {@link Prefetch} counts it as ready. */
-  boolean stocked;
+  boolean isCountedAsReady;
 
   /** Set once {@link #onOutcome} has returned. */
   volatile boolean told;
@@ -118,6 +107,23 @@ public abstract class Job extends Heap.Node {
     if (spec.givenId() != null) {
       id = spec.givenId();
     }
+  }
+
+  /** For reading only, since it may be shared with other jobs. */
+  protected final Extras extras() {
+    return requireNonNullElse(extras, Extras.NONE);
+  }
+
+  /** For writing. Safe on any thread. */
+  protected final Extras ownExtras() {
+    if (extras == null) {
+      EXTRAS.compareAndSet(this, null, newExtras());
+    }
+    return extras();
+  }
+
+  protected Extras newExtras() {
+    return new Extras();
   }
 
   /** Before it is submitted, in place of its spec's. So tasks with many keys can share one spec. */
@@ -216,24 +222,24 @@ public abstract class Job extends Heap.Node {
   }
 
   public final void progress(long done, long total) {
-    progress = new Progress(done, total);
+    ownExtras().progress = new Progress(done, total);
   }
 
   public final @Nullable Progress lastProgress() {
-    return progress;
+    return extras().progress;
   }
 
   /** Not for use under the scheduler's lock, since it calls the failure's own methods. */
   final synchronized void keepError(int attempt, Throwable thrown, boolean byPool) {
     List<JsonObject> kept = new ArrayList<>(earlierErrors());
     kept.add(Failures.ofAttempt(attempt, thrown, byPool));
-    errors =
+    ownExtras().errors =
         new SoftReference<>(
             List.copyOf(kept.subList(Math.max(0, kept.size() - ERRORS_KEPT), kept.size())));
   }
 
   List<JsonObject> earlierErrors() {
-    SoftReference<List<JsonObject>> kept = errors;
+    SoftReference<List<JsonObject>> kept = extras().errors;
     return kept == null ? List.of() : Objects.requireNonNullElse(kept.get(), List.of());
   }
 
@@ -258,7 +264,7 @@ public abstract class Job extends Heap.Node {
 
   /** Cancels it like {@link #cancel}, but a body that runs is not interrupted. */
   public final void abandon() {
-    spared = true;
+    ownExtras().mayNotBeInterrupted = true;
     cancel(true);
   }
 
@@ -290,7 +296,7 @@ public abstract class Job extends Heap.Node {
 
   /** From {@link #onOutcome} on: whether a clear or a close dropped it before it ever started. */
   public final boolean wasReturned() {
-    return returned;
+    return extras().returned;
   }
 
   /**
@@ -298,8 +304,10 @@ public abstract class Job extends Heap.Node {
    */
   protected void retryIn(long millis) {}
 
-  /** Hears that the present attempt, or an earlier one, was called off. Not under the lock. */
-  protected void onAborted() {}
+  /** The present attempt, or an earlier one, was called off. Not under the lock. */
+  protected void onAborted(Runnable interrupt) {
+    interrupt.run();
+  }
 
   /** Tells a stored job that it has failed while its body still runs. Not under the lock. */
   protected void onFailedEarly() {}
@@ -333,8 +341,8 @@ public abstract class Job extends Heap.Node {
         NANOSECONDS.toMillis(open && worker != null ? ran + now - worker.since : ran),
         result,
         open ? null : failure,
-        reason,
-        progress);
+        extras().reason,
+        extras().progress);
   }
 
   /** Takes over the outcome of the job that this one joined. */
@@ -346,7 +354,9 @@ public abstract class Job extends Heap.Node {
     ran = MILLISECONDS.toNanos(status.runMs());
     result = status.result();
     failure = status.failure();
-    reason = status.reason();
-    progress = status.progress();
+    if (status.reason() != null || status.progress() != null) {
+      ownExtras().reason = status.reason();
+      ownExtras().progress = status.progress();
+    }
   }
 }

@@ -1,5 +1,6 @@
 package dev.tidepool.core;
 
+import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TypeOptions;
 import dev.tidepool.sizing.RunTimes;
 import dev.tidepool.sizing.knee.CallLength;
@@ -50,7 +51,7 @@ public final class Lane extends Claimant {
   private final Pace pace = new Pace();
 
   /** How many of the ready jobs came from a source or a store. */
-  private int fed;
+  private int readyPrefetched;
 
   // Jobs that wait, and those of them that wait for a key.
   int queued;
@@ -75,6 +76,9 @@ public final class Lane extends Claimant {
 
   /** What it last added to the sum of what its downstream's types want. */
   int countedWanted;
+
+  private @Nullable PoolException overloaded;
+  private long overloadedForMs;
 
   Lane(Scheduler scheduler, String type, Downstream home) {
     this.scheduler = scheduler;
@@ -160,7 +164,7 @@ public final class Lane extends Claimant {
    * time, so its backlog counts as endless.
    */
   int wanted() {
-    return paused ? 0 : fed > 0 ? 1_000_000 : ready + turnedAway;
+    return paused ? 0 : readyPrefetched > 0 ? 1_000_000 : ready + turnedAway;
   }
 
   @Override
@@ -179,14 +183,30 @@ public final class Lane extends Claimant {
     }
   }
 
+  /** The refusal of a task that would miss its deadline. A flood mostly has one, and shares it. */
+  PoolException overloaded(long deadlineMs) {
+    if (overloaded == null || overloadedForMs != deadlineMs) {
+      overloaded =
+          new PoolException(
+              PoolException.Reason.QUEUE_FULL,
+              "type "
+                  + type
+                  + " is overloaded: the task would wait too long for its deadlineMs ("
+                  + deadlineMs
+                  + ")");
+      overloadedForMs = deadlineMs;
+    }
+    return overloaded;
+  }
+
   void add(Job job, long now) {
     tenants.addReady(job, now);
     emptyAt = ready++ == 0 ? job.readyAt : emptyAt;
-    fed += job.spec.prefetch() == null ? 0 : 1;
+    readyPrefetched += job.spec.prefetch() == null ? 0 : 1;
   }
 
   void remove(Job job) {
-    fed -= job.spec.prefetch() == null ? 0 : 1;
+    readyPrefetched -= job.spec.prefetch() == null ? 0 : 1;
     ready--;
     tenants.removeReady(job);
   }

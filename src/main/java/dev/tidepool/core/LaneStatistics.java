@@ -1,10 +1,16 @@
 package dev.tidepool.core;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
 import dev.tidepool.api.PoolStats;
 import org.jspecify.annotations.Nullable;
 
 /** One type's totals and times. */
 final class LaneStatistics {
+  // Failures are reported in full for a burst of 1,000, and from then on 50 a second.
+  private static final long BETWEEN_REPORTS = MILLISECONDS.toNanos(20);
+  private static final long BURST_OF_REPORTS = 1_000 * BETWEEN_REPORTS;
+
   /** Whether its lane is among {@link Dispatcher#usedLanes}. */
   boolean used;
 
@@ -20,6 +26,18 @@ final class LaneStatistics {
 
   private record Totals(long succeeded, long failed, long rejected, long shed, long throttled) {
     static final Totals NONE = new Totals(0, 0, 0, 0, 0);
+  }
+
+  /** When the reports so far would be over, had they been evenly spaced. */
+  private long reportedUntil;
+
+  /** Returns false if too many failures have been reported of late. */
+  boolean takeFailureReport(long now) {
+    if (reportedUntil - now >= BURST_OF_REPORTS) {
+      return false;
+    }
+    reportedUntil = Math.max(reportedUntil, now) + BETWEEN_REPORTS;
+    return true;
   }
 
   void mark() {

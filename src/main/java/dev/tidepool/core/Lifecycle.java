@@ -37,6 +37,7 @@ final class Lifecycle {
   private final Host host;
   private final Effects effects;
   private final DoubleSupplier jitter;
+  private final Runnable countFailure;
   private long bytes;
 
   Lifecycle(
@@ -47,6 +48,7 @@ final class Lifecycle {
     this.effects = effects;
     this.jitter = jitter;
     index = new TaskIndex(effects);
+    countFailure = host::countFailure;
   }
 
   /** Of the payloads of all jobs that wait or run. */
@@ -74,7 +76,7 @@ final class Lifecycle {
       job.waited = now - job.acceptedAt;
     } else {
       job.aborted = false;
-      job.progress = null;
+      job.ownExtras().progress = null;
     }
     retime(job);
     statistics.started(job.spec.lane(), worker.waited);
@@ -124,8 +126,9 @@ final class Lifecycle {
 
   private static boolean mayRetry(Job job, @Nullable Retry wish, long now) {
     if (wish != null && wish.isThrottled()) {
-      if (job.throttles < FREE_THROTTLES || now - job.acceptedAt - job.waited < FREE_THROTTLING) {
-        job.throttles = (byte) Math.min(FREE_THROTTLES, job.throttles + 1);
+      if (job.extras().throttles < FREE_THROTTLES
+          || now - job.acceptedAt - job.waited < FREE_THROTTLING) {
+        job.ownExtras().throttles = Math.min(FREE_THROTTLES, job.extras().throttles + 1);
         job.attempts--;
         return true;
       }
@@ -155,7 +158,7 @@ final class Lifecycle {
       boolean timedOut = job.aborted;
       effects.call(() -> job.keepError(Math.min(attempt, spec.maxAttempts()), failure, timedOut));
       job.readyAt = now + MILLISECONDS.toNanos(waitMs);
-      job.waitsForDownstream = wish != null && wish.isThrottled();
+      job.ownExtras().waitsForDownstream = wish != null && wish.isThrottled();
       queue.add(job, now);
       retime(job);
     }
@@ -178,7 +181,7 @@ final class Lifecycle {
       job.retryIn(Math.max(1, NANOSECONDS.toMillis(wait)));
       end(job, TaskStatus.State.QUEUED, now);
     } else {
-      job.waitsForDownstream = true;
+      job.ownExtras().waitsForDownstream = true;
       queue.delay(job, now + wait, now);
       retime(job);
     }
@@ -189,7 +192,7 @@ final class Lifecycle {
   void endWaitsFor(List<Lane> lanes, long now) {
     Set<Lane> chosen = Set.copyOf(lanes);
     queue.delayedJobs().stream()
-        .filter(job -> job.waitsForDownstream && chosen.contains(job.spec.lane()))
+        .filter(job -> job.extras().waitsForDownstream && chosen.contains(job.spec.lane()))
         .forEach(job -> runNow(job, now));
   }
 
@@ -235,7 +238,7 @@ final class Lifecycle {
   /** Fails a job from outside, wherever it is. */
   void fail(Job job, PoolException.Reason reason, String message, long now) {
     job.failure = new PoolException(reason, message, job.failure);
-    job.reason = reason;
+    job.ownExtras().reason = reason;
     end(
         job,
         reason == PoolException.Reason.CANCELLED
@@ -251,7 +254,7 @@ final class Lifecycle {
       job.attempts -= job.worker == null ? 0 : 1;
       end(job, TaskStatus.State.QUEUED, now);
     } else {
-      job.returned = job.waited < 0;
+      job.ownExtras().returned = job.waited < 0;
       fail(job, reason, message, now);
     }
   }
@@ -277,7 +280,7 @@ final class Lifecycle {
     while (timers.firstKey() <= now) {
       Job job = timers.get(0);
       if (job.isSettled()) {
-        stopSparing(job, now);
+        interruptAfterAll(job, now);
       } else if (job.deadlineAt() <= now) {
         fail(
             job,
@@ -290,17 +293,17 @@ final class Lifecycle {
         abort(job, requireNonNull(job.worker), now);
       } else {
         job.failure = timeout(job, job.failure);
-        job.reason = PoolException.Reason.TIMEOUT;
+        job.ownExtras().reason = PoolException.Reason.TIMEOUT;
         end(job, TaskStatus.State.FAILED, now);
       }
       retime(job);
     }
   }
 
-  /** A body that was spared an interrupt gets it after all at its deadline, or at the close. */
-  void stopSparing(Job job, long now) {
-    if (job.spared && job.worker != null) {
-      job.spared = false;
+  /** A body that was cancelled without an interrupt gets one at its deadline, or at the close. */
+  void interruptAfterAll(Job job, long now) {
+    if (job.extras().mayNotBeInterrupted && job.worker != null) {
+      job.ownExtras().mayNotBeInterrupted = false;
       abort(job, job.worker, now);
     }
   }
@@ -317,10 +320,8 @@ final class Lifecycle {
       job.aborted = true;
       worker.abortedAt = now;
     }
-    if (!job.spared) {
-      effects.call(() -> worker.interrupt(job));
-    }
-    effects.call(job::onAborted);
+    Runnable interrupt = job.extras().mayNotBeInterrupted ? () -> {} : () -> worker.interrupt(job);
+    effects.call(() -> job.onAborted(interrupt));
   }
 
   /** What needs memory comes last, so that a full heap cannot keep the outcome from being told. */
@@ -336,10 +337,19 @@ final class Lifecycle {
     }
     index.settled(job, now);
     if (verdict == TaskStatus.State.FAILED) {
-      Throwable failure = requireNonNull(job.failure);
-      effects.call(
-          () -> host.report(PoolEvent.taskFailed(job.id(), job.type(), failure, job.isHeard())));
+      reportFailure(job, now);
     }
+  }
+
+  /** In a flood, a failure that its sender hears of is only counted. */
+  private void reportFailure(Job job, long now) {
+    if (job.isHeard() && !job.spec.lane().statistics.takeFailureReport(now)) {
+      effects.call(countFailure);
+      return;
+    }
+    String id = index.name(job, now);
+    Throwable failure = requireNonNull(job.failure);
+    effects.call(() -> host.report(PoolEvent.taskFailed(id, job.type(), failure, job.isHeard())));
   }
 
   /** The job is out of the queue and off its worker, so the next of its key may go. */
@@ -371,7 +381,8 @@ final class Lifecycle {
     } else if (job.worker != null && !job.aborted) {
       due = Math.min(due, JobSpec.after(job.worker.since, job.spec.timeoutMs()));
     }
-    if (due == Heap.NEVER || (job.isSettled() && !(job.spared && job.worker != null))) {
+    if (due == Heap.NEVER
+        || (job.isSettled() && !(job.extras().mayNotBeInterrupted && job.worker != null))) {
       timers.remove(job);
     } else if (job.state != Job.State.RUNNING || job.spec.timeoutMs() > 0) {
       timers.set(job, due, job.number);

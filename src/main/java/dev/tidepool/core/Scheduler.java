@@ -13,7 +13,6 @@ import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.TypeOptions;
 import dev.tidepool.util.BadInput;
 import dev.tidepool.util.Guard;
-import dev.tidepool.util.PoolEvent;
 import io.vertx.core.json.JsonObject;
 import java.time.Instant;
 import java.util.List;
@@ -150,16 +149,21 @@ public final class Scheduler {
    */
   public @Nullable PoolException submit(Job job) {
     Worker.noteSubmission(job);
+    PoolException refusal;
     enter();
     try {
-      return admit(job);
+      refusal = admit(job);
     } finally {
       leave(0);
     }
+    if (refusal != null && job.spec.prefetch() == null) {
+      host.refused(requireNonNull(refusal.getMessage()), job.type(), job.tenant);
+    }
+    return refusal;
   }
 
   /**
-   * Submits the jobs in one step, so that no worker is woken for each. Returns the refused ones.
+   * Submits stored jobs in one step, so that no worker is woken for each. Returns the refused ones.
    */
   public <J extends Job> List<J> submitAll(List<J> all) {
     return step(() -> all.stream().filter(job -> admit(job) != null).toList());
@@ -173,24 +177,15 @@ public final class Scheduler {
       dispatcher.order.accepted(job, false);
     } else if (!isLoaded) {
       dispatcher.refused(job, now);
-      countRefusal(
-          requireNonNull(refusal.getMessage()),
-          job.tenant == null
-              ? Map.of("type", job.type())
-              : Map.of("type", job.type(), "tenant", job.tenant));
+      statistics.rejected++;
     }
     return refusal;
   }
 
   /** Counts and reports a submission that never became a job. */
   public void reject(Throwable refusal) {
-    String reason = String.valueOf(refusal.getMessage());
-    run(() -> countRefusal(reason, Map.of()));
-  }
-
-  private void countRefusal(String reason, Map<String, Object> details) {
-    statistics.rejected++;
-    effects.report(PoolEvent.Kind.REJECTED, reason, details);
+    run(() -> statistics.rejected++);
+    host.refused(String.valueOf(refusal.getMessage()), null, null);
   }
 
   /**
@@ -477,7 +472,7 @@ public final class Scheduler {
     long began = step(() -> monitor.nextLookAt() <= now ? now : -1);
     boolean looks = began >= 0;
     if (looks) {
-      census.run();
+      Guard.run(census);
     }
     run(
         () -> {

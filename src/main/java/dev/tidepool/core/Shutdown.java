@@ -272,7 +272,7 @@ final class Shutdown {
             job, PoolException.Reason.CLOSED, "the pool closed before the task finished", now);
         ended.add(job);
       }
-      jobs.stopSparing(job, now);
+      jobs.interruptAfterAll(job, now);
     }
     return ended;
   }

@@ -71,7 +71,7 @@ final class WorkQueue {
     lane.backlog.count(job, -1);
     if (job.state == Job.State.READY) {
       dispatcher.remove(job);
-      countStock(job, -1);
+      countPrefetchedReady(job, -1);
     } else {
       delayed.remove(job);
     }
@@ -90,7 +90,7 @@ final class WorkQueue {
   void delay(Job job, long until, long now) {
     Lane lane = job.spec.lane();
     dispatcher.remove(job);
-    countStock(job, -1);
+    countPrefetchedReady(job, -1);
     job.readyAt = until;
     place(job, now);
     dispatcher.refresh(lane, now);
@@ -125,9 +125,11 @@ final class WorkQueue {
       return;
     }
     job.state = Job.State.READY;
-    job.waitsForDownstream = false;
+    if (job.extras().waitsForDownstream) {
+      job.ownExtras().waitsForDownstream = false;
+    }
     dispatcher.add(job, now);
-    countStock(job, 1);
+    countPrefetchedReady(job, 1);
   }
 
   private void count(Job job, int change) {
@@ -139,11 +141,11 @@ final class WorkQueue {
     }
   }
 
-  private static void countStock(Job job, int change) {
+  private static void countPrefetchedReady(Job job, int change) {
     Prefetch prefetch = job.spec.prefetch();
-    if (prefetch != null && (change < 0 ? job.stocked : !job.spec.lane().hasRateLimit())) {
+    if (prefetch != null && (change < 0 ? job.isCountedAsReady : !job.spec.lane().hasRateLimit())) {
       prefetch.ready += change;
-      job.stocked = change > 0;
+      job.isCountedAsReady = change > 0;
     }
   }
 

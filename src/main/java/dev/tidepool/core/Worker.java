@@ -229,6 +229,6 @@ public abstract class Worker implements Supplier<@Nullable Job> {
             thread().getName(),
             withStack,
             withStack ? Failures.frames(thread().getStackTrace()) : List.of(),
-            running.progress);
+            running.lastProgress());
   }
 }

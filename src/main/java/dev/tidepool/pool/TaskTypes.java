@@ -17,13 +17,13 @@ import dev.tidepool.util.Check;
 import dev.tidepool.util.Failures;
 import dev.tidepool.verticle.Task;
 import io.vertx.core.json.JsonObject;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /** A pool's types, and how a task's options combine with its type's. Safe on any thread. */
@@ -32,6 +32,9 @@ public final class TaskTypes {
   public static final int MOST_UNREGISTERED = 1_000;
 
   private static final TaskOptions NO_OPTIONS = new TaskOptions();
+
+  /** About how many call sites of one type can each keep their spec. */
+  private static final int MOST_RECENT = 8;
 
   /** A call site mostly gives all its tasks the same options, so they can share one spec. */
   private record Recent(TaskOptions options, JobSpec spec) {
@@ -95,7 +98,8 @@ public final class TaskTypes {
     /** Serves every task that has no options of its own. */
     final JobSpec plain;
 
-    final AtomicReference<Recent> recent;
+    /** The latest first. Replaced whole, and never changed. */
+    volatile List<Recent> recent = List.of();
 
     Type(Lane lane, List<Registration> registrations, @Nullable Registration given) {
       this.lane = lane;
@@ -105,7 +109,6 @@ public final class TaskTypes {
       typed = given == null ? null : given.typed;
       handler = given == null || given.handler == null ? null : this::handle;
       plain = JobSpec.of(lane, defaults, 0, null);
-      recent = new AtomicReference<>(new Recent(NO_OPTIONS, plain));
     }
 
     /** The first verticle that stays handles the task, or else the last one to leave. */
@@ -258,13 +261,19 @@ public final class TaskTypes {
     if (options == null || bytes > 0 || prefetch != null || options.getId() != null) {
       return type.spec(requireNonNullElse(options, NO_OPTIONS), bytes, prefetch);
     }
-    Recent recent = requireNonNull(type.recent.getAcquire());
-    if (!recent.suits(options)) {
-      TaskOptions copy = options.withDefaults(NO_OPTIONS);
-      recent = new Recent(copy, type.spec(copy, 0, null));
-      type.recent.setRelease(recent);
+    List<Recent> recent = type.recent;
+    for (int i = 0; i < recent.size(); i++) {
+      if (recent.get(i).suits(options)) {
+        return recent.get(i).spec;
+      }
     }
-    return recent.spec;
+    TaskOptions copy = options.withDefaults(NO_OPTIONS);
+    Recent added = new Recent(copy, type.spec(copy, 0, null));
+    List<Recent> renewed = new ArrayList<>(MOST_RECENT);
+    renewed.add(added);
+    renewed.addAll(recent.subList(0, Math.min(recent.size(), MOST_RECENT - 1)));
+    type.recent = renewed;
+    return added.spec;
   }
 
   /** Throws as {@link #check} does, or a {@link PoolException} for a type without a handler. */

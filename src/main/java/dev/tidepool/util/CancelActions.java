@@ -3,17 +3,24 @@ package dev.tidepool.util;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
 /** What one attempt has asked to be done if it is called off. Safe on any thread. */
 public final class CancelActions {
   /** Shared by all pools, so that a mass cancel cannot use up the process's threads. */
   private static final int MOST_THREADS = 32;
+
+  /**
+   * An action that hangs must not keep the interrupt away. A close waits twice as long for a body.
+   */
+  private static final long LONGEST_HEAD_START_MS = 250;
 
   private static final ThreadPoolExecutor THREADS =
       new ThreadPoolExecutor(
@@ -98,7 +105,21 @@ public final class CancelActions {
     return open.isEmpty();
   }
 
-  /** An action may block, and whoever cancels may be an event loop. */
+  /**
+   * Runs the actions on another thread, since they may block, and then interrupts. An interrupt can
+   * close a socket, and a driver that has lost its socket no longer cancels its query.
+   */
+  public void runBefore(Runnable interrupt) {
+    CompletableFuture<@Nullable Void> ran = new CompletableFuture<>();
+    ran.completeOnTimeout(null, LONGEST_HEAD_START_MS, TimeUnit.MILLISECONDS).thenRun(interrupt);
+    runElsewhere(
+        () -> {
+          runAll();
+          ran.complete(null);
+        });
+  }
+
+  /** For a user's code that may block, since whoever cancels may be an event loop. */
   public static void runElsewhere(Runnable action) {
     THREADS.execute(action);
   }

@@ -60,6 +60,15 @@ public record PoolEvent(
         Kind.TASK_FAILED, Failures.describe(cause), Map.of("id", id, "type", type), !heard, cause);
   }
 
+  public static PoolEvent refused(String reason, @Nullable String type, @Nullable String tenant) {
+    return new PoolEvent(
+        Kind.REJECTED,
+        reason,
+        type == null
+            ? Map.of()
+            : tenant == null ? Map.of("type", type) : Map.of("type", type, "tenant", tenant));
+  }
+
   public static PoolEvent loadFailed(String reason, Throwable cause) {
     return new PoolEvent(Kind.LOAD_FAILED, reason, Map.of(), true, cause);
   }

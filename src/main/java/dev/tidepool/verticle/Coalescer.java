@@ -36,6 +36,7 @@ final class Coalescer<T> {
       }
       windowOpen = true;
       openedAt = System.nanoTime();
+      latest = item;
     }
     home.run(
         () -> {
@@ -44,9 +45,15 @@ final class Coalescer<T> {
         });
   }
 
+  /** Counts one more like the latest. */
+  synchronized void repeat() {
+    count++;
+  }
+
   private void endWindow() {
     synchronized (this) {
-      windowOpen = latest != null;
+      windowOpen = count > 0;
+      latest = windowOpen ? latest : null;
       openedAt = System.nanoTime();
       if (!windowOpen) {
         return;
@@ -62,10 +69,9 @@ final class Coalescer<T> {
     synchronized (this) {
       item = latest;
       items = count;
-      latest = null;
       count = 0;
     }
-    if (item != null) {
+    if (item != null && items > 0) {
       sink.accept(item, items);
     }
   }

@@ -13,6 +13,7 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** Publishes {@code pool.events}, and logs what nobody else is told. Safe on any thread. */
 public final class EventFeed {
@@ -20,6 +21,11 @@ public final class EventFeed {
   private static final int FAILURES_KEPT = 50;
 
   private record Failure(PoolEvent event, long time) {}
+
+  /** It becomes an event only if it is published, as one a second is. */
+  private record Refusal(String reason, @Nullable String type, @Nullable String tenant) {}
+
+  private final Coalescer<Refusal> refusals;
 
   /** Newest first. Owned by its own monitor. */
   private final Deque<Failure> failures = new ArrayDeque<>();
@@ -32,6 +38,11 @@ public final class EventFeed {
 
   EventFeed(PoolRuntime pool) {
     this.pool = pool;
+    refusals =
+        new Coalescer<>(
+            pool.home,
+            (last, count) ->
+                publishNow(PoolEvent.refused(last.reason, last.type, last.tenant), count));
     for (PoolEvent.Kind kind : PoolEvent.Kind.values()) {
       published.put(kind, new Coalescer<>(pool.home, this::publishNow));
       logged.put(kind, new Coalescer<>(pool.home, this::logNow));
@@ -69,11 +80,20 @@ public final class EventFeed {
     }
   }
 
+  void refused(String reason, @Nullable String type, @Nullable String tenant) {
+    refusals.offer(new Refusal(reason, type, tenant));
+  }
+
+  void countFailure() {
+    requireNonNull(published.get(PoolEvent.Kind.TASK_FAILED)).repeat();
+  }
+
   public void log(PoolEvent event) {
     requireNonNull(logged.get(event.kind())).offer(event);
   }
 
   void flush() {
+    refusals.flush();
     published.values().forEach(Coalescer::flush);
     logged.values().forEach(Coalescer::flush);
   }

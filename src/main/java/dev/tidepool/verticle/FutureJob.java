@@ -29,10 +29,20 @@ public final class FutureJob<T extends @Nullable Object> extends Task {
       super(submitter);
     }
 
+    /** On the submitter's event loop. */
     @Override
     public void run() {
+      tell(true);
+    }
+
+    private void tell(boolean isOnItsLoop) {
       try {
-        settle((T) FutureJob.this.result(), failure());
+        T value = (T) FutureJob.this.result();
+        if (isOnItsLoop) {
+          settleOnItsLoop(value, failure());
+        } else {
+          settle(value, failure());
+        }
       } catch (Throwable unreported) {
         Guard.log(unreported);
       }
@@ -98,7 +108,7 @@ public final class FutureJob<T extends @Nullable Object> extends Task {
         LockSupport.parkNanos(1_000_000);
       }
     }
-    handle.run();
+    handle.tell(false);
   }
 
   @Override

@@ -1,5 +1,7 @@
 package dev.tidepool.verticle;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.tidepool.api.TaskHook;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -29,8 +31,10 @@ public final class Hooks {
   /** On the submitter's thread, so that the hooks can take along what it has there. */
   public void bind(Task task) {
     if (!unbound.isEmpty()) {
-      task.hooks =
-          unbound.stream().map(each -> new Bound(each.origin, forSubmission(each.origin))).toList();
+      task.setHooks(
+          unbound.stream()
+              .map(each -> new Bound(each.origin, forSubmission(each.origin)))
+              .toList());
     }
   }
 
@@ -46,7 +50,7 @@ public final class Hooks {
   }
 
   @Nullable Object run(Task task) throws Throwable {
-    List<Bound> hooks = task.hooks != null ? task.hooks : unbound;
+    List<Bound> hooks = requireNonNullElse(task.hooks(), unbound);
     return hooks.isEmpty() ? task.run() : new HookedBody(task, hooks).run();
   }
 

@@ -96,6 +96,23 @@ public final class Internals {
       }
     }
 
+    /** Enters the context as Vert.x would for the listeners, but without making a task to do so. */
+    public final void settleOnItsLoop(T result, @Nullable Throwable failure) {
+      ContextInternal own = context();
+      ContextInternal previous = own.beginDispatch();
+      try {
+        if (failure == null) {
+          tryComplete(result);
+        } else {
+          tryFail(failure);
+        }
+      } catch (Throwable ofListener) {
+        own.reportException(ofListener);
+      } finally {
+        own.endDispatch(previous);
+      }
+    }
+
     /** Settles after what its context has queued so far, or at once if that is gone. */
     public final void settleInTurn(T result, @Nullable Throwable failure) {
       if (!tryRunOn(context(), () -> settle(result, failure))) {

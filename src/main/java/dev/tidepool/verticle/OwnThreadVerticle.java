@@ -26,6 +26,7 @@ public abstract class OwnThreadVerticle extends VerticleBase {
   private final int slot;
   private final String poolName;
   private final Internals.PrivateThread own;
+  private final Runnable turn = this::turn;
   private final Runnable turnAtHome = this::turnAtHome;
   private volatile @Nullable Thread thread;
 
@@ -80,7 +81,7 @@ public abstract class OwnThreadVerticle extends VerticleBase {
   }
 
   private void turnAtHome() {
-    runAtHome(this::turn);
+    runAtHome(turn);
   }
 
   final void requestTurn() {

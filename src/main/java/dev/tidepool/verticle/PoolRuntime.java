@@ -14,6 +14,7 @@ import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
 import io.vertx.core.json.JsonObject;
+import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
@@ -70,7 +71,7 @@ public final class PoolRuntime implements Host {
     peers = new Peers(vertx, options.getName());
     events = new EventFeed(this);
     workers = new WorkerThreads(this);
-    Census threads = new Census(options.isVirtualThreads());
+    Census threads = new Census(ManagementFactory.getThreadMXBean(), options.isVirtualThreads());
     Runnable census = () -> threads.take(workers.all());
     Scheduler.Machine machine =
         new Scheduler.Machine(
@@ -155,6 +156,16 @@ public final class PoolRuntime implements Host {
   @Override
   public void report(PoolEvent event) {
     events.publish(event);
+  }
+
+  @Override
+  public void countFailure() {
+    events.countFailure();
+  }
+
+  @Override
+  public void refused(String reason, @Nullable String type, @Nullable String tenant) {
+    events.refused(reason, type, tenant);
   }
 
   @Override

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.tidepool.api.ITask;
 import dev.tidepool.api.TaskContext;
 import dev.tidepool.api.TaskHandler;
+import dev.tidepool.core.Extras;
 import dev.tidepool.core.Job;
 import dev.tidepool.core.JobSpec;
 import dev.tidepool.util.CancelActions;
@@ -34,11 +35,13 @@ public abstract class Task extends Job implements TaskContext {
   private final Kind kind;
   private final Object body;
 
-  /** As its submitter left them; null for the pool's own. */
-  @Nullable List<Hooks.Bound> hooks;
+  private static final class TaskExtras extends Extras {
+    /** As its submitter left them; null for the pool's own. */
+    @Nullable List<Hooks.Bound> hooks;
 
-  /** Of the present attempt. Null until it asks for one. */
-  private volatile @Nullable CancelActions cancelActions;
+    /** Of the present attempt. Null until it asks for one. */
+    volatile @Nullable CancelActions cancelActions;
+  }
 
   protected Task(
       JobSpec spec, int earlierAttempts, Kind kind, Object body, @Nullable Context submitter) {
@@ -46,6 +49,23 @@ public abstract class Task extends Job implements TaskContext {
     this.submitter = submitter;
     this.kind = kind;
     this.body = requireNonNull(body, "task");
+  }
+
+  @Override
+  protected final Extras newExtras() {
+    return new TaskExtras();
+  }
+
+  final @Nullable List<Hooks.Bound> hooks() {
+    return extras() instanceof TaskExtras own ? own.hooks : null;
+  }
+
+  final void setHooks(List<Hooks.Bound> hooks) {
+    ((TaskExtras) ownExtras()).hooks = hooks;
+  }
+
+  private @Nullable CancelActions cancelActions() {
+    return extras() instanceof TaskExtras own ? own.cancelActions : null;
   }
 
   @Override
@@ -65,16 +85,18 @@ public abstract class Task extends Job implements TaskContext {
   @Override
   public final synchronized Registration onCancel(ITask action) {
     CancelActions actions =
-        Objects.requireNonNullElseGet(cancelActions, () -> new CancelActions(this::isCancelled));
-    cancelActions = actions;
+        Objects.requireNonNullElseGet(cancelActions(), () -> new CancelActions(this::isCancelled));
+    ((TaskExtras) ownExtras()).cancelActions = actions;
     return actions.add(action::executeTask)::run;
   }
 
   @Override
-  protected final void onAborted() {
-    CancelActions actions = cancelActions;
+  protected final void onAborted(Runnable interrupt) {
+    CancelActions actions = cancelActions();
     if (actions != null && !actions.isEmpty() && isCancelled()) {
-      CancelActions.runElsewhere(actions::runAll);
+      actions.runBefore(interrupt);
+    } else {
+      interrupt.run();
     }
   }
 
@@ -97,9 +119,9 @@ public abstract class Task extends Job implements TaskContext {
   }
 
   final void attemptEnded() {
-    CancelActions actions = cancelActions;
+    CancelActions actions = cancelActions();
     if (actions != null) {
-      cancelActions = null;
+      ((TaskExtras) ownExtras()).cancelActions = null;
       actions.closeAll();
     }
   }

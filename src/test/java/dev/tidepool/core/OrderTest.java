@@ -132,7 +132,7 @@ class OrderTest {
         .isEqualTo(Reason.QUEUE_FULL);
     Task newest = wide.submit(options);
     assertThat(newest.refusal).isNull();
-    assertThat(((Job) oldest).reason).isEqualTo(Reason.QUEUE_FULL);
+    assertThat(((Job) oldest).extras().reason).isEqualTo(Reason.QUEUE_FULL);
     newest.stopWaiting();
     assertThat(wide.submit(new TaskOptions().setId("b")).refusal).isNull();
   }

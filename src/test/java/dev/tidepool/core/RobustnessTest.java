@@ -2,7 +2,6 @@ package dev.tidepool.core;
 
 import static dev.tidepool.core.FakePool.demand;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tidepool.api.PoolException.Reason;
 import dev.tidepool.api.TaskOptions;
@@ -43,17 +42,13 @@ class RobustnessTest {
   }
 
   @Test
-  void anErrorInATickCostsNoTimeout() {
+  void aCensusThatThrowsCostsNoTimeout() {
     Task task = pool.submit(new TaskOptions().setTimeoutMs(1_000));
-    pool.nowMs += 500;
-    assertThatThrownBy(
-            () ->
-                pool.scheduler.tick(
-                    () -> {
-                      throw new OutOfMemoryError("thrown by this test");
-                    }))
-        .isInstanceOf(OutOfMemoryError.class);
-    pool.advance(500);
+    pool.nowMs += 1_000;
+    pool.scheduler.tick(
+        () -> {
+          throw new OutOfMemoryError("thrown by this test");
+        });
     assertThat(task.outcomes).containsExactly(Reason.TIMEOUT);
   }
 

@@ -230,9 +230,9 @@ class TimeLimitsTest {
     returning.abandon();
     wide.succeed(returning);
     wide.advance(99);
-    assertThat(hanging.spared).isTrue();
+    assertThat(hanging.extras().mayNotBeInterrupted).isTrue();
     wide.advance(1);
-    assertThat(hanging.spared).isFalse();
+    assertThat(hanging.extras().mayNotBeInterrupted).isFalse();
     assertThat(hanging.outcomes).containsExactly(Reason.CANCELLED);
     assertThat(wide.retained()).isZero();
   }
