@@ -5,10 +5,13 @@ import static java.util.concurrent.TimeUnit.MINUTES;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolStats;
 import dev.tidepool.api.Retry;
 import dev.tidepool.api.RunningTask;
 import dev.tidepool.api.TaskContext;
+import dev.tidepool.api.TaskOptions;
+import dev.tidepool.api.TypeOptions;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Collections;
@@ -26,6 +29,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -214,11 +218,67 @@ class ExecutorViewTest extends PoolFixture {
   }
 
   @Test
-  void aDroppedSupplierStillCompletesItsFuture() throws Exception {
+  void aDroppedSupplierNeverRunsAndItsStageFails() {
     pool.pause();
-    var interrupted = CompletableFuture.supplyAsync(Thread::interrupted, executor);
-    assertThat(pool.queue().clearAllTask()).isOne();
-    assertThat(interrupted.get()).isTrue();
+    AtomicInteger runs = new AtomicInteger();
+    var first = CompletableFuture.supplyAsync(runs::incrementAndGet, executor);
+    var source = CompletableFuture.completedFuture(1);
+    var later = source.thenApplyAsync(runs::addAndGet, executor);
+    assertThat(pool.queue().clearAllTask()).isEqualTo(2);
+    for (CompletableFuture<Integer> stage : List.of(first, later)) {
+      assertThatThrownBy(stage::get).hasCauseInstanceOf(PoolException.class);
+    }
+    assertThat(source).isCompletedWithValue(1);
+    assertThat(runs).hasValue(0);
+  }
+
+  @Test
+  void theStagesThatFollowADroppedOneDoNotHoldUpWhoeverDroppedIt() throws Exception {
+    pool.pause();
+    var fallback =
+        CompletableFuture.supplyAsync(Thread::currentThread, executor)
+            .exceptionally(
+                failure -> {
+                  waitForGateIgnoringInterrupts();
+                  return Thread.currentThread();
+                });
+    pool.queue().clearAllTask();
+    gate.countDown();
+    assertThat(fallback.get()).isNotSameAs(Thread.currentThread());
+  }
+
+  @Test
+  void aDroppedMinimalStageStillCompletes() throws Exception {
+    pool.pause();
+    ExecutorService db = pool.executor("db");
+    var interrupted =
+        CompletableFuture.completedStage(1).thenApplyAsync(one -> Thread.interrupted(), db);
+    pool.queue().clearAllTask();
+    db.shutdown();
+    assertThat(db.awaitTermination(1, MINUTES) && interrupted.toCompletableFuture().get()).isTrue();
+  }
+
+  @Test
+  void aStageThatOnlyPassesAFailureOnIsNoFailedTask() {
+    var handled =
+        CompletableFuture.failedFuture(new IOException("earlier"))
+            .whenCompleteAsync((result, failure) -> {}, executor);
+    assertThatThrownBy(handled::get).hasCauseInstanceOf(IOException.class);
+    pool.close().await();
+    assertThat(pool.stats().failed()).isZero();
+  }
+
+  @Test
+  void aCommandThatThrowsRunsOnceAndFailsWhateverItsTypeAllows() throws InterruptedException {
+    pool.register("db", new TypeOptions().setDefaults(new TaskOptions().setMaxAttempts(3)));
+    pool.executor("db")
+        .execute(
+            () -> {
+              throw new IllegalStateException("down");
+            });
+    awaitEvent("task failed");
+    assertThat(pool.stats().failed()).isOne();
+    assertThat(pool.stats().retried()).isZero();
   }
 
   @Test

@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.Retry;
+import dev.tidepool.api.TaskOptions;
 import dev.tidepool.core.Job;
 import dev.tidepool.util.CancelActions;
-import dev.tidepool.util.Guard;
 import dev.tidepool.verticle.Task;
 import io.vertx.core.Vertx;
 import java.util.ArrayList;
@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.AbstractExecutorService;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorCompletionService;
@@ -34,6 +35,9 @@ import org.jspecify.annotations.Nullable;
 public final class ExecutorView extends AbstractExecutorService {
   /** A completion service wraps the future that it has just asked for, and executes the wrapper. */
   private static final ThreadLocal<@Nullable PoolFuture<?>> JUST_MADE = new ThreadLocal<>();
+
+  /** An executor runs a command once, whatever its type's defaults say. */
+  private static final TaskOptions ONCE = new TaskOptions().setMaxAttempts(1);
 
   private final Pool pool;
   private final @Nullable String type;
@@ -57,15 +61,19 @@ public final class ExecutorView extends AbstractExecutorService {
     /** Owned by this object's monitor: by the worker that runs it, or by whoever ends it. */
     private boolean taken;
 
+    /** Set as it is taken. */
+    private @Nullable Stage stage;
+
     Command(Runnable command, @Nullable PoolFuture<?> future) {
       super(
-          pool.types.spec(type, null, 0, null), 0, Kind.RUNNABLE, command, Vertx.currentContext());
+          pool.types.spec(type, ONCE, 0, null), 0, Kind.RUNNABLE, command, Vertx.currentContext());
       this.future = future;
     }
 
     synchronized boolean take() {
       boolean wasFree = !taken;
       taken = true;
+      stage = wasFree ? Stage.of(body()) : stage;
       return wasFree;
     }
 
@@ -77,19 +85,38 @@ public final class ExecutorView extends AbstractExecutorService {
         }
         return null;
       } catch (Retry wish) {
-        // An executor runs a command once, whatever it throws.
+        // Being throttled would cost it no attempt.
         throw Retry.never(requireNonNull(wish.getCause()));
       }
     }
 
     private void runOnce() throws Throwable {
       try {
+        if (stage != null) {
+          failBeforeInterrupt(stage);
+        }
         super.run();
       } finally {
         finished(this);
       }
-      if (future != null && future.thrown != null) {
-        throw future.thrown;
+      Throwable thrown = future != null ? future.thrown : stage != null ? stage.thrown() : null;
+      if (thrown != null) {
+        throw thrown;
+      }
+    }
+
+    /** Otherwise the stage would get whatever its function makes of the interrupt. */
+    private void failBeforeInterrupt(Stage own) {
+      try {
+        onCancel(
+            () -> {
+              Throwable why = failure();
+              if (why != null && !stoppedNow) {
+                own.fail(why);
+              }
+            });
+      } catch (CancellationException calledOff) {
+        // The function still runs, since after shutdownNow nothing else would complete the stage.
       }
     }
 
@@ -102,9 +129,9 @@ public final class ExecutorView extends AbstractExecutorService {
       if (future != null && !(failure instanceof PoolException)) {
         future.fail(failure);
       }
-      if (neverBegan && body() instanceof CompletableFuture.AsynchronousCompletionTask) {
-        // Only running it completes its future, so it ends as an interrupted task would.
-        CancelActions.runElsewhere(this::runInterrupted);
+      Stage own = stage;
+      if (own != null) {
+        CancelActions.runElsewhere(() -> failStage(own, failure, neverBegan));
         return;
       }
       // The JDK's way to say that a task was dropped is to cancel it.
@@ -116,15 +143,23 @@ public final class ExecutorView extends AbstractExecutorService {
       }
     }
 
-    private void runInterrupted() {
-      Thread.currentThread().interrupt();
-      Guard.run((Runnable) body());
-      finished(this);
+    /** The stages that follow it run on this thread, and may block. */
+    private void failStage(Stage own, Throwable failure, boolean neverBegan) {
+      if (!own.fail(failure) && neverBegan) {
+        // Only its own command can complete it, so that is told to give up as soon as it can.
+        Thread.currentThread().interrupt();
+        ((Runnable) body()).run();
+      }
+      if (neverBegan) {
+        finished(this);
+      }
     }
 
     @Override
     protected boolean isHeard() {
-      return future != null || stoppedNow;
+      return future != null
+          || stoppedNow
+          || body() instanceof CompletableFuture.AsynchronousCompletionTask;
     }
   }
 
