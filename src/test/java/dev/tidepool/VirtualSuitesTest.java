@@ -1,5 +1,6 @@
 package dev.tidepool;
 
+import dev.tidepool.guarantees.GuaranteesTest;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.condition.EnabledForJreRange;
 import org.junit.jupiter.api.condition.JRE;
@@ -57,6 +58,14 @@ class VirtualSuitesTest {
 
   @Nested
   class ExecutorViewSuite extends ExecutorViewTest {
+    @Override
+    protected boolean isVirtual() {
+      return true;
+    }
+  }
+
+  @Nested
+  class GuaranteesSuite extends GuaranteesTest {
     @Override
     protected boolean isVirtual() {
       return true;
