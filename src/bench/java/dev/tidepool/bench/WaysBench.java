@@ -72,7 +72,7 @@ public final class WaysBench {
   private WaysBench() {}
 
   static void run(List<String> chosen) throws IOException {
-    System.out.println("way        1 type  1,000 types  full queue  1 MB payload");
+    System.out.println("way        1 type  1,000 types  9,000 open  1 MB payload");
     for (String way :
         chosen.isEmpty()
             ? List.of("java", "executor", "bus", "route", "http", "source", "store")
