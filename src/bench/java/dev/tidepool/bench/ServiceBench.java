@@ -13,7 +13,8 @@ final class ServiceBench {
   private static final List<String> POOLS =
       List.of("tidepool", "vertx", "jetty", "vegas", "gradient2");
   private static final List<String> WORKLOADS =
-      List.of("healthy", "mixed", "overload", "two", "quota", "pgbench", "postgres");
+      List.of(
+          "healthy", "mixed", "overload", "two", "quota", "pgbench", "pgbench-cold", "postgres");
   private static final int PROCESSES = 3;
 
   /** Measures one pool, or a fixed pool of a size, and returns the workload's figures. */
@@ -32,8 +33,9 @@ final class ServiceBench {
         case "healthy" -> compare(workload, "in time/s", "mean ms", "p99 ms");
         case "mixed", "overload", "quota" -> compare(workload, "in time/s");
         case "two" -> compare(workload, "db/s", "api p99 ms");
-        case "pgbench" ->
-            compareOnPostgres(workload, List.of(1, 2, 3, 4, 6, 8), ServiceBench::pgbench);
+        case "pgbench", "pgbench-cold" ->
+            compareOnPostgres(
+                workload, List.of(1, 2, 3, 4, 6, 8), postgres -> pgbench(postgres, workload));
         case "postgres" -> compareOnPostgres(workload, List.of(2, 4, 8), ServiceBench::together);
         default -> throw new IllegalArgumentException("the workloads are " + WORKLOADS);
       }
@@ -56,10 +58,10 @@ final class ServiceBench {
     }
   }
 
-  private static Trial pgbench(Postgres postgres) {
+  private static Trial pgbench(Postgres postgres, String workload) {
     return pool -> {
       postgres.createPgbenchTables();
-      return trial("pgbench", pool, postgres.jdbcUrl("postgres"));
+      return trial(workload, pool, postgres.jdbcUrl("postgres"));
     };
   }
 

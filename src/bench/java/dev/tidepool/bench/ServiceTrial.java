@@ -60,9 +60,9 @@ public final class ServiceTrial {
         }
         System.out.println(Calls.perSecond(0, 10, api));
       }
-      case "pgbench" -> {
+      case "pgbench", "pgbench-cold" -> {
         Calls db = new Calls(pools.forType("db", 0, 0, 0), PostgresCalls.pgbench(args[2]));
-        System.out.println(Calls.perSecond(8, 8, db.callers(300)));
+        System.out.println(Calls.perSecond(args[0].endsWith("cold") ? 0 : 8, 8, db.callers(300)));
       }
       default -> {
         Calls db = new Calls(pools.forType("db", 0, 0, 0), PostgresCalls.hotRow(args[2]));
