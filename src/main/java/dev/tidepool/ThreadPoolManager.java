@@ -53,7 +53,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ThreadPoolManager {
   static {
-    Pool.behind = manager -> ((ThreadPoolManager) manager).pool;
+    Pool.findBehindManagers(manager -> ((ThreadPoolManager) manager).pool);
   }
 
   final Pool pool;

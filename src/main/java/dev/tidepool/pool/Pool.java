@@ -27,14 +27,15 @@ import io.vertx.core.json.EncodeException;
 import io.vertx.core.json.JsonObject;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The parts of one pool, and the way in for every task. Safe on any thread. */
 public final class Pool {
-  /** Set by {@code ThreadPoolManager}, so that its pool is open to adapters and not to users. */
-  public static volatile Function<Object, Pool> behind = Pool.class::cast;
+  /** How adapters get from a {@code ThreadPoolManager} to its pool, which users must not see. */
+  private static final CompletableFuture<Function<Object, Pool>> BEHIND = new CompletableFuture<>();
 
   public final Vertx vertx;
   public final PoolOptions options;
@@ -75,8 +76,13 @@ public final class Pool {
     catalog = new Catalog(inspector, runtime.peers, () -> store().map(open -> open::answer));
   }
 
+  /** Only the first call counts, which {@code ThreadPoolManager} makes as it is loaded. */
+  public static void findBehindManagers(Function<Object, Pool> finder) {
+    BEHIND.complete(finder);
+  }
+
   public static Pool of(Object manager) {
-    return behind.apply(manager);
+    return BEHIND.getNow(Pool.class::cast).apply(manager);
   }
 
   public Optional<Store> store() {
