@@ -54,7 +54,10 @@ public final class BusEndpoint {
     }
     return Future.all(
         submissions.completion(),
-        endpoint.serve(pool.runtime.peers.address(pool.node), commands::forwarded),
+        endpoint
+            .serve(pool.runtime.peers.address(pool.node), commands::forwarded)
+            // A command that came before this node could be reached has passed it by.
+            .onSuccess(reachable -> pool.directives.catchUp()),
         endpoint.serve(name + ".cancel", commands::cancel),
         endpoint.serve(name + ".status", commands::status),
         endpoint.serve(name + ".control", commands::control));

@@ -10,6 +10,7 @@ import dev.tidepool.catalog.Catalog;
 import dev.tidepool.core.Overrides;
 import dev.tidepool.core.Query;
 import dev.tidepool.json.RecordJson;
+import dev.tidepool.pool.Directives;
 import dev.tidepool.pool.Pool;
 import dev.tidepool.pool.Store;
 import dev.tidepool.util.Check;
@@ -117,20 +118,10 @@ public record Commands(Pool pool) {
                                       ? " runs this pool"
                                       : " has this type"))));
     }
-    Future<JsonObject> here = run(action, body);
-    return node != null || ofType || !action.changes || !action.keys.contains("node")
-        ? here
-        : Future.join(
-                pool.runtime.peers.others().stream()
-                    .map(
-                        other ->
-                            pool.runtime.peers.ask(
-                                other, "control", body.copy().put("node", other)))
-                    .toList())
-            .compose(all -> here);
+    return run(action, body, node == null);
   }
 
-  private Future<JsonObject> run(Action action, JsonObject body) {
+  private Future<JsonObject> run(Action action, JsonObject body, boolean everywhere) {
     TaskFilter filter = new TaskFilter(Check.object("filter", body.getValue("filter")));
     Object page = body.getValue("page");
     return switch (action) {
@@ -167,12 +158,12 @@ public record Commands(Pool pool) {
           errors(
               filter,
               page == null ? 0 : Check.count("page", page, 0, Integer.MAX_VALUE - Catalog.GROUPS));
-      case RESIZE -> resize(body.getValue("minWorkers"), body.getValue("maxWorkers"));
+      case RESIZE -> resize(body.getValue("minWorkers"), body.getValue("maxWorkers"), everywhere);
       case PAUSE, RESUME ->
-          body.getValue("type") == null ? pause(action == Action.PAUSE) : override(action, body);
-      case CLEAR ->
-          Future.succeededFuture(pool.scheduler.clear())
-              .compose(cleared -> stats().map(stats -> stats.put("cleared", cleared)));
+          body.getValue("type") == null
+              ? pause(action == Action.PAUSE, everywhere)
+              : override(action, body);
+      case CLEAR -> clear(body, everywhere);
       case LIMIT, RELEARN -> override(action, body);
       case RUN_SCHEDULE ->
           store()
@@ -196,17 +187,35 @@ public record Commands(Pool pool) {
                     .put("next", groups.size() == Catalog.GROUPS ? skipped + groups.size() : null));
   }
 
-  private Future<JsonObject> resize(@Nullable Object minWorkers, @Nullable Object maxWorkers) {
+  private Future<JsonObject> resize(
+      @Nullable Object minWorkers, @Nullable Object maxWorkers, boolean everywhere) {
     if (minWorkers == null && maxWorkers == null) {
       throw new IllegalArgumentException("resize needs minWorkers, maxWorkers or both");
+    } else if (everywhere) {
+      return pool.directives.resize(minWorkers, maxWorkers).compose(done -> stats());
     }
     pool.scheduler.resize(minWorkers, maxWorkers);
     return stats();
   }
 
-  private Future<JsonObject> pause(boolean paused) {
+  private Future<JsonObject> pause(boolean paused, boolean everywhere) {
+    if (everywhere) {
+      return pool.directives.pause(paused).compose(done -> stats());
+    }
     pool.scheduler.setPaused(paused);
     return stats();
+  }
+
+  private Future<JsonObject> clear(JsonObject body, boolean everywhere) {
+    Peers peers = pool.runtime.peers;
+    var cleared = pool.scheduler.clear();
+    List<String> others = everywhere ? peers.others() : List.of();
+    return Future.join(
+            others.stream()
+                .map(other -> peers.ask(other, "control", body.copy().put("node", other)))
+                .toList())
+        .compose(all -> stats())
+        .map(stats -> stats.put("cleared", cleared));
   }
 
   private Future<JsonObject> override(Action action, JsonObject body) {
@@ -259,8 +268,9 @@ public record Commands(Pool pool) {
       case "query" ->
           Future.succeededFuture(
               RecordJson.write(pool.inspector.answer(RecordJson.read(body, Query.class))));
-      case "override" ->
-          pool.overrideHere(RecordJson.read(body, Overrides.Change.class))
+      case Directives.EXCHANGE -> Future.succeededFuture(pool.directives.exchange(body));
+      case Directives.KNOWS ->
+          pool.knows(RecordJson.read(body, Overrides.Change.class))
               ? Future.succeededFuture(body)
               : Future.failedFuture(pool.types.unknown(typeOf(body)));
       default -> control(body);

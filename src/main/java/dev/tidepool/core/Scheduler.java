@@ -378,7 +378,7 @@ public final class Scheduler {
 
   /** A pool that is stopping cannot be paused. */
   public void setPaused(boolean paused) {
-    run(() -> workers.paused = paused && shutdown.isOpen());
+    run(() -> workers.paused = paused && !isDraining());
   }
 
   /** On this node alone. */

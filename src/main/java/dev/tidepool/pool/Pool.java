@@ -11,7 +11,6 @@ import dev.tidepool.catalog.Catalog;
 import dev.tidepool.core.Inspector;
 import dev.tidepool.core.Overrides;
 import dev.tidepool.core.Scheduler;
-import dev.tidepool.json.RecordJson;
 import dev.tidepool.json.Weight;
 import dev.tidepool.util.Check;
 import dev.tidepool.util.Versions;
@@ -49,6 +48,7 @@ public final class Pool {
   public final Supervision supervision;
   public final Inspector inspector;
   public final Catalog catalog;
+  public final Directives directives = new Directives(this);
 
   /** Called on the thread of whoever enqueues. */
   public volatile Supplier<Map<String, String>> traceHeaders = Map::of;
@@ -151,17 +151,7 @@ public final class Pool {
   /** On every node: through the store if there is one. A node that lacks the type is no error. */
   public Future<Void> override(Overrides.Change change) {
     Store shared = store;
-    if (shared != null) {
-      return shared.override(change);
-    }
-    boolean here = overrideHere(change);
-    var others = runtime.peers.askAll("override", RecordJson.write(change));
-    return Future.join(others)
-        .compose(
-            all ->
-                here || others.stream().anyMatch(other -> other.result().isPresent())
-                    ? Future.succeededFuture()
-                    : Future.failedFuture(types.unknown(change.type())));
+    return shared != null ? shared.override(change) : directives.override(change);
   }
 
   /** Whether this node has a type of that name or, unless it is to be paused, a downstream. */
@@ -182,15 +172,6 @@ public final class Pool {
     return types.has(name)
         ? scheduler.evidence(types.lane(name))
         : scheduler.evidence(name).orElseThrow(() -> types.unknown(name));
-  }
-
-  /** Returns false if this node lacks the type or downstream. */
-  public boolean overrideHere(Overrides.Change change) {
-    boolean known = knows(change);
-    if (known) {
-      scheduler.override(change);
-    }
-    return known;
   }
 
   /** Why it cannot take and run tasks just now; empty if it can. */

@@ -112,7 +112,9 @@ public final class Supervision {
               pool.home.moveTo(home);
               return preparation.get().map(true);
             })
-        .compose(opened -> Future.all(runtime.start(), listen.get()))
+        // Before the first task, which an operator may have paused or limited.
+        .compose(opened -> pool.directives.catchUp())
+        .compose(caughtUp -> Future.all(runtime.start(), listen.get()))
         .<Void>mapEmpty()
         .recover(failure -> stop().transform(stopped -> Future.failedFuture(failure)))
         .onComplete(

@@ -45,13 +45,19 @@ public final class Peers {
         .<JsonObject>request(
             address(node), JsonObject.of("command", command, "body", body), PATIENCE)
         .map(reply -> Optional.of(reply.body()))
-        .recover(
-            failure ->
-                failure instanceof ReplyException reply
-                        && (reply.failureCode() == 404
-                            || reply.failureType() == ReplyFailure.NO_HANDLERS)
-                    ? Future.succeededFuture(Optional.empty())
-                    : Future.failedFuture(failure));
+        .recover(failure -> noAnswer(node, failure));
+  }
+
+  private static Future<Optional<JsonObject>> noAnswer(String node, Throwable failure) {
+    if (failure instanceof ReplyException reply) {
+      if (reply.failureCode() == 404 || reply.failureType() == ReplyFailure.NO_HANDLERS) {
+        return Future.succeededFuture(Optional.empty());
+      } else if (reply.failureType() == ReplyFailure.RECIPIENT_FAILURE) {
+        return Future.failedFuture(failure);
+      }
+    }
+    return Future.failedFuture(
+        new ReplyException(ReplyFailure.TIMEOUT, "node " + node + " does not answer"));
   }
 
   public List<Future<Optional<JsonObject>>> askAll(String command, JsonObject body) {
