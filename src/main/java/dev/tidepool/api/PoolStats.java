@@ -173,6 +173,7 @@ public record PoolStats(
    * @param runMs the length of an attempt
    * @param oldestWaitMs how long the oldest task that could run has waited, stored ones included
    * @param conclusion what sets the limit, in plain words; it changes only when that does
+   * @param holdup why its tasks wait, such as "is at its limit of 8"; null if nothing holds any
    * @param paused whether this type alone is paused
    * @param downstream the name of the one that it shares; null if the type is its own
    * @param outage whether nearly every call fails, so that its retries are put off
@@ -200,6 +201,7 @@ public record PoolStats(
       Times runMs,
       double oldestWaitMs,
       String conclusion,
+      @Nullable String holdup,
       boolean paused,
       @Nullable String downstream,
       boolean outage,

@@ -222,7 +222,6 @@ public final class Inspector {
   }
 
   private TaskDetails.@Nullable Wait waiting(Job job) {
-
     Instant dueAt = scheduler.toInstant(job.readyAt);
     return switch (job.state) {
       case BLOCKED ->
@@ -273,25 +272,16 @@ public final class Inspector {
           typeIsPaused ? "its type is paused" : "the pool is paused on node " + scheduler.node;
       return new TaskDetails.Wait(TaskDetails.Cause.PAUSED, text, null, null);
     }
-    String turn = lane == null ? " on a node that has its type" : ": " + whatHolds(lane);
-    return new TaskDetails.Wait(
-        TaskDetails.Cause.LIMIT, "it waits for its turn" + turn, null, null);
-  }
-
-  private String whatHolds(Lane lane) {
-    Downstream downstream = lane.downstream;
-    if (lane.throttledUntil() > scheduler.now) {
-      return lane.home.name + " was throttled until " + scheduler.toInstant(lane.throttledUntil());
-    } else if (scheduler.workers.busy() >= scheduler.workers.max()) {
-      return "all " + scheduler.workers.max() + " workers are busy";
-    } else if (downstream.runnable > 0 && scheduler.dispatcher.shares.keepsRoomFrom(downstream)) {
-      return "the last free workers are kept for other types";
-    } else if (lane.runnable > 0 && downstream.lanes.keepsRoomFrom(lane)) {
-      return "the last free places of " + downstream.name + " are kept for its quicker types";
+    String text = "it waits for its turn";
+    String holdup = lane == null ? null : Holdup.ofReadyJobs(lane, scheduler.now);
+    if (lane == null) {
+      text += " on a node that has its type";
+    } else if (holdup != null) {
+      long until = lane.throttledUntil();
+      text += ": " + type + " " + holdup;
+      text += until > scheduler.now ? " until " + scheduler.toInstant(until) : "";
     }
-    return lane.active < lane.limit() && Double.isFinite(lane.pace())
-        ? String.format(Locale.ROOT, "%s may start %.3g a second", lane.type, lane.pace())
-        : Explanations.conclusion(lane, downstream.conclusion, scheduler.now);
+    return new TaskDetails.Wait(TaskDetails.Cause.LIMIT, text, null, null);
   }
 
   /** A copy, since a handler may be changing its payload, and a result may be any object. */

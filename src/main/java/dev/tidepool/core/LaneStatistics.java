@@ -55,7 +55,10 @@ final class LaneStatistics {
   }
 
   PoolStats.Type snapshot(Lane lane, PoolStats.@Nullable Stored stored, long sinceMark, long now) {
-    PoolStats.Backlog backlog = stored == null ? null : stored.types().get(lane.type);
+    PoolStats.Backlog backlog =
+        stored == null
+            ? PoolStats.Backlog.NONE
+            : stored.types().getOrDefault(lane.type, PoolStats.Backlog.NONE);
     long pausedUntil = lane.throttledUntil();
     return new PoolStats.Type(
         lane.queued,
@@ -76,10 +79,9 @@ final class LaneStatistics {
         figures.rate,
         figures.waitMs,
         figures.runMs,
-        Math.max(
-            backlog == null ? 0 : (double) backlog.oldestWaitMs(),
-            Histogram.millis(lane.oldestWait(now))),
+        Math.max((double) backlog.oldestWaitMs(), Histogram.millis(lane.oldestWait(now))),
         Explanations.conclusion(lane, lane.downstream.conclusion, now),
+        Holdup.ofType(lane, backlog, now),
         lane.paused,
         lane.downstream.isShared() ? lane.downstream.name : null,
         lane.isInOutage(now),

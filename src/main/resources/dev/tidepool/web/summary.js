@@ -10,7 +10,7 @@ const TYPES_NAMED = 2;
 
 function why(types, s) {
   const waiting = types.filter(type => type.waiting > 0).sort((a, b) => b.waiting - a.waiting);
-  const parts = waiting.slice(0, TYPES_NAMED).map(type => `${count(type.waiting)} of ${type.name}, which ${whyWaiting(type, s)}`);
+  const parts = waiting.slice(0, TYPES_NAMED).map(type => [`${count(type.waiting)} of ${type.name}`, whyWaiting(type)].filter(Boolean).join(', which '));
   const rest = waiting.slice(TYPES_NAMED);
   if (rest.length) parts.push(`${count(rest.reduce((sum, type) => sum + type.waiting, 0))} of ${plural(rest.length, 'other type')}`);
   return parts.join('; ');

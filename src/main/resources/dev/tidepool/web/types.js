@@ -19,21 +19,12 @@ export function typesOf(s) {
   });
 }
 
-/** Continues "tasks of this type, which …", from the figures that its row shows. */
-export function whyWaiting({ name, own, stored, paused, oldestWaitMs }, s) {
+/** Continues "tasks of this type, which …", in the scheduler's words or by the store's counts. Null if neither knows a cause. */
+export function whyWaiting({ own, stored, paused }) {
   if (paused) return 'is paused';
   if (stored?.registered === false) return 'no running node has registered';
   if (stored?.unfit) return `has ${count(stored.unfit)} that no node could read or hold`;
-  if (own?.throttledUntil) return `is throttled until ${time(own.throttledUntil)}`;
-  if (own?.outage) return 'puts off its retries while nearly every call fails';
-  if (oldestWaitMs === 0) return 'a delay, a backoff or a key holds back';
-  if (!own) return 'other nodes run';
-  if (s.active >= s.maxWorkers) return `finds all ${count(s.maxWorkers)} workers busy`;
-  if (own.active >= own.limit) return `is at its limit of ${count(own.limit)}`;
-  const shared = s.downstreams?.[own.downstream];
-  if (shared && shared.active >= shared.limit) return `finds all ${count(shared.limit)} places of ${own.downstream} taken`;
-  if (shared?.kept && !shared.keptFor.includes(name)) return `leaves ${count(shared.kept)} places of ${own.downstream} to quicker types`;
-  return own.pace === null ? 'waits for its share of the workers' : `may start ${pace(own)} a second`;
+  return own?.holdup ?? null;
 }
 
 /** Figures to sort by, the gravest first: tasks are lost, tasks are held up, tasks fail, tasks run. */
@@ -49,7 +40,7 @@ function troubleFirst(types) {
 }
 
 export const badges = ({ own, stored, paused }) => [
-  paused && badge('paused', 'queued'), stored?.registered === false && badge('on no node', 'failed'),
+  paused && badge('paused', 'queued'), !paused && stored?.registered === false && badge('on no node', 'failed'),
   stored?.unfit && badge(`${count(stored.unfit)} fit no node`, 'failed'),
   own?.throttledUntil && badge(`throttled until ${time(own.throttledUntil)}`, 'queued'), own?.outage && badge('outage', 'failed'),
 ].filter(Boolean);

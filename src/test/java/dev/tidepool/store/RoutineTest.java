@@ -177,7 +177,7 @@ class RoutineTest {
                   && query("SELECT 1 FROM tidepool_task WHERE waits IS NOT NULL").size() == 1);
       assertThat(request("pool.status", JsonObject.of("id", "second")).await().getString("state"))
           .isEqualTo("queued");
-      assertThat(waitOf("second").text()).contains("all 1 workers are busy");
+      assertThat(waitOf("second").text()).contains("wait finds the only worker busy");
       assertThat(pool.tasks().count(new TaskFilter()).await())
           .containsEntry(State.QUEUED, 1L)
           .containsEntry(State.RUNNING, 1L);
