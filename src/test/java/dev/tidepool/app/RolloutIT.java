@@ -47,6 +47,7 @@ class RolloutIT {
   private String url;
 
   @BeforeAll
+  @Timeout(300)
   static void buildTheReleasedJar() throws IOException {
     Path source =
         Files.createDirectories(Path.of("target", "released-" + RELEASED)).toAbsolutePath();
