@@ -114,7 +114,8 @@ public final class Supervision {
             })
         // Before the first task, which an operator may have paused or limited.
         .compose(opened -> pool.directives.catchUp())
-        .compose(caughtUp -> Future.all(runtime.start(), listen.get()))
+        // A store answers on its client's context, whose consumers would outlive the supervisor.
+        .compose(caughtUp -> pool.home.ask(() -> Future.all(runtime.start(), listen.get())))
         .<Void>mapEmpty()
         .recover(failure -> stop().transform(stopped -> Future.failedFuture(failure)))
         .onComplete(

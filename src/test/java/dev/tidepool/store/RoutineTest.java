@@ -184,6 +184,14 @@ class RoutineTest {
     }
 
     @Test
+    void aClosedPoolLeavesNoConsumerOnTheBus() {
+      start();
+      pool.close().await();
+      assertThat(failureOf(request("pool.control", JsonObject.of("action", "stats"))))
+          .hasMessageContaining("No handlers");
+    }
+
+    @Test
     void anOperatorsBoundsAndRelearningReachEveryNodeAndOutliveARestart() {
       start();
       ThreadPoolManager other = otherNode(poolOptions());
