@@ -33,6 +33,7 @@ public record Commands(Pool pool) {
    */
   public enum Action {
     STATS(false, "node"),
+    NODES(false, ""),
     RUNNING(false, "node"),
     FAILURES(false, "node"),
     EVIDENCE(false, "node type downstream"),
@@ -126,6 +127,7 @@ public record Commands(Pool pool) {
     Object page = body.getValue("page");
     return switch (action) {
       case STATS -> stats();
+      case NODES -> new Nodes(pool).all();
       case RUNNING -> Future.succeededFuture(listOf("tasks", pool.scheduler.running()));
       case FAILURES ->
           Future.succeededFuture(listOf("tasks", pool.runtime.events.recentFailures()));
@@ -268,6 +270,7 @@ public record Commands(Pool pool) {
       case "query" ->
           Future.succeededFuture(
               RecordJson.write(pool.inspector.answer(RecordJson.read(body, Query.class))));
+      case Nodes.SUMMARY -> Future.succeededFuture(new Nodes(pool).summary());
       case Directives.EXCHANGE -> Future.succeededFuture(pool.directives.exchange(body));
       case Directives.KNOWS ->
           pool.knows(RecordJson.read(body, Overrides.Change.class))

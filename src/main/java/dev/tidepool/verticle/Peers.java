@@ -12,7 +12,7 @@ import java.util.UUID;
 
 /** The same pool on the other nodes of a cluster. Safe on any thread. */
 public final class Peers {
-  private static final DeliveryOptions PATIENCE = new DeliveryOptions().setSendTimeout(5_000);
+  private static final long PATIENCE_MS = 5_000;
   private static final String PROCESS = UUID.randomUUID().toString().substring(0, 8);
 
   /** The cluster's id for this node, or one made up for this process. */
@@ -40,10 +40,17 @@ public final class Peers {
 
   /** Gives nothing if the node does not run this pool, or does not know the task or type. */
   public Future<Optional<JsonObject>> ask(String node, String command, JsonObject body) {
+    return ask(node, command, body, PATIENCE_MS);
+  }
+
+  public Future<Optional<JsonObject>> ask(
+      String node, String command, JsonObject body, long patienceMs) {
     return vertx
         .eventBus()
         .<JsonObject>request(
-            address(node), JsonObject.of("command", command, "body", body), PATIENCE)
+            address(node),
+            JsonObject.of("command", command, "body", body),
+            new DeliveryOptions().setSendTimeout(patienceMs))
         .map(reply -> Optional.of(reply.body()))
         .recover(failure -> noAnswer(node, failure));
   }

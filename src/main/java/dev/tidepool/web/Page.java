@@ -34,6 +34,7 @@ final class Page {
           "tasks",
           "type",
           "types",
+          "verdict",
           "widgets",
           "lit/lit-html",
           "lit/directive",

@@ -14,7 +14,10 @@ export async function call(method, path, { body, patienceMs = SLOW_MS, exact = f
   // A page opened with a password in its address may not fetch relative to that address.
   const url = new URL(path, location.origin + location.pathname);
   const request = { method, headers: { 'Content-Type': 'application/json' }, body: body && JSON.stringify(body), signal: AbortSignal.timeout(patienceMs) };
-  const response = await fetch(url, request).catch(() => { throw new Error('the server does not answer'); });
+  const response = await fetch(url, request).catch(() => {
+    throw new Error(method === 'GET' ? 'the server does not answer' : 'the server has not answered, so this may or may not take effect');
+  });
+  if (response.status === 401) throw new Error('the server no longer accepts your token; reload the page to give another');
   const answer = await response.text().then(text => JSON.parse(text, exact ? exactly : undefined))
     .catch(() => { throw new Error(`the server answers ${response.status} without JSON`); });
   if (!response.ok) throw Object.assign(new Error(answer.error), { code: response.status });

@@ -1,7 +1,7 @@
 // What the pages of a type and of a downstream have in common: why the limit is where it is, and how to overrule that.
 import { act, ask, isBusy, showAnswer } from './actions.js';
 import { curve, legend } from './evidence.js';
-import { state } from './state.js';
+import { isCluster, state } from './state.js';
 import { button, failure, field, html, nothing, submitted } from './widgets.js';
 
 /** kind is 'type' or 'downstream'. Without bounds, this node does not have it, and only the further buttons are drawn. */
@@ -17,7 +17,7 @@ export function controls(kind, name, bounds, further = nothing) {
     ${further}${bounds ? html`
       ${field('floor', 'At least', bounds.min, { type: 'number', min: 1, placeholder: 'free' })}${field('cap', 'At most', bounds.max, { type: 'number', min: 1, placeholder: 'free' })}
       <button name="limit" ?disabled=${isBusy(kind)}>Set the limit</button>${button('Relearn', relearn, { name: 'relearn' })}` : nothing}
-    <span class="quiet">${state.history.size > 1 || state.stats.stored ? 'on every node' : ''}</span></form>${failure(kind)}`;
+    <span class="quiet">${isCluster() || state.stats.stored ? 'on every node' : ''}</span></form>${failure(kind)}`;
 }
 
 export const evidence = shown => html`<p id="why">${shown.conclusion}.</p>

@@ -209,6 +209,14 @@ paths:
       responses:
         '200': { $ref: '#/components/responses/Object' }
         default: { $ref: '#/components/responses/Error' }
+  /api/pools/{name}/nodes:
+    get:
+      summary: Every node's stats in brief under nodes, and the ids of those that do not answer under silent
+      parameters:
+        - $ref: '#/components/parameters/name'
+      responses:
+        '200': { $ref: '#/components/responses/Object' }
+        default: { $ref: '#/components/responses/Error' }
   /api/pools/{name}/running:
     get:
       summary: Running tasks, the stuck ones with their stacks

@@ -3,13 +3,12 @@ import { taskButtons } from './actions.js';
 import { drawCharts } from './charts.js';
 import { downstreams } from './downstreams.js';
 import { count, duration, rate, time } from './format.js';
-import { state } from './state.js';
+import { isCluster, liveNodes, state } from './state.js';
 import { pausePool } from './summary.js';
 import { types } from './types.js';
 import { bad, badge, causes, facts, html, link, list, loaded, nothing, progress, taskLink, thrown } from './widgets.js';
 
 const ROWS = 50;
-const LEAST_SILENCE_MS = 5000;
 
 function figures(s) {
   const stale = s.stored?.failure ? 'stale' : '';
@@ -22,18 +21,12 @@ function figures(s) {
   ]);
 }
 
-function isSilent(history) {
-  const [before, last] = history.slice(-2);
-  return state.serverTime - history.at(-1).time > Math.max(LEAST_SILENCE_MS, last ? 3 * (last.time - before.time) : 60_000);
-}
-
 function nodes(shown) {
-  return state.history.size < 2 ? nothing : html`<section class="wide"><h2>Nodes</h2>
-    ${list('nodes', [...state.history.values()], history => history[0].node, history => {
-      const s = history.at(-1);
-      return [html`<p><b>${s.node === shown ? `${s.node} (shown)` : link({ node: s.node }, s.node)}</b> ${isSilent(history) ? badge('silent', 'failed') : badge(s.state)}</p>
-        ${facts([['Active / limit', `${s.active} / ${s.limit}`], ['Queued', count(s.queued)], ['Tasks a second', rate(s.rate)]])}`, pausePool(`nodes ${s.node}`, s, s.node)];
-    })}</section>`;
+  const all = [...liveNodes(), ...state.silentNodes.map(node => ({ node }))].sort((a, b) => a.node.localeCompare(b.node));
+  return !isCluster() ? nothing : html`<section class="wide"><h2>Nodes</h2>
+    ${list('nodes', all, s => s.node, (s, gone) => !s.state || gone ? [html`<p><b>${s.node}</b> ${gone ? badge('has left') : badge('silent', 'failed')}</p>`] : [
+      html`<p><b>${s.node === shown ? `${s.node} (shown)` : link({ node: s.node }, s.node)}</b> ${badge(s.state)}</p>
+        ${facts([['Active / limit', `${s.active} / ${s.limit}`], ['Queued', count(s.queued)], ['Tasks a second', rate(s.rate)]])}`, pausePool(`nodes ${s.node}`, s, s.node)])}</section>`;
 }
 
 const running = ({ tasks }) => list('running', tasks.toSorted((a, b) => b.stuck - a.stuck || b.runMs - a.runMs), task => task.id,
@@ -53,14 +46,14 @@ const chart = (id, title) => html`<section><h2>${title}</h2><div id=${id}></div>
 export const overview = {
   loaders: (api, { node }) => ({ running: () => api.get('running', { node }), failures: () => api.get('failures', { node }) }),
   draw: s => html`
+    ${nodes(s.node)}
     <div id="figures" class="wide">${figures(s)}</div>
-    <section class="wide"><h2>Types, those in trouble first</h2>${types(s)}</section>
     ${downstreams(s)}
+    <section class="wide"><h2>Types, those in trouble first</h2>${types(s)}</section>
     ${chart('workers-chart', 'Workers against the limit')}${chart('queue-chart', 'Waiting tasks')}
     ${chart('rate-chart', 'Tasks a second')}${chart('latency-chart', 'Latency, ms')}
     <section class="short"><h2>Running, longest first</h2>${loaded('running', running)}</section>
     <section class="short"><h2>The last 50 failures</h2>${loaded('failures', failures)}</section>
-    <section class="wide short"><h2>Why the limits last moved</h2>${limits(s.node)}</section>
-    ${nodes(s.node)}`,
+    <section class="wide short"><h2>Why the limits last moved</h2>${limits(s.node)}</section>`,
   drawn: s => drawCharts(state.history.get(s.node) ?? []),
 };

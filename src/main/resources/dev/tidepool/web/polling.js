@@ -42,16 +42,19 @@ async function pollStats() {
     if (!pools.some(each => each.pool === pool)) {
       return () => { Object.assign(state, { pools, stats: null, silence: `this server has no pool named "${pool}"; choose one above` }); };
     }
+    const { nodes, silent: silentNodes } = await apiOf(pool).get('nodes', {}, quickly);
+    if (node && !nodes.some(each => each.node === node)) return () => go(address({ ...route(), node: null }), true);
     const news = await apiOf(pool).get('history', feed, quickly);
     const heardAt = Date.now();
     const stats = await apiOf(pool).get('stats', { node }, quickly);
+    // Behind a load balancer, the stats may come from a node that the first answer lacked.
+    if (!nodes.some(each => each.node === stats.node)) nodes.push(stats);
     return () => {
       addHistory(news);
-      Object.assign(state, { pools, actions, stats, heardAt, silence: null });
+      Object.assign(state, { pools, actions, stats, nodes, silentNodes, heardAt, silence: null });
     };
   } catch (error) {
     return () => {
-      if (error.code === 404 && route().node) go(address({ ...route(), node: null }), true);
       state.silence = error.message;
       return false;
     };

@@ -3,6 +3,8 @@ export const state = {
   pools: [],
   actions: [],
   stats: null,          // of the node that is shown
+  nodes: [],            // the stats in brief of all that answer
+  silentNodes: [],      // the ids of the others
   history: new Map(),   // node -> its stats, oldest first
   limitChanges: [],
   serverTime: 0,
@@ -19,6 +21,10 @@ export const FRESH_MS = 5000;
 
 /** Why the stats are not live; null if they are. */
 export const staleness = () => state.silence ?? (state.stats && Date.now() - state.heardAt > FRESH_MS ? 'the server is slow to answer' : null);
+
+/** Every node that answers. The one that is shown has its whole stats, which may be newer. */
+export const liveNodes = () => state.nodes.map(each => each.node === state.stats.node ? state.stats : each);
+export const isCluster = () => state.nodes.length + state.silentNodes.length > 1;
 
 export const events = new EventTarget();
 export const redraw = () => events.dispatchEvent(new Event('redraw'));

@@ -28,6 +28,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -121,7 +122,36 @@ class ClusterTest extends PoolFixture {
       browser.click("[name=cancel]");
       browser.click("dialog [name=confirm]");
       assertThat(reasonOf(remote)).isEqualTo(PoolException.Reason.CANCELLED);
+      readTheVerdict(browser, "http://127.0.0.1:" + port, there);
     }
+  }
+
+  /** The sentence on this node's page covers the other, whether that waits, hangs or has left. */
+  private void readTheVerdict(Browser browser, String page, ThreadPoolManager there) {
+    String other = there.stats().node();
+    browser.open(page);
+    browser.awaitText("#verdict", "The pool is paused on node " + other);
+    List<? extends Future<?>> held =
+        Stream.generate(() -> there.submit("far", () -> 1)).limit(7).toList();
+    browser.awaitText("#verdict", "7 of far on node " + other + ", which finds the pool paused");
+
+    AtomicBoolean hangs = new AtomicBoolean(true);
+    String address = Pool.of(there).runtime.peers.address(other);
+    Pool.of(there)
+        .vertx
+        .eventBus()
+        .addInboundInterceptor(
+            delivery -> {
+              if (!hangs.get() || !delivery.message().address().equals(address)) {
+                delivery.next();
+              }
+            });
+    browser.awaitText("#summary.trouble #verdict", "No answer comes from node " + other);
+    browser.awaitText("#nodes [data-key='" + other + "']", "silent");
+    hangs.set(false);
+    there.close().await();
+    Future.all(held).await();
+    browser.await("verdict.textContent === 'No task is waiting.' && !window.nodes");
   }
 
   private void exercise(ThreadPoolManager here, ThreadPoolManager there, List<Integer> ports) {
