@@ -2,7 +2,6 @@
 import { apiOf } from './api.js';
 import { count, plural, sentence } from './format.js';
 import { redraw, refresh, route, state } from './state.js';
-import { unpin } from './steady.js';
 import { button, html, nothing } from './widgets.js';
 
 const NOTICE_MS = 10_000;
@@ -20,7 +19,6 @@ function tell(pool, place, text, failed) {
   setTimeout(() => {
     if (state.notice === notice) state.notice = null;
   }, NOTICE_MS);
-  if (failed) unpin();
 }
 
 /** Runs work(api), unless the last press at this place is still under way. A failure is shown at the place, and what it returns at the foot of the page. */

@@ -9,12 +9,12 @@ import { overview } from './overview.js';
 import { startPolling } from './polling.js';
 import { schedules } from './schedules.js';
 import { address, events, go, query, redraw, route, staleness, state } from './state.js';
-import { forgetRows, pinForTouch } from './steady.js';
+import { release, steadily, update } from './steady.js';
 import { summary } from './summary.js';
 import { task } from './task.js';
 import { tasks } from './tasks.js';
 import { type } from './type.js';
-import { failure, html, nothing } from './widgets.js';
+import { button, failure, html, nothing } from './widgets.js';
 
 const VIEWS = new Map([['overview', overview], ['tasks', tasks], ['dead', dead], ['schedules', schedules]]);
 const NEED_A_STORE = ['dead', 'schedules'];
@@ -45,13 +45,27 @@ function header({ pool, view }) {
   </header>`;
 }
 
+/** The names of what the view loads. */
+let loading = [];
+
+/** Where the page was when a link led away from it, until it is whole again. */
+let scrolledTo = null;
+
 function draw() {
   const { stats, silence, question } = state;
-  render(html`${header(route())}
-    <main class=${staleness() ? 'silent' : ''}>${stats ? [summary(stats), currentView().draw(stats, route())] : silence ? html`<p class="error">${sentence(silence)}</p>` : nothing}</main>
-    ${dialog()}`, document.body);
-  if (stats) currentView().drawn?.(stats);
-  pinForTouch();
+  const isWhole = Boolean(stats) && loading.every(name => name in state.data);
+  const isHeld = steadily(() => {
+    render(html`${header(route())}
+      <main class=${staleness() ? 'silent' : ''}>${stats ? [summary(stats), currentView().draw(stats, route())] : silence ? html`<p class="error">${sentence(silence)}</p>` : nothing}</main>
+      <aside id="held"><span>Rows and sizes are held while in use.</span>${button('Update', update, { name: 'update' })}</aside>
+      ${dialog()}`, document.body);
+    if (stats) currentView().drawn?.(stats);
+  }, isWhole);
+  document.getElementById('held').classList.toggle('on', isHeld);
+  if (isWhole && scrolledTo !== null) {
+    scrollTo(0, scrolledTo);
+    scrolledTo = null;
+  }
   const box = document.querySelector('dialog');
   if (box.open !== Boolean(question)) box[question ? 'showModal' : 'close']();
 }
@@ -60,17 +74,23 @@ events.addEventListener('redraw', draw);
 events.addEventListener('route', () => {
   Object.assign(state, { data: {}, drafts: {}, notice: null, question: null });
   if (document.activeElement.matches('input')) document.activeElement.blur();
-  forgetRows();
+  scrolledTo = history.state?.scrollY ?? null;
+  release();
 });
 addEventListener('popstate', () => events.dispatchEvent(new Event('route')));
 document.addEventListener('click', event => {
   const anchor = event.target.closest('a');
   if (anchor && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
     event.preventDefault();
+    history.replaceState({ scrollY }, '');
     go(anchor.getAttribute('href'));
     scrollTo(0, 0);
   }
 });
-startPolling(() => currentView().loaders(apiOf(route().pool), route()));
+startPolling(() => {
+  const loaders = currentView().loaders(apiOf(route().pool), route());
+  loading = Object.keys(loaders);
+  return loaders;
+});
 events.addEventListener('route', redraw);
 draw();

@@ -1,6 +1,7 @@
 // The downstreams that types share: how that is known, who holds the places, and who is refused.
 import { count, plural, rate, sentence, time } from './format.js';
 import { controls, evidence } from './limit.js';
+import { steadyRows } from './steady.js';
 import { bad, badge, html, link, list, loaded, nothing, table } from './widgets.js';
 
 const DOWNSTREAMS = 20;
@@ -18,21 +19,24 @@ const kept = ({ kept: places, keptFor }) => places === 0 ? '' :
 
 function members(name, downstream, s, most) {
   const all = downstream.types.filter(type => Object.hasOwn(s.types, type));
-  // The busiest are chosen, but stay in the order of their names, so that no link moves with the load.
   const load = type => s.types[type].active + s.types[type].queued;
-  const shown = all.toSorted((a, b) => load(b) - load(a)).slice(0, most).sort();
-  return html`${table(`members ${name}`, ['Type', 'Known', 'Running', 'Waiting', 'Refused / s'], shown.map(type => {
-    const { active, queued, recent } = s.types[type];
+  const shown = steadyRows(`members ${name}`, all.toSorted((a, b) => load(b) - load(a)).slice(0, most).sort(), type => type);
+  return html`${table(`members ${name}`, ['Type', 'Known', 'Running', 'Waiting', 'Refused / s'], shown.map(({ item: type }) => {
+    const { active = 0, queued = 0, recent = { rejected: 0, shed: 0 } } = s.types[type] ?? {};
     const refused = Math.max(recent.rejected, recent.shed);
-    return [[link({ view: 'type', type }, type)], [downstream.found.includes(type) ? 'seen in line' : 'by name'], [count(active)], [count(queued)], [rate(refused), bad(refused)]];
-  }))}${all.length > most ? html`<p class="cut quiet">These are the busiest ${count(most)} of its ${count(all.length)} types.</p>` : nothing}`;
+    return [[link({ view: 'type', type }, type)], [downstream.found.includes(type) ? 'in line' : 'by name'],
+      [html`<meter max=${Math.max(downstream.limit, downstream.active)} value=${active}></meter>${count(active)}`],
+      [count(queued), queued > 0 ? 'waits' : ''], [rate(refused), bad(refused)]];
+  }))}<p class="cut quiet">${all.length > most ? `These are the busiest ${count(most)} of its ${count(all.length)} types.` : nothing}</p>`;
 }
 
 export function downstreams(s) {
   const all = Object.entries(s.downstreams ?? {});
-  return all.length === 0 ? nothing : html`<section class="wide"><h2>Shared downstreams</h2>${list('downstreams', all, ([name]) => name, ([name, downstream]) => [
-    html`<p><b>${downstreamLink(name)}</b> ${heading(downstream)} ${downstream.conclusion.replace(`${name} `, '')}.${kept(downstream)}</p>
-      ${members(name, downstream, s, FEW_TYPES)}`], '', DOWNSTREAMS)}</section>`;
+  // Once it is on the page it stays, since all below would move.
+  return all.length === 0 && !document.getElementById('downstreams') ? nothing : html`<section class="wide"><h2>Shared downstreams</h2>
+    ${list('downstreams', all, ([name]) => name, ([name, downstream]) => [
+    html`<p><b>${downstreamLink(name)}</b> ${heading(downstream)}</p>${members(name, downstream, s, FEW_TYPES)}
+      <p>${sentence(downstream.conclusion.replace(`${name} `, 'it '))}${kept(downstream)}</p>`], 'No types share a downstream now.', { most: DOWNSTREAMS })}</section>`;
 }
 
 export const downstream = {

@@ -16,7 +16,7 @@ export function controls(kind, name, bounds, further = nothing) {
   return html`<form class="row" @submit=${limit}>
     ${further}${bounds ? html`
       ${field('floor', 'At least', bounds.min, { type: 'number', min: 1, placeholder: 'free' })}${field('cap', 'At most', bounds.max, { type: 'number', min: 1, placeholder: 'free' })}
-      <button name="limit" ?disabled=${isBusy(kind)}>Set the limit</button>${button('Relearn', relearn, { name: 'relearn' })}` : nothing}
+      <button name="limit" aria-disabled=${isBusy(kind)}>Set the limit</button>${button('Relearn', relearn, { name: 'relearn' })}` : nothing}
     <span class="quiet">${isCluster() || state.stats.stored ? 'on every node' : ''}</span></form>${failure(kind)}`;
 }
 

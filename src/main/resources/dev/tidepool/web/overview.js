@@ -10,6 +10,9 @@ import { bad, badge, causes, facts, html, link, list, loaded, nothing, progress,
 
 const ROWS = 50;
 
+/** A quicker task is over before anyone could read its row. */
+const LONG_RUN_MS = 1000;
+
 function figures(s) {
   const stale = s.stored?.failure ? 'stale' : '';
   return facts([
@@ -29,17 +32,18 @@ function nodes(shown) {
         ${facts([['Active / limit', `${s.active} / ${s.limit}`], ['Queued', count(s.queued)], ['Tasks a second', rate(s.rate)]])}`, pausePool(`nodes ${s.node}`, s, s.node)])}</section>`;
 }
 
-const running = ({ tasks }) => list('running', tasks.toSorted((a, b) => b.stuck - a.stuck || b.runMs - a.runMs), task => task.id,
+const running = ({ tasks }) => list('running', tasks.filter(task => task.stuck || task.runMs >= LONG_RUN_MS).sort((a, b) => b.stuck - a.stuck || b.runMs - a.runMs), task => task.id,
   (task, gone) => [html`<p>${taskLink(task.id)} <span class="quiet">${task.type}, attempt ${task.attempt}, ${gone ? 'has left this list' : duration(task.runMs)}</span>
     ${progress(task.progress)}</p>${task.stuck ? thrown(badge('stuck', 'failed'), task.stack) : nothing}`,
-  taskButtons(`running ${task.id}`, { ...task, state: 'running' }, gone)], 'Nothing is running.', ROWS, link({ view: 'tasks', state: 'running' }, 'See all.'));
+  taskButtons(`running ${task.id}`, { ...task, state: 'running' }, gone)], 'No task has run that long.',
+  { most: ROWS, hint: link({ view: 'tasks', state: 'running' }, 'See all.'), reuse: true });
 
 const failures = ({ tasks }) => list('failures', tasks, failure => `${failure.id} ${failure.time}`,
   failure => [html`<p>${taskLink(failure.id)} <span class="quiet">${failure.type}, ${time(failure.time)}</span></p>${thrown(failure.reason, failure.stack)}${causes(failure)}`],
   'Nothing has failed.');
 
 const limits = node => list('limits', state.limitChanges.filter(change => change.node === node), change => `${change.type} ${change.time}`,
-  change => [html`<p><span class="quiet">${time(change.time)}</span> <b>${change.from} → ${change.to}</b> ${change.reason}</p>`], 'No limit has moved.', ROWS);
+  change => [html`<p><span class="quiet">${time(change.time)}</span> <b>${change.from} → ${change.to}</b> ${change.reason}</p>`], 'No limit has moved.', { most: ROWS });
 
 const chart = (id, title) => html`<section><h2>${title}</h2><div id=${id}></div></section>`;
 
@@ -52,7 +56,7 @@ export const overview = {
     <section class="wide"><h2>Types, those in trouble first</h2>${types(s)}</section>
     ${chart('workers-chart', 'Workers against the limit')}${chart('queue-chart', 'Waiting tasks')}
     ${chart('rate-chart', 'Tasks a second')}${chart('latency-chart', 'Latency, ms')}
-    <section class="short"><h2>Running, longest first</h2>${loaded('running', running)}</section>
+    <section class="short"><h2>Running for over a second</h2>${loaded('running', running)}</section>
     <section class="short"><h2>The last 50 failures</h2>${loaded('failures', failures)}</section>
     <section class="wide short"><h2>Why the limits last moved</h2>${limits(s.node)}</section>`,
   drawn: s => drawCharts(state.history.get(s.node) ?? []),

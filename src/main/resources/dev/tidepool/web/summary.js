@@ -27,7 +27,7 @@ export function summary(s) {
       ${pausePool('controls', s)}
       ${field('min', 'Min', s.minWorkers, { type: 'number', min: 0, required: true })}
       ${field('max', 'Max', s.maxWorkers, { type: 'number', min: 1, required: true })}
-      <button name="resize" ?disabled=${isBusy('controls')}>Resize</button>
+      <button name="resize" aria-disabled=${isBusy('controls')}>Resize</button>
       <span id="bounds" class="quiet">${isCluster() ? `These act on every node of the cluster. The one shown has ${bounds}.` : `now ${bounds}`}</span>
     </form>
     ${failure('controls')}

@@ -67,5 +67,5 @@ export function types(s) {
   const all = typesOf(s).filter((type, _, every) => every.length === 1 || !isUnusedDefault(type));
   return list('types', troubleFirst(all), type => type.name, (type, gone) => [
     html`<p><b>${link({ view: 'type', type: type.name }, type.name)}</b> ${badges(type)} ${type.own ? conclusion(type) : nothing}</p>${figures(type, s)}`,
-    pauseButton(`types ${type.name}`, type, gone)], '', ROWS, html`Search for another by name under ${link({ view: 'tasks' }, 'Tasks')}.`);
+    pauseButton(`types ${type.name}`, type, gone)], '', { most: ROWS, hint: html`Search for another by name under ${link({ view: 'tasks' }, 'Tasks')}.` });
 }

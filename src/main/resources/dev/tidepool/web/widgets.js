@@ -3,7 +3,7 @@ import { html, nothing } from './lit/lit-html.js';
 import { repeat } from './lit/directives/repeat.js';
 import { count, sentence, time } from './format.js';
 import { address, FRESH_MS, redraw, state } from './state.js';
-import { forgetRows, steadyRows } from './steady.js';
+import { steadyRows } from './steady.js';
 
 export { html, nothing };
 
@@ -12,14 +12,11 @@ export const taskLink = id => link({ task: id }, id);
 export const bad = n => n > 0 ? 'bad' : '';
 export const badge = (label, mood = label) => html`<span class="badge ${mood}">${label}</span>`;
 
+/** One that is disabled can still have the focus, which would otherwise be lost with each press. */
 export function button(label, onClick, { disabled = false, name = nothing } = {}) {
-  const clicked = event => {
-    // A mouse has no use for the focus, which would hold the list still.
-    if (event.detail > 0) event.currentTarget.blur();
-    // The second click of a double click is no second wish.
-    if (event.detail < 2) onClick();
-  };
-  return html`<button type="button" name=${name} ?disabled=${disabled} @click=${clicked}>${label}</button>`;
+  // The second click of a double click is no second wish.
+  const clicked = event => disabled || event.detail > 1 || onClick();
+  return html`<button type="button" name=${name} aria-disabled=${Boolean(disabled)} @click=${clicked}>${label}</button>`;
 }
 
 /** Why the last action at this place failed. */
@@ -55,23 +52,17 @@ export const facts = pairs => html`<dl class="facts">${pairs.filter(Boolean).map
   html`<div><dt>${label}</dt><dd class=${mood}>${value}</dd></div>`)}</dl>`;
 
 /** Each cell is a value, and perhaps a class. */
-export const table = (name, headings, rows) => html`<table data-name=${name}><thead><tr>${headings.map(heading => html`<th>${heading}</th>`)}</tr></thead>
+export const table = (name, headings, rows) => html`<table id=${name} data-name=${name}><thead><tr>${headings.map(heading => html`<th>${heading}</th>`)}</tr></thead>
   <tbody>${rows.map(cells => html`<tr>${cells.map(([value, mood = '']) => html`<td class=${mood}>${value}</td>`)}</tr>`)}</tbody></table>`;
 
-function reorder() {
-  forgetRows();
-  redraw();
-}
-
 /** draw(item, gone) gives a row's content, and its buttons or nothing. Past the most rows, the list says that it is cut, and adds the hint. */
-export function list(id, items, keyOf, draw, whenEmpty, most = Infinity, hint = nothing) {
-  const { rows, held } = steadyRows(id, items.slice(0, most), keyOf);
-  return html`<p class="held ${held ? '' : 'unseen'}">${button('Update the order', reorder, { name: 'reorder' })} Rows keep their places while in view.</p>
-    <ul id=${id} class="list">${repeat(rows, row => row.key, ({ key, item, gone }) => {
+export function list(id, items, keyOf, draw, whenEmpty, { most = Infinity, hint = nothing, reuse = false } = {}) {
+  const rows = steadyRows(id, items.slice(0, most), keyOf, reuse);
+  return html`<ul id=${id} class="list">${repeat(rows, row => row.slot, ({ key, item, gone }) => {
       const [content, buttons] = draw(item, gone);
       return html`<li class=${gone ? 'gone' : ''} data-key=${key}><div>${content}</div><div class="buttons">${buttons}</div>${failure(`${id} ${key}`)}</li>`;
     })}${rows.length === 0 ? html`<li class="quiet">${whenEmpty}</li>` : nothing}</ul>
-    ${items.length > most ? html`<p class="cut quiet">These are the first ${count(most)} of ${count(items.length)}. ${hint}</p>` : nothing}`;
+    <p class="cut quiet">${items.length > most ? html`These are the first ${count(most)} of ${count(items.length)}. ${hint}` : nothing}</p>`;
 }
 
 /** Links to the first and the next page of a view. */

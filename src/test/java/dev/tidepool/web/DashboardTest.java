@@ -219,7 +219,7 @@ class DashboardTest extends WebFixture {
     browser.open(page());
     browser.click("[name=pause]");
     RoutingContext pause = held.take();
-    browser.await("document.querySelector('[name=pause]').disabled");
+    browser.await("document.querySelector('[name=pause]').ariaDisabled === 'true'");
     browser.evaluate("(pool.value = 'second', pool.dispatchEvent(new Event('change')))");
     browser.awaitText("#bounds", "2 to 7");
     ((HttpServerRequestInternal) pause.request()).context().runOnContext(now -> pause.next());
@@ -241,7 +241,7 @@ class DashboardTest extends WebFixture {
     browser.awaitText(
         "#verdict",
         "8 tasks wait: 5 of slow, which is at its limit of 2; 3 of echo, which is paused.");
-    browser.awaitText(".cut", "the first 100 of 154");
+    browser.awaitText("#types + .cut", "the first 100 of 154");
     IntStream.range(0, 200)
         .forEach(i -> pool.submit("type-149", () -> i, new TaskOptions().setDelayMs(60_000)));
     browser.await("document.querySelector('#types li').dataset.key === 'type-149'");
@@ -266,7 +266,7 @@ class DashboardTest extends WebFixture {
                 "[...document.querySelectorAll('button, input, select, nav a')].filter(b => b.offsetParent).every(b => b.offsetHeight >= 44 && b.offsetWidth >= 44)"))
         .isEqualTo(true);
     browser.screenshot(Path.of("target/types-phone.png"), 390, 1_200, "light");
-    browser.click(".held:not(.unseen) button");
+    browser.click("#held.on button");
     browser.await("document.querySelector('#types li').dataset.key === 'throw'");
   }
 
@@ -325,6 +325,33 @@ class DashboardTest extends WebFixture {
     browser.replace("#find", "order-17 \uE007");
     browser.awaitText("#payload", "\"order\": 9223372036854775807");
     browser.awaitText("#stack", "CountDownLatch");
+  }
+
+  @Test
+  void aKeyboardKeepsItsFocusAPointerIsToldWhatItHoldsAndBackFindsItsPlace() {
+    show(options(1, 4));
+    browser.evaluate("document.querySelector('[name=pause]').focus()");
+    for (String verdict : List.of("is paused", "No task is waiting")) {
+      browser.type(" ");
+      browser.awaitText("#verdict", verdict);
+      browser.await("document.activeElement.matches('[name=pause][aria-disabled=false]')");
+    }
+
+    browser.point("#types [data-key=echo] button");
+    pool.pause("wait").await();
+    IntStream.range(0, 50).forEach(i -> run("task-" + i));
+    browser.await("document.querySelector('#held.on')");
+    browser.pointAway();
+    browser.await("types.firstElementChild.dataset.key === 'wait' && !held.matches('.on')");
+
+    browser.click("nav a[href*=tasks]");
+    browser.point("#tasks [data-key=task-3] a");
+    Object place = browser.evaluate("Math.round(scrollY)");
+    assertThat(place).isNotEqualTo(0);
+    browser.press();
+    browser.awaitText("#task h3", "task-3");
+    browser.evaluate("history.back()");
+    browser.await("document.querySelector('#tasks') && Math.round(scrollY) === " + place);
   }
 
   @Test
