@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tidepool.Postgres;
 import dev.tidepool.Tools;
+import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
@@ -70,8 +71,25 @@ class OrdersExampleIT {
               .as(service.log())
               .isTrue();
         }
+        aBatchHoldsUpNeitherRequestsNorAnotherShop(service, postgres);
       }
     }
+  }
+
+  private static void aBatchHoldsUpNeitherRequestsNorAnotherShop(Server service, Postgres postgres)
+      throws IOException {
+    assertThat(service.send("POST", "audits/9000", "").join().body()).contains("9000");
+    assertThat(service.send("POST", "audits/5", "", "X-Shop", "small").join().statusCode())
+        .isEqualTo(200);
+    String done = "SELECT count(*) FROM tidepool_task WHERE tenant = '%s' AND state = 'succeeded'";
+    while (!postgres.psql("postgres", done.formatted("small")).equals("5")) {
+      assertThat(service.send("GET", "orders/1", "").join().statusCode()).isEqualTo(200);
+    }
+    assertThat(Long.parseLong(postgres.psql("postgres", done.formatted("main")))).isLessThan(4_500);
+    JsonObject stats =
+        new JsonObject(service.send("GET", "ops/api/pools/orders/stats", "").join().body());
+    assertThat(stats.getJsonObject("downstreams").getJsonObject("db").getJsonArray("types"))
+        .containsExactlyInAnyOrder("orders", "audit", "email", "report");
   }
 
   private void build(String vertx) throws IOException {

@@ -129,10 +129,13 @@ public final class Server implements AutoCloseable {
   }
 
   public CompletableFuture<HttpResponse<String>> send(
-      String method, String path, String singleQuotedJson) {
+      String method, String path, String singleQuotedJson, String... headerNamesAndValues) {
+    Stream<String> headers =
+        Stream.concat(
+            Stream.of("Content-Type", "application/json"), Stream.of(headerNamesAndValues));
     return CLIENT.sendAsync(
         HttpRequest.newBuilder(URI.create(url + path))
-            .header("Content-Type", "application/json")
+            .headers(headers.toArray(String[]::new))
             .header("Authorization", "Bearer s3cret")
             .method(
                 method, HttpRequest.BodyPublishers.ofString(singleQuotedJson.replace('\'', '"')))

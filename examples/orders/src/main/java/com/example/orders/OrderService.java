@@ -28,9 +28,13 @@ import java.time.ZoneId;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
-/** Takes orders. No thread count is set: the types db and charge each find their own. */
+/**
+ * Takes orders for many shops. No thread count is set: the payment provider and the database each
+ * find their own, and the types that call the database share its connections.
+ */
 public final class OrderService extends VerticleBase {
   record Order(String customer, int cents) {}
 
@@ -40,6 +44,10 @@ public final class OrderService extends VerticleBase {
 
   record Email(long order, String customer) {}
 
+  record Audit(long order) {}
+
+  private static final TypedTask<Audit, Boolean> AUDIT =
+      new TypedTask<>("audit", Audit.class, Boolean.class);
   private static final TypedTask<Order, Void> ORDER =
       new TypedTask<>("order", Order.class, Void.class);
   private static final TypedTask<Charge, Receipt> CHARGE =
@@ -59,16 +67,17 @@ public final class OrderService extends VerticleBase {
     ThreadPoolManager pool =
         ThreadPoolManager.create(vertx, new PoolOptions().setName("orders"))
             .register(CHARGE, this::charge)
+            .register("orders", onDatabase())
+            .register(AUDIT, onDatabase(), (audit, task) -> orders.audit(audit.order()))
             .register(
                 EMAIL,
-                new TypeOptions()
-                    .setDefaults(new TaskOptions().setMaxAttempts(10).setBackoffMs(1_000)),
+                onDatabase().setDefaults(new TaskOptions().setMaxAttempts(10).setBackoffMs(1_000)),
                 (email, task) -> orders.sendEmail(email.order(), email.customer()))
-            .register("report", task -> orders.writeReport());
+            .register("report", onDatabase(), task -> orders.writeReport());
     return TaskStore.start(pool, new StoreOptions(databaseUrl))
         .compose(
             store ->
-                pool.submit("db", orders::createTables)
+                pool.submit("orders", orders::createTables)
                     .compose(
                         made ->
                             store.schedule(
@@ -78,16 +87,30 @@ public final class OrderService extends VerticleBase {
                     .compose(scheduled -> listen(pool, store)));
   }
 
+  private static TypeOptions onDatabase() {
+    return new TypeOptions().setDownstream("db");
+  }
+
+  /** A real service takes the tenant from the login, since each name gets a share. */
+  private static String shop(RoutingContext request) {
+    String shop = Objects.requireNonNullElse(request.request().getHeader("X-Shop"), "main");
+    if (!shop.matches("[\\w-]{1,64}")) {
+      throw new HttpException(400, "X-Shop must be up to 64 letters, digits and dashes");
+    }
+    return shop;
+  }
+
   private Future<?> listen(ThreadPoolManager pool, TaskStore store) {
     Router router = Router.router(vertx);
     router.route().failureHandler(PoolHandlers::refusals).failureHandler(OrderService::mistakes);
     router
         .post("/orders")
         .handler(BodyHandler.create(false).setBodyLimit(10_000))
-        .respond(request -> place(pool, store, read(request)));
+        .respond(request -> place(pool, store, shop(request), read(request)));
+    router.postWithRegex("/audits/(?<last>\\d{1,4})").respond(request -> audit(store, request));
     router
         .getWithRegex("/orders/(?<id>\\d{1,18})")
-        .handler(PoolHandlers.blocking(pool, "db", 2_000, this::show));
+        .handler(PoolHandlers.blocking(pool, "orders", 2_000, OrderService::shop, this::show));
     router
         .route("/ops/*")
         .subRouter(new PoolRouter(Access.token(System.getenv("OPS_TOKEN")), pool).build());
@@ -103,6 +126,16 @@ public final class OrderService extends VerticleBase {
     Optional<JsonObject> order = orders.find(Long.parseLong(request.pathParam("id")));
     request.response().setStatusCode(order.isPresent() ? 200 : 404);
     request.json(order.orElse(JsonObject.of("error", "no such order")));
+  }
+
+  /** A batch of slow queries, one stored task for each order up to the last. */
+  private static Future<JsonObject> audit(TaskStore store, RoutingContext request) {
+    TaskOptions forShop = new TaskOptions().setTenant(shop(request));
+    List<NewTask> batch =
+        LongStream.rangeClosed(1, Long.parseLong(request.pathParam("last")))
+            .mapToObj(order -> NewTask.of(AUDIT, new Audit(order), forShop))
+            .toList();
+    return store.enqueue(batch).map(ids -> JsonObject.of("enqueued", ids.size()));
   }
 
   private static Order read(RoutingContext request) {
@@ -125,18 +158,19 @@ public final class OrderService extends VerticleBase {
   }
 
   /** Only the first step has a deadline: an order that has begun is finished, whatever the load. */
-  private Future<JsonObject> place(ThreadPoolManager pool, TaskStore store, Order order) {
+  private Future<JsonObject> place(
+      ThreadPoolManager pool, TaskStore store, String shop, Order order) {
     return pool.submit(
-            "db",
+            "orders",
             () -> orders.insert(order.customer(), order.cents()),
-            new TaskOptions().setDeadlineMs(2_000))
+            new TaskOptions().setTenant(shop).setDeadlineMs(2_000))
         .compose(
             id ->
                 pool.submit(CHARGE, new Charge(id, order.cents()))
                     .compose(
                         receipt ->
                             pool.submit(
-                                "db",
+                                "orders",
                                 () -> {
                                   NewTask email =
                                       NewTask.of(EMAIL, new Email(id, order.customer()));
@@ -145,7 +179,8 @@ public final class OrderService extends VerticleBase {
                                       receipt.reference(),
                                       transaction -> store.enqueue(transaction, List.of(email)));
                                   return JsonObject.of("id", id, "payment", receipt.reference());
-                                })));
+                                },
+                                new TaskOptions().setTenant(shop))));
   }
 
   private Receipt charge(Charge charge, TaskContext task) throws IOException, InterruptedException {

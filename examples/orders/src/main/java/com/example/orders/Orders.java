@@ -30,6 +30,7 @@ final class Orders {
           CREATE TABLE IF NOT EXISTS orders (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, customer text NOT NULL,
             cents integer NOT NULL, payment text, placed_at timestamptz NOT NULL DEFAULT now());
           CREATE TABLE IF NOT EXISTS sent_emails (order_id bigint PRIMARY KEY, customer text NOT NULL);
+          CREATE TABLE IF NOT EXISTS audits (order_id bigint PRIMARY KEY);
           CREATE TABLE IF NOT EXISTS reports (day date PRIMARY KEY, cents bigint NOT NULL);
         END $$""");
   }
@@ -87,6 +88,12 @@ final class Orders {
    */
   boolean sendEmail(long order, String customer) throws SQLException {
     return update("INSERT INTO sent_emails VALUES (?, ?) ON CONFLICT DO NOTHING", order, customer)
+        == 1;
+  }
+
+  /** Stands in for a query that holds its connection for a fifth of a second. */
+  boolean audit(long order) throws SQLException {
+    return update("INSERT INTO audits SELECT ? FROM pg_sleep(0.2) ON CONFLICT DO NOTHING", order)
         == 1;
   }
 
