@@ -40,7 +40,7 @@ public final class TaskFilter {
           case "since", "until" -> time(key, value);
           case "durable" ->
               Boolean.valueOf(Check.oneOf(key, String.valueOf(value), List.of("true", "false")));
-          case "group" -> Check.text(key, value, 1_000);
+          case "group", "error" -> Check.text(key, value, 1_000);
           default -> Check.text(key, value);
         });
     return this;

@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -26,6 +27,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Inspector {
   private static final Comparator<Job> NEWEST_FIRST = Comparator.comparingLong(job -> -job.number);
+
+  private static final Pattern BLANKS = Pattern.compile(Query.BLANKS);
 
   private record Standing(
       TaskStatus status, TaskDetails.@Nullable Wait waiting, boolean onWorker) {}
@@ -38,9 +41,10 @@ public final class Inspector {
   }
 
   public Query.Answer answer(Query query) {
+    String error = query.filter().errorPattern();
     List<Job> matching =
         scheduler.step(() -> candidates(query.filter().id())).stream()
-            .filter(job -> matches(job, query))
+            .filter(job -> matches(job, query, error))
             .toList();
     return switch (query.kind()) {
       case LIST, SHOW ->
@@ -70,7 +74,7 @@ public final class Inspector {
   }
 
   /** Stored jobs are left to their store. */
-  private boolean matches(Job job, Query query) {
+  private boolean matches(Job job, Query query, @Nullable String error) {
     Query.Filter filter = query.filter();
     long acceptedAt = scheduler.toInstant(job.acceptedAt).toEpochMilli();
     return !job.spec.isStored()
@@ -81,7 +85,7 @@ public final class Inspector {
         && (filter.key() == null || filter.key().equals(job.key))
         && (filter.since() == null || acceptedAt >= filter.since())
         && (filter.until() == null || acceptedAt < filter.until())
-        && (filter.error() == null || contains(lastError(job), filter.error()));
+        && (error == null || contains(lastError(job), error));
   }
 
   /** A job in memory has one outcome, so one that has failed is neither retried nor discarded. */
@@ -94,6 +98,7 @@ public final class Inspector {
   /** A {@code *} in the pattern stands for any text. */
   private static boolean contains(@Nullable String error, String pattern) {
     String text = error == null ? "" : Failures.shorten(error, 4_000).toLowerCase(Locale.ROOT);
+    text = BLANKS.matcher(text).replaceAll(" ");
     int from = 0;
     for (String part : pattern.toLowerCase(Locale.ROOT).split("\\*", -1)) {
       int found = text.indexOf(part, from);

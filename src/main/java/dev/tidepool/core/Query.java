@@ -6,8 +6,10 @@ import dev.tidepool.api.TaskFilter;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.api.Tasks;
 import dev.tidepool.json.RecordJson;
+import dev.tidepool.util.Failures;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,6 +39,9 @@ public record Query(
   /** The same of an error in a list. */
   public static final int LONGEST_LISTED = 300;
 
+  /** A search for an error takes any run of these for one space, as a page shows them. */
+  public static final String BLANKS = "[ \t\r\n]+";
+
   public enum Kind {
     /** The tasks, newest first. */
     LIST,
@@ -61,6 +66,14 @@ public record Query(
       @Nullable Long since,
       @Nullable Long until,
       @Nullable Boolean durable) {
+
+    /** The error that is looked for, as it may be copied from a list: a cut stands for any text. */
+    public @Nullable String errorPattern() {
+      return error == null
+          ? null
+          : error.replaceAll(BLANKS, " ").replaceFirst(Pattern.quote(Failures.CUT) + "$", "");
+    }
+
     public static Filter of(TaskFilter filter) {
       return RecordJson.read(filter.toJson(), Filter.class);
     }

@@ -10,6 +10,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Users' exceptions as text and back, even if their own methods throw. */
 public final class Failures {
+  /** In ASCII, which a database of any encoding can hold. */
+  public static final String CUT = "...";
+
   private static final int MOST_FRAMES = 24;
   private static final int MOST_CAUSES = 5;
   private static final int LONGEST_MESSAGE = 4_000;
@@ -136,11 +139,13 @@ public final class Failures {
     }
   }
 
-  /** At most so many characters, and never half of one. */
+  /** At most so many characters, and never half of one. An ellipsis marks a cut. */
   public static String shorten(String text, int most) {
-    return text.length() <= most
-        ? text
-        : text.substring(0, Character.isHighSurrogate(text.charAt(most - 1)) ? most - 1 : most);
+    if (text.length() <= most) {
+      return text;
+    }
+    int end = most - CUT.length();
+    return text.substring(0, Character.isHighSurrogate(text.charAt(end - 1)) ? end - 1 : end) + CUT;
   }
 
   /** The top of a stack, as text. */

@@ -97,6 +97,19 @@ class OperatorTest {
       return ids;
     }
 
+    @Test
+    void aLongErrorIsMarkedAsCutAndFoundAsAListShowsIt() {
+      String error = "Ошибка: no order\n   Detail: " + "x".repeat(5_000);
+      send("order", "long", "payload", JsonObject.of("error", error)).await();
+      find("long", task -> task.state() == FAILED);
+      String listed = tasks.list(new TaskFilter(), null).await().tasks().get(0).error();
+      assertThat(listed).endsWith("x...");
+      for (String typed : List.of(listed, "Ошибка", "no order detail:")) {
+        assertThat(ids(new TaskFilter().setError(typed))).as(typed).containsExactly("long");
+      }
+      assertThat(ids(new TaskFilter().setError("no order x"))).isEmpty();
+    }
+
     void fail(int count) {
       IntStream.range(0, count)
           .mapToObj(
@@ -355,6 +368,34 @@ class OperatorTest {
 
   abstract static class InAStore extends Anywhere {
     @Test
+    void aDiscardedTaskSaysSoAndKeepsItsError() {
+      send("order", "lost", "payload", JsonObject.of("error", "no stock")).await();
+      find("lost", task -> task.state() == FAILED);
+      request("pool.control", JsonObject.of("action", "discard", "id", "lost")).await();
+      assertThat(find("lost", task -> task.state() == CANCELLED).error())
+          .isEqualTo("the task was discarded after it had failed: java.io.IOException: no stock");
+    }
+
+    @Test
+    void aCancelledTaskThatRunsOnKeepsItsFigures() throws InterruptedException {
+      pool.register(
+          "deaf",
+          task -> {
+            ran.add(task.id());
+            waitForGateIgnoringInterrupts();
+            return null;
+          });
+      send("deaf", "deaf").await();
+      ran.take();
+      TaskDetails before = find("deaf", task -> task.state() == RUNNING && task.runMs() > 0);
+      request("pool.cancel", JsonObject.of("id", "deaf")).await();
+      TaskDetails after = find("deaf", task -> task.state() == CANCELLED);
+      assertThat(after.attempts()).isOne();
+      assertThat(after.waitMs()).isEqualTo(before.waitMs());
+      assertThat(after.runMs()).isGreaterThanOrEqualTo(before.runMs());
+    }
+
+    @Test
     void deadTasksAreGroupedAndRetriedOrDiscardedTogether() {
       fail(120);
       String cause = "; caused by java.lang.IllegalStateException: the cause";
@@ -463,6 +504,13 @@ class OperatorTest {
 
   @Nested
   class InSqlite extends InAStore {
+    @Test
+    void aSearchIgnoresCaseInAnyAlphabet() {
+      send("order", "ru", "payload", JsonObject.of("error", "Ошибка")).await();
+      find("ru", task -> task.state() == FAILED);
+      assertThat(ids(new TaskFilter().setError("оШИБКА"))).containsExactly("ru");
+    }
+
     @RegisterExtension final TestDatabase.OnSqlite sqlite = new TestDatabase.OnSqlite();
 
     @Override

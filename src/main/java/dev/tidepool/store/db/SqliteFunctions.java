@@ -7,6 +7,7 @@ import java.security.NoSuchAlgorithmException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.HexFormat;
+import java.util.Locale;
 import java.util.regex.Pattern;
 import org.sqlite.Function;
 
@@ -18,6 +19,7 @@ final class SqliteFunctions {
     Function.create(connection, "tidepool_now", new Now(), 0, Function.FLAG_DETERMINISTIC);
     Function.create(
         connection, "regexp_replace", new RegexpReplace(), 4, Function.FLAG_DETERMINISTIC);
+    Function.create(connection, "lower", new Lower(), 1, Function.FLAG_DETERMINISTIC);
     Function.create(connection, "md5", new Md5(), 1, Function.FLAG_DETERMINISTIC);
   }
 
@@ -41,6 +43,14 @@ final class SqliteFunctions {
         pattern = Pattern.compile(value_text(1));
       }
       result(pattern.matcher(value_text(0)).replaceAll(value_text(2)));
+    }
+  }
+
+  /** SQLite's own knows only the letters of ASCII. */
+  private static final class Lower extends Function {
+    @Override
+    protected void xFunc() throws SQLException {
+      result(value_text(0).toLowerCase(Locale.ROOT));
     }
   }
 

@@ -25,6 +25,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Looks up, cancels and revives single tasks, whichever node has them. */
 public record Records(Table table) {
+  /** The reason that the statement {@code cancel} gives a dead task. */
+  private static final String DISCARDED = "DISCARDED";
+
   public Future<Optional<TaskStatus>> status(String id) {
     return runFor(id, Sql.STATUS).map(rows -> rows.stream().findAny().map(Records::toStatus));
   }
@@ -94,7 +97,12 @@ public record Records(Table table) {
     Throwable failure = null;
     if (state == TaskStatus.State.CANCELLED) {
       why = PoolException.Reason.CANCELLED;
-      failure = new PoolException(why, "the task was cancelled");
+      failure =
+          new PoolException(
+              why,
+              DISCARDED.equals(reason)
+                  ? "the task was discarded after it had failed: " + outcome
+                  : "the task was cancelled");
     } else if (state == TaskStatus.State.FAILED
         || (state == TaskStatus.State.SUCCEEDED && reason != null)) {
       why =
@@ -107,13 +115,19 @@ public record Records(Table table) {
     }
     long runMs = row.number("run_ms");
     long waitMs = (state == TaskStatus.State.QUEUED ? now : changedAt) - createdAt - runMs;
+    Long firstWait = row.numberOrNull("wait_ms");
+    // A cancel overwrites the time of the claim, but a first attempt began when its wait ended.
+    long startedAt =
+        firstWait != null && row.number("cancelled") == 1 && row.number("attempts") == 1
+            ? createdAt + firstWait
+            : changedAt;
     return new TaskStatus(
         id,
         row.text("type"),
         state,
         (int) row.number("attempts") + (state == TaskStatus.State.RUNNING ? 1 : 0),
-        Math.max(0, Objects.requireNonNullElse(row.numberOrNull("wait_ms"), waitMs)),
-        runMs + (stored.equals("claimed") ? Math.max(0, now - changedAt) : 0),
+        Math.max(0, Objects.requireNonNullElse(firstWait, waitMs)),
+        runMs + (stored.equals("claimed") ? Math.max(0, now - startedAt) : 0),
         state == TaskStatus.State.SUCCEEDED && failure == null ? decode(outcome) : null,
         failure,
         why,

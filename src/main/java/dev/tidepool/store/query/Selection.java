@@ -69,12 +69,17 @@ final class Selection {
     if (filter.id() != null) {
       withId(filter.id());
     }
-    if (filter.error() != null) {
-      String pattern = table.escape(filter.error()).replaceAll("[!%_]", "!$0").replace('*', '%');
+    String error = filter.errorPattern();
+    if (error != null) {
+      String pattern = table.escape(error).replaceAll("[!%_]", "!$0").replace('*', '%');
+      String text =
+          error.contains(" ")
+              ? "regexp_replace(" + ERROR + ", '" + Query.BLANKS + "', ' ', 'g')"
+              : ERROR;
       and(
-          "state <> 'succeeded' AND lower(CASE WHEN outcome IS NOT NULL THEN "
-              + ERROR
-              + " END) LIKE lower(?) ESCAPE '!'",
+          "state <> 'succeeded' AND CASE WHEN outcome IS NOT NULL THEN lower("
+              + text
+              + ") END LIKE lower(?) ESCAPE '!'",
           "%" + pattern + "%");
     }
     if (filter.group() != null) {

@@ -50,8 +50,11 @@ SELECT type, error, md5(error) AS digest, tasks FROM (
 ORDER BY tasks DESC, type, error
 
 -- name: cancel
--- A claimed task stays so, with its key, until its node has stopped it.
-UPDATE tidepool_task SET cancelled = 1, changed_at = tidepool_now(), state = CASE WHEN state = 'claimed' THEN state ELSE 'cancelled' END
+-- A claimed task stays so, with its key, until its node has stopped it. Till then, this gives a running one its attempt and its wait.
+UPDATE tidepool_task SET cancelled = 1, changed_at = tidepool_now(), state = CASE WHEN state = 'claimed' THEN state ELSE 'cancelled' END,
+  reason = CASE WHEN state = 'dead' THEN 'DISCARDED' ELSE reason END,
+  attempts = CASE WHEN state = 'claimed' AND waits IS NULL AND reason IS NULL THEN attempts + 1 ELSE attempts END,
+  wait_ms = coalesce(wait_ms, CASE WHEN state = 'claimed' AND waits IS NULL AND changed_at >= created_at THEN changed_at - created_at END)
 WHERE pool = $1 AND {tasks} AND cancelled = 0 AND state || '' NOT IN ('succeeded', 'cancelled')
 RETURNING seq
 
