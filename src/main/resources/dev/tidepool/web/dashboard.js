@@ -26,7 +26,7 @@ const currentView = () => route().task ? task : PAGES.get(route().view) ?? VIEWS
 
 function connection() {
   if (!state.stats) return state.silence ? ['trouble', 'Not connected'] : ['', 'Connecting…'];
-  if (staleness()) return ['trouble', 'Stale: no answer'];
+  if (staleness()) return ['trouble', 'Stale'];
   return state.stats.stored?.failure ? ['trouble', 'The store fails'] : ['live', 'Live'];
 }
 

@@ -21,13 +21,14 @@ function members(name, downstream, s, most) {
   const all = downstream.types.filter(type => Object.hasOwn(s.types, type));
   const load = type => s.types[type].active + s.types[type].queued;
   const shown = steadyRows(`members ${name}`, all.toSorted((a, b) => load(b) - load(a)).slice(0, most).sort(), type => type);
-  return html`${table(`members ${name}`, ['Type', 'Known', 'Running', 'Waiting', 'Refused / s'], shown.map(({ item: type }) => {
+  return html`${table(`members ${name}`, ['Type', 'Running', 'Waiting', 'Refused / s'], shown.map(({ item: type }) => {
     const { active = 0, queued = 0, recent = { rejected: 0, shed: 0 } } = s.types[type] ?? {};
     const refused = Math.max(recent.rejected, recent.shed);
-    return [[link({ view: 'type', type }, type)], [downstream.found.includes(type) ? 'in line' : 'by name'],
+    return [[html`${link({ view: 'type', type }, type)}${downstream.found.includes(type) ? '*' : ''}`],
       [html`<meter max=${Math.max(downstream.limit, downstream.active)} value=${active}></meter>${count(active)}`],
       [count(queued), queued > 0 ? 'waits' : ''], [rate(refused), bad(refused)]];
-  }))}<p class="cut quiet">${all.length > most ? `These are the busiest ${count(most)} of its ${count(all.length)} types.` : nothing}</p>`;
+  }))}<p class="cut quiet">${all.length > most ? `These are the busiest ${count(most)} of its ${count(all.length)} types.` : nothing}
+    ${downstream.found.length ? '* It does not name this downstream, but was seen to wait in its line.' : nothing}</p>`;
 }
 
 export function downstreams(s) {
@@ -36,7 +37,7 @@ export function downstreams(s) {
   return all.length === 0 && !document.getElementById('downstreams') ? nothing : html`<section class="wide"><h2>Shared downstreams</h2>
     ${list('downstreams', all, ([name]) => name, ([name, downstream]) => [
     html`<p><b>${downstreamLink(name)}</b> ${heading(downstream)}</p>${members(name, downstream, s, FEW_TYPES)}
-      <p>${sentence(downstream.conclusion.replace(`${name} `, 'it '))}${kept(downstream)}</p>`], 'No types share a downstream now.', { most: DOWNSTREAMS })}</section>`;
+      <p>${downstream.conclusion}.${kept(downstream)}</p>`], 'No types share a downstream now.', { most: DOWNSTREAMS })}</section>`;
 }
 
 export const downstream = {

@@ -7,6 +7,7 @@ import { button, failure, field, html, nothing, submitted } from './widgets.js';
 /** kind is 'type' or 'downstream'. Without bounds, this node does not have it, and only the further buttons are drawn. */
 export function controls(kind, name, bounds, further = nothing) {
   const limit = submitted(['floor', 'cap'], ([min, max], done) => act(kind, async api => {
+    if (min && max && Number(min) > Number(max)) throw new Error('"At least" must not be above "At most"');
     showAnswer(await api.post('limit', { [kind]: name, min: min || null, max: max || null }));
     done();
     return min || max ? `The limit of ${name} is set` : `The limit of ${name} is free`;

@@ -28,9 +28,11 @@ const details = task => html`
 
 /** Only the node that runs a task has its stack, and outside a cluster this server cannot ask another. */
 async function load(api, id) {
-  const found = await api.get('task', { id }, { exact: true });
+  const find = exactId => api.get('task', { id: exactId }, { exact: true });
+  // A pasted id often has a space around it, but an id may also end in one.
+  const found = await find(id).catch(error => error.code === 404 && id.trim() !== id ? find(id.trim()) : Promise.reject(error));
   const { tasks } = found.state === 'running' || found.stillRunning ? await api.get('running', { node: found.node }).catch(() => ({})) : {};
-  return { ...found, stack: tasks?.find(running => running.id === id)?.stack };
+  return { ...found, stack: tasks?.find(running => running.id === found.id)?.stack };
 }
 
 export const task = {

@@ -23,13 +23,16 @@ export function waiting({ text, dueAt, holder }) {
 export const stillRunning = task => task.stillRunning
   ? html`<p class="still-running">Its body is still running${task.durable && task.state === 'failed' ? ', so it cannot be retried until that has returned' : ''}.</p>` : nothing;
 
-const terms = filter => Object.entries(filter).map(([name, value]) => name === 'group' ? 'the chosen error' : `${name} ${value}`).join(', ');
+/** A group's id says nothing to a reader, so its newest task stands for it. */
+const groupsError = () => state.data.tasks?.value?.tasks[0] ? `an error like "${state.data.tasks.value.tasks[0].error}"` : 'the chosen error';
+
+const terms = filter => Object.entries(filter).map(([name, value]) => name === 'group' ? groupsError() : `${name} ${value}`).join(', ');
 
 function form(route, s) {
   const submitted = submit => {
     submit.preventDefault();
     const value = name => document.getElementById(name).value.trim();
-    go(address(value('find') ? { task: value('find') } : {
+    go(address(value('find') ? { task: document.getElementById('find').value } : {
       view: 'tasks', state: route.state, group: route.group,
       ...Object.fromEntries([...TEXTS.map(name => [name, value(name)]), ...TIMES.map(name => [name, value(name) && new Date(value(name)).toISOString()])]),
     }));
@@ -41,7 +44,7 @@ function form(route, s) {
     ${field('since', 'Accepted from', local(route.since), { type: 'datetime-local' })}${field('until', 'Until', local(route.until), { type: 'datetime-local' })}
     <button name="search">Search</button></form>
     ${route.type ? html`<p>${link({ view: 'type', type: route.type }, `The limit of ${route.type} →`)}</p>` : nothing}
-    ${route.group ? html`<p class="quiet">Only one group of errors is shown. ${link({ view: 'tasks', ...filterOf(route), group: null }, 'Show all.')}</p>` : nothing}`;
+    ${route.group ? html`<p class="quiet">${link({ view: 'tasks', ...filterOf(route), group: null }, 'Show all errors.')} These tasks have ${groupsError()}.</p>` : nothing}`;
 }
 
 function states(route) {

@@ -190,6 +190,14 @@ class DashboardTest extends WebFixture {
   }
 
   @Test
+  void aTokenThatNoLongerHoldsIsNotTakenForSilence() {
+    show(options(1, 4));
+    root.route().order(-1).handler(request -> request.response().setStatusCode(401).end());
+    browser.awaitText("#verdict", "no longer accepts your token");
+    browser.awaitText("#connection", "Stale");
+  }
+
+  @Test
   void aServerThatHangsIsNotCalledLive() throws IOException {
     serve(Access.loopbackOnly(), options(1, 4));
     try (Relay relay = new Relay(server.actualPort())) {
@@ -280,6 +288,8 @@ class DashboardTest extends WebFixture {
     browser.click("#types [data-key=echo] a");
     browser.await("document.querySelectorAll('.curve circle').length >= 2");
     browser.replace("#floor", "4");
+    browser.replace("#cap", "3\uE007");
+    browser.awaitText("#type-page .error", "\"At least\" must not be above");
     browser.replace("#cap", "4\uE007");
     browser.awaitText("#why", "an operator has set its limit to exactly 4");
     assertThat(pool.stats().types().get("echo").limit()).isEqualTo(4);
@@ -299,7 +309,7 @@ class DashboardTest extends WebFixture {
             i -> pool.submit("report", () -> gate.await(), new TaskOptions().setTenant(MARKUP)));
     browser.awaitText("#verdict", "of report, which is at its limit of 4");
     browser.awaitText("#downstreams [data-key=db]", "4 of 4 places");
-    browser.awaitText("#downstreams tbody", "reportby name4");
+    browser.awaitText("#downstreams tbody", "report48");
     browser.await("document.querySelector('#downstreams td.bad')");
     browser.screenshot(Path.of("target/downstreams.png"), 1_280, 900, "light");
     browser.screenshot(Path.of("target/downstreams-phone.png"), 390, 1_600, "light");
@@ -325,6 +335,9 @@ class DashboardTest extends WebFixture {
     browser.replace("#find", "order-17 \uE007");
     browser.awaitText("#payload", "\"order\": 9223372036854775807");
     browser.awaitText("#stack", "CountDownLatch");
+
+    pool.submit("wait", JsonObject.of("order", "padded"), new TaskOptions().setId("order-17 "));
+    browser.awaitText("#payload", "padded");
   }
 
   @Test

@@ -100,7 +100,9 @@ abstract class StoredDashboardContract extends WebFixture {
           .isEqualTo(true);
       browser.click("[name=retryAll]");
       browser.awaitText(
-          "dialog", "Retry: 249 tasks with state failed, the chosen error, type charge");
+          "dialog",
+          "Retry: 249 tasks with state failed, an error like \"java.io.IOException: order ");
+      browser.awaitText("dialog", "the gateway is down\", type charge");
       assertThat(pool.tasks().count(new TaskFilter()).await())
           .containsEntry(TaskStatus.State.FAILED, 299L);
       browser.click("dialog [name=confirm]");
