@@ -143,8 +143,7 @@ public record PoolStats(
   public record Times(double mean, double p50, double p99, double max) {}
 
   /**
-   * Tasks a second over the last five to ten seconds, or over the last one or two stats intervals
-   * if those are longer.
+   * Tasks a second over about the last five seconds, or the last stats interval if that is longer.
    */
   public record Recent(
       double succeeded, double failed, double rejected, double shed, double throttled) {}

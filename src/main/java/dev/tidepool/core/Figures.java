@@ -25,14 +25,14 @@ final class Figures {
   }
 
   /** To one decimal. */
-  static double perSecond(long count, long nanos) {
+  static double perSecond(double count, long nanos) {
     return Math.round(count * 1e10 / Math.max(1, nanos)) / 10.0;
   }
 
   /** Returns whether nothing happened in it. */
   boolean endInterval(long length) {
     boolean idle = waits.count() + runs.count() == 0;
-    rate = perSecond(runs.count(), length);
+    rate = perSecond((double) runs.count(), length);
     waitMs = waits.drain();
     runMs = runs.drain();
     return idle;

@@ -3,6 +3,8 @@ package dev.tidepool.core;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.tidepool.api.PoolStats;
+import java.util.function.ToDoubleFunction;
+import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** One type's totals and times. */
@@ -19,7 +21,7 @@ final class LaneStatistics {
   long shed;
   long throttled;
 
-  /** The totals at the last two of {@link Statistics}' marks. Recent rates count from the older. */
+  /** The totals at the last two of {@link Statistics}' marks. */
   private Totals olderMark = Totals.NONE;
 
   private Totals newerMark = Totals.NONE;
@@ -42,19 +44,36 @@ final class LaneStatistics {
 
   void mark() {
     olderMark = newerMark;
-    newerMark = new Totals(figures.succeeded, figures.failed, rejected, shed, throttled);
+    newerMark = totals();
   }
 
-  private PoolStats.Recent recent(long sinceMark) {
+  private Totals totals() {
+    return new Totals(figures.succeeded, figures.failed, rejected, shed, throttled);
+  }
+
+  /**
+   * What happened between the marks counts less as it ages, so no rate rises once its events end.
+   */
+  private PoolStats.Recent recent(long betweenMarks, long sinceMark) {
+    double weight = Math.max(0, 1 - (double) sinceMark / Math.max(1, betweenMarks));
+    long window = Math.max(betweenMarks, sinceMark);
+    Totals present = totals();
+    ToDoubleFunction<ToLongFunction<Totals>> rate =
+        total -> {
+          long older = total.applyAsLong(newerMark) - total.applyAsLong(olderMark);
+          long newer = total.applyAsLong(present) - total.applyAsLong(newerMark);
+          return Figures.perSecond(weight * (double) older + (double) newer, window);
+        };
     return new PoolStats.Recent(
-        Figures.perSecond(figures.succeeded - olderMark.succeeded, sinceMark),
-        Figures.perSecond(figures.failed - olderMark.failed, sinceMark),
-        Figures.perSecond(rejected - olderMark.rejected, sinceMark),
-        Figures.perSecond(shed - olderMark.shed, sinceMark),
-        Figures.perSecond(throttled - olderMark.throttled, sinceMark));
+        rate.applyAsDouble(Totals::succeeded),
+        rate.applyAsDouble(Totals::failed),
+        rate.applyAsDouble(Totals::rejected),
+        rate.applyAsDouble(Totals::shed),
+        rate.applyAsDouble(Totals::throttled));
   }
 
-  PoolStats.Type snapshot(Lane lane, PoolStats.@Nullable Stored stored, long sinceMark, long now) {
+  PoolStats.Type snapshot(
+      Lane lane, PoolStats.@Nullable Stored stored, long betweenMarks, long sinceMark, long now) {
     PoolStats.Backlog backlog =
         stored == null
             ? PoolStats.Backlog.NONE
@@ -69,7 +88,7 @@ final class LaneStatistics {
         rejected,
         shed,
         throttled,
-        recent(sinceMark),
+        recent(betweenMarks, sinceMark),
         lane.limit(),
         Math.min(lane.cap, lane.downstream.announced.limit()),
         lane.overrides.min() > 0 ? lane.overrides.min() : null,

@@ -63,7 +63,8 @@ final class Statistics {
   }
 
   PoolStats.Type snapshot(Lane lane, long now) {
-    return lane.statistics.snapshot(lane, stored, now - olderMarkAt, now);
+    return lane.statistics.snapshot(
+        lane, stored, newerMarkAt - olderMarkAt, now - newerMarkAt, now);
   }
 
   /** The queued are the jobs that no worker is on its way to. */
