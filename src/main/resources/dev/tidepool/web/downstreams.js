@@ -2,6 +2,7 @@
 import { count, plural, rate, sentence, time } from './format.js';
 import { controls, evidence } from './limit.js';
 import { steadyRows } from './steady.js';
+import { typesOf } from './types.js';
 import { bad, badge, html, link, list, loaded, nothing, table } from './widgets.js';
 
 const DOWNSTREAMS = 20;
@@ -18,15 +19,16 @@ const kept = ({ kept: places, keptFor }) => places === 0 ? '' :
   ` ${plural(places, 'place is', 'places are')} kept for the peaks of ${keptFor.length > 3 ? plural(keptFor.length, 'modest type') : keptFor.join(', ')}.`;
 
 function members(name, downstream, s, most) {
-  const all = downstream.types.filter(type => Object.hasOwn(s.types, type));
-  const load = type => s.types[type].active + s.types[type].queued;
+  const known = new Map(typesOf(s).filter(type => type.own).map(type => [type.name, type]));
+  const all = downstream.types.filter(type => known.has(type));
+  const load = type => known.get(type).own.active + known.get(type).waiting;
   const shown = steadyRows(`members ${name}`, all.toSorted((a, b) => load(b) - load(a)).slice(0, most).sort(), type => type);
   return html`${table(`members ${name}`, ['Type', 'Running', 'Waiting', 'Refused / s'], shown.map(({ item: type }) => {
-    const { active = 0, queued = 0, recent = { rejected: 0, shed: 0 } } = s.types[type] ?? {};
+    const { own: { active = 0, recent = { rejected: 0, shed: 0 } } = {}, waiting = 0 } = known.get(type) ?? {};
     const refused = Math.max(recent.rejected, recent.shed);
     return [[html`${link({ view: 'type', type }, type)}${downstream.found.includes(type) ? '*' : ''}`],
       [html`<meter max=${Math.max(downstream.limit, downstream.active)} value=${active}></meter>${count(active)}`],
-      [count(queued), queued > 0 ? 'waits' : ''], [rate(refused), bad(refused)]];
+      [count(waiting), waiting > 0 ? 'waits' : ''], [rate(refused), bad(refused)]];
   }))}<p class="cut quiet">${all.length > most ? `These are the busiest ${count(most)} of its ${count(all.length)} types.` : nothing}
     ${downstream.found.length ? '* It does not name this downstream, but was seen to wait in its line.' : nothing}</p>`;
 }
