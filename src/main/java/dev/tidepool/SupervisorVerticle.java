@@ -46,7 +46,8 @@ public final class SupervisorVerticle extends VerticleBase {
             ? manager
             : new ThreadPoolManager(new Pool(vertx, new PoolOptions(config())), null);
     Pool pool = manager.pool;
-    return pool.supervision.start(context, manager, creator, () -> BusEndpoint.listen(pool));
+    return pool.supervision.start(
+        context, manager, creator, () -> BusEndpoint.join(pool), () -> BusEndpoint.listen(pool));
   }
 
   @Override

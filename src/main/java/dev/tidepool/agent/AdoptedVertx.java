@@ -142,6 +142,7 @@ final class AdoptedVertx {
     if (!VertxTasks.hasStartedBus(pool.vertx)) {
       pool.home.after(BUS_POLL_MS, () -> listenOnceStarted(first));
     } else if (!isClosing) {
+      BusEndpoint.join(pool);
       BusEndpoint.listen(pool);
       Integer port = settings.dashboard();
       Dashboard opened = port == null ? null : Dashboard.open(first, pool.vertx, port);

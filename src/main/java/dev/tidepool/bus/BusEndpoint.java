@@ -30,6 +30,13 @@ public final class BusEndpoint {
     messages = new Messages(pool);
   }
 
+  /** Opens the address for other nodes and then catches up with them, so no command slips by. */
+  public static Future<?> join(Pool pool) {
+    return new BusEndpoint(pool)
+        .serve(pool.runtime.peers.address(pool.node), new Commands(pool)::forwarded)
+        .compose(reachable -> pool.directives.catchUp());
+  }
+
   /** The consumers end with the calling verticle. */
   public static Future<?> listen(Pool pool) {
     EventBus bus = pool.vertx.eventBus();
@@ -54,10 +61,6 @@ public final class BusEndpoint {
     }
     return Future.all(
         submissions.completion(),
-        endpoint
-            .serve(pool.runtime.peers.address(pool.node), commands::forwarded)
-            // A command that came before this node could be reached has passed it by.
-            .onSuccess(reachable -> pool.directives.catchUp()),
         endpoint.serve(name + ".cancel", commands::cancel),
         endpoint.serve(name + ".status", commands::status),
         endpoint.serve(name + ".control", commands::control));

@@ -1,5 +1,6 @@
 package dev.tidepool.pool;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.tidepool.api.PoolStats;
@@ -28,6 +29,8 @@ public final class Directives {
 
   /** The one that asks whether a node has the type or downstream of a change. */
   public static final String KNOWS = "knows";
+
+  private static final long RETRY_MS = 1_000;
 
   private static final Comparator<Directive> OLDEST_FIRST =
       Comparator.comparingLong(Directive::version).thenComparing(Directive::node);
@@ -119,9 +122,16 @@ public final class Directives {
                             + "; the change holds on the other nodes, and may still reach that one")));
   }
 
-  /** Takes over what the other nodes were told. One that is silent does not fail it. */
+  /** Takes over what the other nodes were told. One that is silent is asked again, unawaited. */
   public Future<Void> catchUp() {
-    return exchangeWithPeers().otherwiseEmpty();
+    return exchangeWithPeers()
+        .onFailure(
+            silence -> {
+              if (!pool.scheduler.isDraining()) {
+                pool.home.after(RETRY_MS, this::catchUp);
+              }
+            })
+        .otherwiseEmpty();
   }
 
   private Future<Void> exchangeWithPeers() {
@@ -156,7 +166,8 @@ public final class Directives {
       }
       latest.put(setting.subject(), directive);
       highestVersion = Math.max(highestVersion, directive.version);
-      if (setting.change != null) {
+      // A store has the last word on types.
+      if (setting.change != null && pool.store().isEmpty()) {
         pool.scheduler.override(setting.change);
       } else if (setting.paused != null) {
         pool.scheduler.setPaused(setting.paused);
@@ -169,8 +180,19 @@ public final class Directives {
     }
   }
 
-  /** A bound of this node's own gives way to the operator's. */
+  /** A bound of this node's own gives way to an operator's, and of two such the older does. */
   private void resizeHere(@Nullable Integer min, @Nullable Integer max) {
+    Directive lower = latest.get("minWorkers");
+    Directive upper = latest.get("maxWorkers");
+    if (lower != null && upper != null) {
+      int floor = requireNonNull(lower.setting.minWorkers);
+      int ceiling = requireNonNull(upper.setting.maxWorkers);
+      if (floor > ceiling) {
+        int both = OLDEST_FIRST.compare(lower, upper) > 0 ? floor : ceiling;
+        pool.scheduler.resize(both, both);
+        return;
+      }
+    }
     PoolStats own = pool.scheduler.stats(false);
     int least = requireNonNullElse(min, own.minWorkers());
     int most = requireNonNullElse(max, Math.max(own.maxWorkers(), least));

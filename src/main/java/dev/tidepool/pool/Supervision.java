@@ -97,10 +97,15 @@ public final class Supervision {
    *
    * @param front what {@link Application#find} returns for this pool
    * @param creator the context on which a user deployed the supervisor, if any
+   * @param join learns what operators have told the other nodes
    * @param listen opens the addresses
    */
   public Future<?> start(
-      Context home, Object front, @Nullable Context creator, Supplier<Future<?>> listen) {
+      Context home,
+      Object front,
+      @Nullable Context creator,
+      Supplier<Future<?>> join,
+      Supplier<Future<?>> listen) {
     if (!started.getAndSet(true)) {
       deployed.complete(home.deploymentID());
     }
@@ -112,9 +117,8 @@ public final class Supervision {
               pool.home.moveTo(home);
               return preparation.get().map(true);
             })
-        // Before the first task, which an operator may have paused or limited.
-        .compose(opened -> pool.directives.catchUp())
         // A store answers on its client's context, whose consumers would outlive the supervisor.
+        .compose(opened -> pool.home.ask(() -> join.get().map(true)))
         .compose(caughtUp -> pool.home.ask(() -> Future.all(runtime.start(), listen.get())))
         .<Void>mapEmpty()
         .recover(failure -> stop().transform(stopped -> Future.failedFuture(failure)))

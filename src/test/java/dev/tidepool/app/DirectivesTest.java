@@ -9,6 +9,8 @@ import dev.tidepool.api.PoolException;
 import dev.tidepool.api.PoolStats;
 import dev.tidepool.bus.Commands;
 import dev.tidepool.bus.Replies;
+import dev.tidepool.json.RecordJson;
+import dev.tidepool.pool.Directives;
 import dev.tidepool.pool.Pool;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
@@ -40,6 +42,23 @@ class DirectivesTest extends PoolFixture {
     } finally {
       members.forEach(member -> member.close().await());
     }
+  }
+
+  @Test
+  void resizesThatCrossLeaveTheSameBoundsInEitherOrder() {
+    JsonObject older = resizeAt(1, new Directives.Setting(null, 7, null, null));
+    JsonObject newer = resizeAt(2, new Directives.Setting(null, null, 4, null));
+    for (List<JsonObject> order : List.of(List.of(older, newer), List.of(newer, older))) {
+      ThreadPoolManager node = start(vertx, 1);
+      order.forEach(Pool.of(node).directives::exchange);
+      assertThat(List.of(node.getMinWorkers(), node.getMaxWorkers())).containsExactly(4, 4);
+      node.close().await();
+    }
+  }
+
+  private static JsonObject resizeAt(long version, Directives.Setting bound) {
+    return RecordJson.write(
+        new Directives.Batch(List.of(new Directives.Directive(version, "other", bound))));
   }
 
   private void operate(Vertx one, Vertx other) {
