@@ -86,7 +86,7 @@ class BusTest extends PoolFixture {
       submit  | {'type':'echo','delayMs':99,'deadlineMs':1}| 504 | deadlineMs
       cancel  | {'id':'nobody'}                            | 404 | nobody
       cancel  | {}                                         | 400 | id must be
-      control | {'action':'explode'}                       | 400 | one of stats, running, failures
+      control | {'action':'explode'}                       | 400 | one of stats, nodes, running
       control | {'action':'resize'}                        | 400 | minWorkers, maxWorkers
       control | {'action':'resize','minWorkers':2}         | 400 | at most maxWorkers (1)
       control | {'action':'pause','for':5}                 | 400 | unknown key "for"
