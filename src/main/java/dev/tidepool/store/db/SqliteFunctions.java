@@ -8,6 +8,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.HexFormat;
 import java.util.Locale;
+import java.util.function.LongSupplier;
 import java.util.regex.Pattern;
 import org.sqlite.Function;
 
@@ -15,8 +16,9 @@ import org.sqlite.Function;
 final class SqliteFunctions {
   private SqliteFunctions() {}
 
-  static void addTo(Connection connection) throws SQLException {
-    Function.create(connection, "tidepool_now", new Now(), 0, Function.FLAG_DETERMINISTIC);
+  static void addTo(Connection connection, LongSupplier statementTime) throws SQLException {
+    Function.create(
+        connection, "tidepool_now", new Now(statementTime), 0, Function.FLAG_DETERMINISTIC);
     Function.create(
         connection, "regexp_replace", new RegexpReplace(), 4, Function.FLAG_DETERMINISTIC);
     Function.create(connection, "lower", new Lower(), 1, Function.FLAG_DETERMINISTIC);
@@ -24,12 +26,20 @@ final class SqliteFunctions {
   }
 
   /**
-   * Declared deterministic, so that it is read once for a statement and can bound an index scan.
+   * The time at which the statement began, as in PostgreSQL. SQLite calls this once for each place
+   * that names it, so the clock itself could give one statement two times. It is declared
+   * deterministic, so that it can bound an index scan.
    */
   private static final class Now extends Function {
+    private final LongSupplier statementTime;
+
+    Now(LongSupplier statementTime) {
+      this.statementTime = statementTime;
+    }
+
     @Override
     protected void xFunc() throws SQLException {
-      result(System.currentTimeMillis());
+      result(statementTime.getAsLong());
     }
   }
 

@@ -35,6 +35,7 @@ final class SqliteThread {
   private final ExecutorService thread;
   private final Promise<Void> closed = Promise.promise();
   private @Nullable Connection connection;
+  private long statementTime;
 
   SqliteThread(@Nullable Path file, String name) {
     this.file = file;
@@ -81,6 +82,7 @@ final class SqliteThread {
     Jdbc.run(connection, new Statement(writes ? "BEGIN IMMEDIATE" : "BEGIN", null));
     List<Row> rows = new ArrayList<>();
     for (Statement statement : statements) {
+      statementTime = System.currentTimeMillis();
       rows.addAll(Jdbc.run(connection, statement));
     }
     Jdbc.run(connection, new Statement(awaited.getAsBoolean() ? "COMMIT" : "ROLLBACK", null));
@@ -101,7 +103,7 @@ final class SqliteThread {
       try {
         Connection opened =
             config.createConnection("jdbc:sqlite:" + (file == null ? ":memory:" : file));
-        SqliteFunctions.addTo(opened);
+        SqliteFunctions.addTo(opened, () -> statementTime);
         return opened;
       } catch (SQLException refused) {
         // Of two that turn a new file to WAL at once, one is refused without its wait.
