@@ -1,5 +1,6 @@
 package dev.tidepool.api;
 
+import dev.tidepool.json.ExactJson;
 import dev.tidepool.json.RecordCodec;
 import dev.tidepool.util.Check;
 import io.vertx.core.json.Json;
@@ -44,7 +45,7 @@ public record TypedTask<P, R extends @Nullable Object>(
 
   /** The payload as it travels and is stored. */
   public JsonObject toJson(P payload) {
-    return new JsonObject(Json.encode(payload));
+    return ExactJson.object(Json.encode(payload));
   }
 
   /** Throws an {@link IllegalArgumentException} that names the field that does not fit. */

@@ -3,6 +3,7 @@ package dev.tidepool.bus;
 import dev.tidepool.api.ITask;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.core.Outcomes;
+import dev.tidepool.json.ExactJson;
 import dev.tidepool.pool.Pool;
 import dev.tidepool.pool.Receipt;
 import dev.tidepool.pool.Submission;
@@ -119,7 +120,7 @@ public final class BusEndpoint {
     try {
       message.reply(body);
     } catch (IllegalStateException holdsAnotherClass) {
-      message.reply(new JsonObject(body.encode()));
+      message.reply(ExactJson.object(body.encode()));
     }
   }
 

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.tidepool.api.TaskAction;
 import dev.tidepool.api.TaskDetails;
 import dev.tidepool.api.TaskStatus;
+import dev.tidepool.json.ExactJson;
 import dev.tidepool.json.Weight;
 import dev.tidepool.util.Failures;
 import io.vertx.core.json.Json;
@@ -295,7 +296,7 @@ public final class Inspector {
       long size = Weight.of(value, 32 * Math.min(longest, Integer.MAX_VALUE)).characters();
       String json = size > longest ? "" : Json.encode(value);
       size = Math.max(size, json.length());
-      return size > longest ? Query.tooLarge(size) : Json.decodeValue(json);
+      return size > longest ? Query.tooLarge(size) : ExactJson.value(json);
     } catch (RuntimeException | StackOverflowError notJson) {
       return "(not JSON: a " + requireNonNull(value).getClass().getName() + ")";
     }

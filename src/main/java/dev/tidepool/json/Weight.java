@@ -3,6 +3,7 @@ package dev.tidepool.json;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
+import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.Iterator;
@@ -78,6 +79,9 @@ public final class Weight {
       addAll(map, depth);
     } else if (value instanceof ArrayList<?> list) {
       addAll(list, depth);
+    } else if (value instanceof BigDecimal decimal) {
+      bytes += 2L * OBJECT + decimal.precision();
+      characters += decimal.precision();
     } else if (value instanceof byte[] array) {
       bytes += array.length;
       characters += array.length;

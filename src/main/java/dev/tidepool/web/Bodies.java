@@ -7,6 +7,7 @@ import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.core.exc.StreamConstraintsException;
+import dev.tidepool.json.ExactJson;
 import io.vertx.core.Promise;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerRequest;
@@ -189,7 +190,7 @@ final class Bodies {
       throw new IllegalArgumentException("the body is not JSON: " + describe(malformed), malformed);
     }
     share.resize(Math.min(MAX_TOTAL_BYTES, body.length() + BYTES_A_TOKEN * tokens));
-    return new JsonObject(body);
+    return ExactJson.object(body);
   }
 
   /** Only the place, since a parser quotes the text at fault and a refusal is published. */

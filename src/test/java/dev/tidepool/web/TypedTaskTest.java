@@ -14,6 +14,7 @@ import dev.tidepool.store.TestDatabase;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
+import java.math.BigDecimal;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -34,6 +35,8 @@ class TypedTaskTest extends WebFixture {
   }
 
   record Order(String customer, List<Line> lines, @Nullable String note) {}
+
+  record Sum(BigDecimal exact, double near) {}
 
   record Receipt(String customer, int items) {}
 
@@ -76,6 +79,24 @@ class TypedTaskTest extends WebFixture {
                     store.status("a").await().orElseThrow().result())
                 .map(ORDER::result))
         .containsOnly(new Receipt("ada", 2));
+  }
+
+  @Test
+  void aLongDecimalKeepsItsDigitsByEveryWayInAndOut() throws IOException {
+    TypedTask<Sum, Sum> pay = new TypedTask<>("pay", Sum.class, Sum.class);
+    pool.register(pay, (sum, task) -> sum);
+    Sum sum = new Sum(new BigDecimal("12345678901234567.891"), 0.1 + 0.2);
+    String json = "{\"exact\":12345678901234567.891,\"near\":0.30000000000000004}";
+    assertThat(pay.toJson(sum).getValue("near")).isEqualTo(sum.near);
+    assertThat(pool.submit(pay, sum).await()).isEqualTo(sum);
+    for (boolean durable : List.of(false, true)) {
+      String task = "{\"type\":\"pay\",\"id\":\"%s\",\"durable\":%1$s,\"payload\":%s}";
+      assertThat(send("POST /api/pools/pool/tasks", task.formatted(durable, json), JSON).body())
+          .contains("\"result\":" + json);
+      assertThat(pay.result(pool.tasks().find("" + durable).await().orElseThrow().result()))
+          .isEqualTo(sum);
+    }
+    assertThat(pool.tasks().find("true").await().orElseThrow().payload()).hasToString(json);
   }
 
   @ParameterizedTest

@@ -5,6 +5,7 @@ import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.TaskOptions;
 import dev.tidepool.core.JobSpec;
 import dev.tidepool.core.Outcomes;
+import dev.tidepool.json.ExactJson;
 import dev.tidepool.pool.Pool;
 import dev.tidepool.store.db.Reports;
 import dev.tidepool.store.db.Row;
@@ -79,7 +80,7 @@ record Handover(Pool pool, Leases leases, Recorder recorder, Types known) {
       return;
     }
     try {
-      JsonObject payload = new JsonObject(row.text("payload"));
+      JsonObject payload = ExactJson.object(row.text("payload"));
       JobSpec spec =
           JobSpec.of(claims.lane, read(type, row), pool.weigh(payload), claims.prefetch)
               .asStored(lease.id, key(row), (int) row.number("priority"));

@@ -4,6 +4,7 @@ import dev.tidepool.api.PoolException;
 import dev.tidepool.api.Progress;
 import dev.tidepool.api.TaskStatus;
 import dev.tidepool.core.Outcomes;
+import dev.tidepool.json.ExactJson;
 import dev.tidepool.json.RecordJson;
 import dev.tidepool.store.claim.Ending;
 import dev.tidepool.store.db.Fault;
@@ -16,7 +17,6 @@ import dev.tidepool.store.db.Table;
 import dev.tidepool.store.db.Text;
 import io.vertx.core.Future;
 import io.vertx.core.json.DecodeException;
-import io.vertx.core.json.Json;
 import io.vertx.core.json.JsonObject;
 import java.util.List;
 import java.util.Objects;
@@ -150,7 +150,7 @@ public record Records(Table table) {
   /** The parser has limits that the encoder lacks; past them, the text is the value. */
   static @Nullable Object decode(@Nullable String json) {
     try {
-      return json == null ? null : Json.decodeValue(json);
+      return json == null ? null : ExactJson.value(json);
     } catch (DecodeException pastLimits) {
       return json;
     }

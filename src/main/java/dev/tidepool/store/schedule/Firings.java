@@ -3,6 +3,7 @@ package dev.tidepool.store.schedule;
 import static java.util.Objects.requireNonNull;
 
 import dev.tidepool.api.TaskOptions;
+import dev.tidepool.json.ExactJson;
 import dev.tidepool.pool.Pool;
 import dev.tidepool.pool.Submission;
 import dev.tidepool.store.NewTask;
@@ -17,7 +18,6 @@ import dev.tidepool.store.write.Encoder.Encoded;
 import dev.tidepool.util.PoolEvent;
 import io.vertx.core.Future;
 import io.vertx.core.json.JsonArray;
-import io.vertx.core.json.JsonObject;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -47,7 +47,7 @@ record Firings(Table table, Pool pool, Encoder encoder, Runnable fired) {
   Firing of(Row row, long time, long nextAt, int missed, String whyMissed) {
     String name = row.text("name");
     String id = name + "@" + Instant.ofEpochMilli(time);
-    Submission stored = Submission.parse(new JsonObject(row.text("task")), false);
+    Submission stored = Submission.parse(ExactJson.object(row.text("task")), false);
     TaskOptions options = stored.options().setId(id);
     // A key of its own also keeps an old task that is retried by hand from running beside a new
     // one. It names the type, so that a task of a type that is gone holds up nothing.

@@ -7,6 +7,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.tidepool.api.PoolException;
 import dev.tidepool.api.TaskOptions;
+import dev.tidepool.json.ExactJson;
 import dev.tidepool.pool.Pool;
 import dev.tidepool.store.NewTask;
 import dev.tidepool.store.Schedule;
@@ -56,7 +57,7 @@ public final class Schedules {
   private record Declaration(Schedule when, JsonObject task, long since) {
     boolean isThatOf(Row row) {
       return when.toJson().equals(new JsonObject(row.text("timing")))
-          && task.equals(new JsonObject(row.text("task")));
+          && task.equals(ExactJson.object(row.text("task")));
     }
   }
 
@@ -96,7 +97,7 @@ public final class Schedules {
   }
 
   public Future<Void> declare(String name, Schedule when, JsonObject task) {
-    JsonObject asStored = new JsonObject(table.json(task));
+    JsonObject asStored = ExactJson.object(table.json(task));
     Future<Void> stored =
         table
             .insist(Role.LOOKUPS, table.statement(Sql.NOW))
