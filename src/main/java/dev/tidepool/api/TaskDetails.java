@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param createdAt when it was accepted, or last retried by hand
  * @param endedAt null until it has its outcome
  * @param stillRunning whether it timed out or was cancelled, and its body has not yet returned
+ * @param stuck whether its body has run for {@code stuckAfterMs} on {@code node}, and not returned
  * @param waitMs from acceptance to the first start
  * @param runMs the time on a worker, over all attempts
  * @param code as in a reply, if it has failed or was cancelled
@@ -42,6 +43,7 @@ public record TaskDetails(
     Instant createdAt,
     @Nullable Instant endedAt,
     boolean stillRunning,
+    boolean stuck,
     long waitMs,
     long runMs,
     @Nullable Integer code,

@@ -26,6 +26,7 @@ public record Description(
     Instant createdAt,
     Instant changedAt,
     boolean isHeld,
+    boolean isStuck,
     @Nullable String lastError,
     TaskDetails.@Nullable Wait waiting) {
 
@@ -71,6 +72,7 @@ public record Description(
         createdAt,
         status.hasEnded() ? changedAt : null,
         status.hasEnded() && isHeld,
+        isStuck,
         status.waitMs(),
         status.runMs(),
         status.failure() == null ? null : Outcomes.code(status),

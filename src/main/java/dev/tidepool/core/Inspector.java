@@ -32,7 +32,7 @@ public final class Inspector {
   private static final Pattern BLANKS = Pattern.compile(Query.BLANKS);
 
   private record Standing(
-      TaskStatus status, TaskDetails.@Nullable Wait waiting, boolean onWorker) {}
+      TaskStatus status, TaskDetails.@Nullable Wait waiting, boolean onWorker, boolean stuck) {}
 
   private final Scheduler scheduler;
   private final Plans plans = new Plans();
@@ -186,7 +186,12 @@ public final class Inspector {
     job.id();
     Standing standing =
         scheduler.step(
-            () -> new Standing(job.status(scheduler.now), waiting(job), job.worker != null));
+            () ->
+                new Standing(
+                    job.status(scheduler.now),
+                    waiting(job),
+                    job.worker != null,
+                    job.worker != null && job.worker.stuck));
     TaskStatus status = standing.status;
     long endedAt =
         job instanceof OutcomeCache.Remembered ended ? ended.endedAt : scheduler.clock.getAsLong();
@@ -200,6 +205,7 @@ public final class Inspector {
             scheduler.toInstant(job.acceptedAt),
             scheduler.toInstant(endedAt),
             standing.onWorker,
+            standing.stuck,
             lastError(job),
             standing.waiting);
     if (!whole) {

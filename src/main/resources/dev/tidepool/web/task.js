@@ -10,6 +10,11 @@ const attempt = error => html`<li><div>
   <p class="quiet">${error.attempt ? `Attempt ${error.attempt}` : 'Before any attempt'}, ${time(error.time)}${error.node && `, on ${error.node}`}</p>
   ${thrown(error.error, error.stack)}${causes(error)}</div></li>`;
 
+function stack(task) {
+  if (task.stack?.length) return html`<h2>It is stuck here</h2><pre id="stack">${task.stack.join('\n')}</pre>`;
+  return task.stuck ? html`<h2>It is stuck</h2><p id="stack">Its stack is in the log of node ${task.node}, and on that node's dashboard.</p>` : nothing;
+}
+
 const details = task => html`
   <h3>${task.id}</h3>
   <div class="row">${badge(task.state)}${taskButtons('task', task, false)}${progress(task.progress)}</div>
@@ -20,7 +25,7 @@ const details = task => html`
     ['Kept', task.durable ? 'in the store' : 'in memory'], ['Node', task.node ?? '–'], ['Attempts', task.attempts], task.crashes && ['Crashes', task.crashes],
     ['Accepted', time(task.createdAt)], ['Waited', duration(task.waitMs)], ['Ran', duration(task.runMs)], task.endedAt && ['Ended', time(task.endedAt)],
   ])}
-  ${task.stack?.length ? html`<h2>It is stuck here</h2><pre id="stack">${task.stack.join('\n')}</pre>` : nothing}
+  ${stack(task)}
   ${task.payload === null ? html`<h2>Payload</h2><p class="quiet">It is no longer kept.</p>` : json('payload', 'Payload', task.payload)}
   ${Object.keys(task.options).length ? json('options', 'Options', task.options) : nothing}
   ${task.state === 'succeeded' && !task.error ? json('result', 'Result', task.result) : nothing}

@@ -55,8 +55,8 @@ function states(route) {
 }
 
 const row = (task, gone) => [html`
-  <p><b>${taskLink(task.id)}</b> ${badge(task.state)}
-    <span class="quiet">${[task.type, task.key && `key ${task.key}`, time(task.createdAt), !task.durable && 'in memory', gone && 'no longer on this page'].filter(Boolean).join(', ')}</span>
+  <p><b>${taskLink(task.id)}</b> ${badge(task.state)}${task.stuck ? html` ${badge('stuck', 'failed')}` : nothing}
+    <span class="quiet">${[task.type, task.stuck && `on ${task.node}`, task.key && `key ${task.key}`, time(task.createdAt), !task.durable && 'in memory', gone && 'no longer on this page'].filter(Boolean).join(', ')}</span>
     ${task.state === 'running' ? progress(task.progress) : nothing}</p>
   ${task.waiting && html`<p>${waiting(task.waiting)}</p>`}${task.error && task.state !== 'cancelled' ? html`<p class="bad">${task.error}</p>` : nothing}${stillRunning(task)}`,
 taskButtons(`tasks ${task.id}`, task, gone)];

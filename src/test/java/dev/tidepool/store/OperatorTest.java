@@ -376,23 +376,48 @@ class OperatorTest {
           .isEqualTo("the task was discarded after it had failed: java.io.IOException: no stock");
     }
 
-    @Test
-    void aCancelledTaskThatRunsOnKeepsItsFigures() throws InterruptedException {
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2})
+    void aStuckTaskSaysSoAndKeepsItsFiguresWhenCancelled(int attempt) throws InterruptedException {
       pool.register(
           "deaf",
           task -> {
+            if (task.attempt() < attempt) {
+              throw new IOException("not yet");
+            }
             ran.add(task.id());
             waitForGateIgnoringInterrupts();
             return null;
           });
-      send("deaf", "deaf").await();
+      send("deaf", "deaf", "maxAttempts", attempt, "backoffMs", 1).await();
       ran.take();
-      TaskDetails before = find("deaf", task -> task.state() == RUNNING && task.runMs() > 0);
+      TaskDetails before = find("deaf", task -> task.state() == RUNNING);
+      assertThat(before.stuck()).isFalse();
+      query(
+          "UPDATE tidepool_task SET created_at = created_at - 90000, changed_at = changed_at - 90000");
+      assertThat(find("deaf", TaskDetails::stuck).node()).isEqualTo(pool.stats().node());
       request("pool.cancel", JsonObject.of("id", "deaf")).await();
       TaskDetails after = find("deaf", task -> task.state() == CANCELLED);
-      assertThat(after.attempts()).isOne();
+      assertThat(after.attempts()).isEqualTo(attempt);
       assertThat(after.waitMs()).isEqualTo(before.waitMs());
-      assertThat(after.runMs()).isGreaterThanOrEqualTo(before.runMs());
+      assertThat(after.runMs()).isBetween(90_000L, 180_000L);
+      assertThat(after.stuck()).isTrue();
+    }
+
+    @Test
+    void theTimeThatAClaimedTaskWaitedIsNoRunTime() throws InterruptedException {
+      send("wait", "late").await();
+      ran.take();
+      // As its row stands when it starts after a long wait, until the next renewal.
+      query(
+          """
+          UPDATE tidepool_task SET created_at = created_at - 90000, changed_at = changed_at - 90000,
+            waits = '{"cause":"limit","text":"it waits for its turn"}'
+          """);
+      TaskDetails started = find("late", task -> task.state() == RUNNING);
+      assertThat(started.waitMs()).isGreaterThanOrEqualTo(90_000);
+      assertThat(started.runMs()).isLessThan(90_000);
+      assertThat(started.stuck()).isFalse();
     }
 
     @Test

@@ -17,8 +17,8 @@ class PostgresDashboardTest extends StoredDashboardContract {
   @RegisterExtension final TestDatabase.OnPostgres postgres = new TestDatabase.OnPostgres();
 
   @Override
-  String url() {
-    return postgres.url();
+  TestDatabase database() {
+    return postgres;
   }
 
   @Test

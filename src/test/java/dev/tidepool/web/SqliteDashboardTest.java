@@ -7,7 +7,7 @@ class SqliteDashboardTest extends StoredDashboardContract {
   @RegisterExtension final TestDatabase.OnSqlite sqlite = new TestDatabase.OnSqlite();
 
   @Override
-  String url() {
-    return sqlite.url();
+  TestDatabase database() {
+    return sqlite;
   }
 }

@@ -10,6 +10,8 @@ import dev.tidepool.store.NewTask;
 import dev.tidepool.store.Schedule;
 import dev.tidepool.store.StoreOptions;
 import dev.tidepool.store.TaskStore;
+import dev.tidepool.store.TestDatabase;
+import io.vertx.core.Vertx;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -26,7 +28,11 @@ import org.junit.jupiter.api.Timeout;
 abstract class StoredDashboardContract extends WebFixture {
   TaskStore store;
 
-  abstract String url();
+  abstract TestDatabase database();
+
+  String url() {
+    return database().url();
+  }
 
   @BeforeEach
   void start() {
@@ -136,6 +142,32 @@ abstract class StoredDashboardContract extends WebFixture {
       browser.screenshot(Path.of("target/schedules.png"), 1_280, 400, "light");
       browser.click("#schedules a");
       browser.awaitText("#task .progress", "1,200 of 5,000");
+    }
+  }
+
+  @Test
+  void aTaskThatIsStuckOnAnotherNodeSaysWhere() throws Exception {
+    Vertx elsewhere = Vertx.vertx();
+    try (Browser browser = new Browser()) {
+      ThreadPoolManager other =
+          ThreadPoolManager.create(elsewhere, options(1, 1))
+              .register("hang", task -> gate.await(1, TimeUnit.HOURS));
+      TaskStore.start(other, new StoreOptions(url())).await();
+      store.enqueue(new NewTask("hang", new JsonObject())).await();
+      browser.open(page() + "?view=tasks");
+      browser.awaitText("#tasks .badge", "running");
+      database()
+          .connect(vertx)
+          .query("UPDATE tidepool_task SET changed_at = changed_at - 90000, node = 'far'")
+          .execute()
+          .await();
+      browser.awaitText("#tasks", "stuck");
+      browser.awaitText("#tasks", "on far");
+      browser.click("#tasks a");
+      browser.awaitText("#stack", "in the log of node far");
+    } finally {
+      gate.countDown();
+      elsewhere.close().await();
     }
   }
 

@@ -78,7 +78,6 @@ public record Records(Table table) {
   }
 
   static TaskStatus toStatus(Row row, String id) {
-    String stored = row.text("state");
     String reason = row.textOrNull("reason");
     String outcome = row.textOrNull("outcome");
     long createdAt = row.number("created_at");
@@ -116,24 +115,29 @@ public record Records(Table table) {
     long runMs = row.number("run_ms");
     long waitMs = (state == TaskStatus.State.QUEUED ? now : changedAt) - createdAt - runMs;
     Long firstWait = row.numberOrNull("wait_ms");
-    // A cancel overwrites the time of the claim, but a first attempt began when its wait ended.
-    long startedAt =
-        firstWait != null && row.number("cancelled") == 1 && row.number("attempts") == 1
-            ? createdAt + firstWait
-            : changedAt;
     return new TaskStatus(
         id,
         row.text("type"),
         state,
         (int) row.number("attempts") + (state == TaskStatus.State.RUNNING ? 1 : 0),
         Math.max(0, Objects.requireNonNullElse(firstWait, waitMs)),
-        runMs + (stored.equals("claimed") ? Math.max(0, now - startedAt) : 0),
+        runMs + runningMs(row),
         state == TaskStatus.State.SUCCEEDED && failure == null ? decode(outcome) : null,
         failure,
         why,
         decode(row.textOrNull("progress")) instanceof JsonObject progress
             ? RecordJson.read(progress, Progress.class)
             : null);
+  }
+
+  /** How long the present attempt has run, or 0 if there is none. */
+  static long runningMs(Row row) {
+    if (!row.text("state").equals("claimed")) {
+      return 0;
+    }
+    // A cancel moves the start to run_at, which is 0 if the task had not started.
+    Long startedAt = row.numberOrNull(row.number("cancelled") == 1 ? "run_at" : "changed_at");
+    return startedAt == null || startedAt == 0 ? 0 : Math.max(0, row.number("now") - startedAt);
   }
 
   public static TaskStatus.State stateOf(Row row, boolean hasReason) {

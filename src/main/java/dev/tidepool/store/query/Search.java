@@ -115,6 +115,7 @@ public record Search(Table table, Pool pool, Records records, Types types) {
             Instant.ofEpochMilli(row.number("created_at")),
             Instant.ofEpochMilli(changedAt),
             row.text("state").equals("claimed"),
+            Records.runningMs(row) >= pool.options.getStuckAfterMs(),
             status.hasEnded() || row.has("unfit_since") ? null : row.textOrNull("outcome"),
             status.state() == TaskStatus.State.QUEUED ? waiting(row, holders.get(key)) : null);
     if (!whole) {

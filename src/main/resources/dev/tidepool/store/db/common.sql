@@ -5,7 +5,7 @@
 -- name: status
 -- A claimed task that its node has not started reads as ready, as it does in a list.
 SELECT seq, id, type, CASE WHEN waits IS NOT NULL AND state = 'claimed' AND cancelled = 0 AND reason IS NULL THEN 'ready' ELSE state END AS state,
-  cancelled, attempts, run_ms, wait_ms, outcome, reason, created_at, changed_at, deadline_ms, progress, tidepool_now() AS now
+  cancelled, attempts, run_ms, wait_ms, outcome, reason, created_at, changed_at, run_at, deadline_ms, progress, tidepool_now() AS now
 FROM tidepool_task WHERE pool = $1 AND seq = coalesce($3, (SELECT seq FROM tidepool_task WHERE pool = $1 AND id = $2))
 
 -- name: cancelled_ids
@@ -50,8 +50,10 @@ SELECT type, error, md5(error) AS digest, tasks FROM (
 ORDER BY tasks DESC, type, error
 
 -- name: cancel
--- A claimed task stays so, with its key, until its node has stopped it. Till then, this gives a running one its attempt and its wait.
+-- A claimed task stays so, with its key, until its node has stopped it. Till then, this gives a running one its attempt and its wait,
+-- and keeps in run_at when the attempt began.
 UPDATE tidepool_task SET cancelled = 1, changed_at = tidepool_now(), state = CASE WHEN state = 'claimed' THEN state ELSE 'cancelled' END,
+  run_at = CASE WHEN state = 'claimed' AND waits IS NULL THEN changed_at ELSE 0 END,
   reason = CASE WHEN state = 'dead' THEN 'DISCARDED' ELSE reason END,
   attempts = CASE WHEN state = 'claimed' AND waits IS NULL AND reason IS NULL THEN attempts + 1 ELSE attempts END,
   wait_ms = coalesce(wait_ms, CASE WHEN state = 'claimed' AND waits IS NULL AND changed_at >= created_at THEN changed_at - created_at END)

@@ -162,11 +162,14 @@ WHERE place > 0
 
 -- name: renew
 -- $2 has [claim, progress, waits, attempts, error, reason] by seq. A row that another connection has locked comes back unrenewed.
+-- An attempt counts from changed_at, which moves on when a task that waited has started.
 WITH given AS MATERIALIZED (SELECT $2::text::jsonb AS leases),
 seqs AS MATERIALIZED (SELECT ARRAY(SELECT jsonb_object_keys(leases)::bigint FROM given) AS seqs),
 renewed AS (
-  UPDATE tidepool_task SET lease_until = tidepool_now() + $3, (progress, waits, attempts, outcome, reason) = (
-    SELECT coalesce(lease->>1, progress), lease->>2, coalesce((lease->>3)::integer, attempts), coalesce(lease->>4, outcome), coalesce(lease->>5, reason)
+  UPDATE tidepool_task SET lease_until = tidepool_now() + $3, (progress, waits, changed_at, attempts, outcome, reason) = (
+    SELECT coalesce(lease->>1, progress), lease->>2,
+      CASE WHEN waits IS NOT NULL AND lease->>2 IS NULL AND cancelled = 0 THEN tidepool_now() ELSE changed_at END,
+      coalesce((lease->>3)::integer, attempts), coalesce(lease->>4, outcome), coalesce(lease->>5, reason)
     FROM (SELECT leases -> seq::text AS lease FROM given OFFSET 0) its)
   WHERE ctid = ANY (ARRAY(
     SELECT ctid FROM tidepool_task WHERE pool = $1 AND seq = ANY ((SELECT seqs FROM seqs)::bigint[])
@@ -195,7 +198,7 @@ RETURNING seq, claim, key, state, wait_ms, run_ms
 -- Those of the seqs in $2 that are gone or have their outcome, which is left out if it is longer than $3.
 SELECT awaited::bigint AS seq, t.*, tidepool_now() AS now
 FROM jsonb_array_elements_text($2::text::jsonb) AS awaited LEFT JOIN LATERAL (
-  SELECT id, type, state, cancelled, attempts, run_ms, wait_ms, reason, created_at, changed_at, deadline_ms, progress,
+  SELECT id, type, state, cancelled, attempts, run_ms, wait_ms, reason, created_at, changed_at, run_at, deadline_ms, progress,
     CASE WHEN octet_length(outcome) <= $3 THEN outcome END AS outcome, octet_length(outcome) AS bytes
   FROM tidepool_task WHERE pool = $1 AND seq = awaited::bigint LIMIT 1) t ON true
 WHERE state IS NULL OR state IN ('succeeded', 'cancelled', 'dead') OR cancelled = 1

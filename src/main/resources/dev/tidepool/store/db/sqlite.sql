@@ -121,6 +121,7 @@ WHERE seq IN (SELECT seq FROM ready WHERE priority = (SELECT priority FROM top) 
 
 -- name: renew
 UPDATE tidepool_task SET lease_until = tidepool_now() + ?3, progress = coalesce(lease.value->>1, progress),
+  changed_at = CASE WHEN waits IS NOT NULL AND lease.value->>2 IS NULL AND cancelled = 0 THEN tidepool_now() ELSE changed_at END,
   waits = lease.value->>2, attempts = coalesce(lease.value->>3, attempts), outcome = coalesce(lease.value->>4, outcome), reason = coalesce(lease.value->>5, reason)
 FROM json_each(?2) AS lease WHERE pool = ?1 AND seq = CAST(lease.key AS bigint) AND claim = lease.value->>0
 RETURNING seq, claim, cancelled, 1 AS renewed
@@ -137,7 +138,7 @@ FROM json_each(?2) AS task WHERE pool = ?1 AND seq = CAST(task.key AS bigint) AN
 RETURNING seq, claim, tidepool_task.key, state, wait_ms, run_ms
 
 -- name: over
-SELECT awaited.value AS seq, t.id, t.type, state, cancelled, attempts, run_ms, wait_ms, reason, created_at, changed_at, deadline_ms, progress,
+SELECT awaited.value AS seq, t.id, t.type, state, cancelled, attempts, run_ms, wait_ms, reason, created_at, changed_at, run_at, deadline_ms, progress,
   CASE WHEN octet_length(outcome) <= ?3 THEN outcome END AS outcome, octet_length(outcome) AS bytes, tidepool_now() AS now
 FROM json_each(?2) AS awaited LEFT JOIN tidepool_task t ON pool = ?1 AND t.seq = awaited.value
 WHERE state IS NULL OR state IN ('succeeded', 'cancelled', 'dead') OR cancelled = 1
