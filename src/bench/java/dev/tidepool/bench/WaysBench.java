@@ -190,10 +190,11 @@ public final class WaysBench {
     return (type, payload) ->
         Future.<Void>future(
             done -> {
-              if (sourced.isEmpty()) {
+              sourced.add(new Sourced(type, done));
+              // Only now, or the load could come first, and the task would wait for the next poll.
+              if (sourced.size() <= 1) {
                 pool.queue().autoAddTask();
               }
-              sourced.add(new Sourced(type, done));
             });
   }
 
