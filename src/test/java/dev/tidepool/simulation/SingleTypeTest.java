@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.tidepool.api.PoolOptions;
 import dev.tidepool.api.Sizing;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -92,10 +93,22 @@ class SingleTypeTest {
   @ParameterizedTest
   @ValueSource(ints = {8, 12, 40, 100})
   void twoSecondTasksFindTheirKneeWithinTwoMinutes(int knee) {
+    // Where the turns fall moves one run's share by a tenth either way.
+    double[] shares =
+        IntStream.rangeClosed(1, 25)
+            .mapToDouble(seed -> shareOfSlowTasks(seed, knee))
+            .sorted()
+            .toArray();
+    assertThat(shares[shares.length / 2]).isGreaterThan(0.7);
+  }
+
+  private static double shareOfSlowTasks(int seed, int knee) {
+    Simulator service = new Simulator(seed, 1, 2, new PoolOptions().setMaxWorkers(512));
+    Downstream downstream = service.downstream();
     downstream.collapsingAt(knee, false);
-    Traffic tasks = tasksOf(2_000).callers(2_000);
+    Traffic tasks = service.traffic("default", downstream, 2_000).sigma(0).callers(2_000);
     service.run(120_000);
-    assertThat(tasks.share()).isGreaterThan(0.7);
+    return tasks.share();
   }
 
   @Test

@@ -27,6 +27,9 @@ final class Reach {
   private static final int QUICKEST = FIRST_WAVE / 4;
   private static final double ABOUT_AS_QUICK = 1.25;
 
+  /** It takes as many quick calls for two doublings as there are to compare them with. */
+  private static final double STEP = Math.pow(4, 1.0 / QUICKEST);
+
   /** The whole queue counts as at most five doublings. */
   private static final int LONGEST_LEAP = 32;
 
@@ -37,7 +40,7 @@ final class Reach {
 
   private final RunTimes quickest = new RunTimes();
   private int finished;
-  private int stride;
+  private double stride = FIRST_WAVE;
   private double room;
   private double wholeQueue;
 
@@ -80,9 +83,10 @@ final class Reach {
   }
 
   /**
-   * Calls that take seconds cannot wait for whole cohorts. So one that was about as quick as the
-   * first few to finish vouches for two doublings of its concurrency. A downstream that is past its
-   * knee has no such call, since four times the crowd makes even its quickest far slower.
+   * Calls that take seconds cannot wait for whole cohorts. So a few that were about as quick as the
+   * first to finish vouch for two doublings of their concurrency. Past its knee a downstream has
+   * hardly any such call, since four times the crowd makes them all far slower. One is not enough,
+   * since it may have had little to do.
    */
   void finished(int level, long run) {
     if (finished < QUICKEST) {
@@ -90,7 +94,7 @@ final class Reach {
       quickest.add(run);
     }
     if (quickest.mean() > SLOW && run <= ABOUT_AS_QUICK * quickest.mean()) {
-      stride = Math.max(stride, 4 * level);
+      stride = Math.max(stride, Math.min(4 * level, STEP * stride));
     }
   }
 

@@ -2,6 +2,7 @@ package dev.tidepool.sizing.knee;
 
 import static dev.tidepool.sizing.knee.Looks.MS;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
 
 import dev.tidepool.sizing.RunTimes;
 import java.util.stream.IntStream;
@@ -49,10 +50,12 @@ class ReachTest {
   @Test
   void slowCallsStrideOnlyWhileTheyAreAsQuickAsTheFirst() {
     IntStream.range(0, 20).forEach(i -> reach.finished(20, (3_000 + 500 * i) * MS));
-    assertThat(reach.limit(true)).isEqualTo(80);
+    assertThat(reach.limit(true)).isCloseTo(80, within(0.1));
     reach.finished(80, 7_000 * MS);
-    assertThat(reach.limit(true)).isEqualTo(80);
+    assertThat(reach.limit(true)).isCloseTo(80, within(0.1));
     reach.finished(80, 4_000 * MS);
-    assertThat(reach.limit(true)).isEqualTo(320);
+    assertThat(reach.limit(true)).as("after one lucky call").isLessThan(120);
+    IntStream.range(0, 4).forEach(i -> reach.finished(80, 4_000 * MS));
+    assertThat(reach.limit(true)).isCloseTo(320, within(0.1));
   }
 }
