@@ -17,10 +17,12 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Connections to PostgreSQL that break, go silent or lead to a server that cannot be written. */
+@Tag("proof")
 class ConnectionsTest extends StoreFixture {
   @RegisterExtension final TestDatabase.OnPostgres postgres = new TestDatabase.OnPostgres();
 

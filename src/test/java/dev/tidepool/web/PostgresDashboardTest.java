@@ -10,9 +10,11 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
+@Tag("proof")
 class PostgresDashboardTest extends StoredDashboardContract {
   @RegisterExtension final TestDatabase.OnPostgres postgres = new TestDatabase.OnPostgres();
 
