@@ -19,6 +19,7 @@ import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
@@ -85,13 +86,14 @@ class DirectivesTest extends PoolFixture {
     restarted.resume("mail").await();
     assertThat(joined.submit("mail", () -> 7).await()).isEqualTo(7);
 
+    AtomicBoolean hears = new AtomicBoolean();
     String silent = joined.stats().node();
     String address = Pool.of(joined).runtime.peers.address(silent);
     other
         .eventBus()
         .addInboundInterceptor(
             delivery -> {
-              if (!delivery.message().address().equals(address)) {
+              if (hears.get() || !delivery.message().address().equals(address)) {
                 delivery.next();
               }
             });
@@ -99,6 +101,12 @@ class DirectivesTest extends PoolFixture {
     assertThat(unheard).hasMessageContainingAll(silent + " does not answer", "may still reach");
     assertThat(Replies.code(unheard)).isEqualTo(503);
     assertThat(restarted.stats().types().get("db").paused()).isTrue();
+
+    restarted.close().await();
+    ThreadPoolManager uninformed = start(one, 1);
+    assertThat(uninformed.getMaxWorkers()).as("a silent node holds up no start").isEqualTo(8);
+    hears.set(true);
+    awaitStats(stats -> uninformed.getMaxWorkers() == 4);
   }
 
   private static void assertObeys(ThreadPoolManager node) {
