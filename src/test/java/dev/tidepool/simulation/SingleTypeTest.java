@@ -33,7 +33,14 @@ class SingleTypeTest {
   }
 
   @Test
-  void soDoesOneThatGetsSlowerByDegrees() {
+  void aTrickleOfQuickCallsEarnsNoMorePlaces() {
+    tasksOf(0.1).flow(2);
+    service.run(30_000);
+    assertThat(node.scheduler.stats(true).types().get("default").limit()).isEqualTo(20);
+  }
+
+  @Test
+  void aDownstreamThatGetsSlowerByDegreesGetsItsThreadsAtOnce() {
     Traffic tasks = tasksOf(10).flow(1_000);
     service.run(3_000);
     for (int step = 1; step <= 20; step++) {

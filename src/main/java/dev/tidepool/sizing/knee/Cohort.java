@@ -35,6 +35,8 @@ final class Cohort {
   double elapsed;
 
   private int failedAtOnce;
+  private int started;
+  private long lastStart;
 
   // Sums over those that still run.
   private double startTimes;
@@ -48,6 +50,8 @@ final class Cohort {
 
   void add(Call call) {
     size++;
+    started++;
+    lastStart = call.startedAt;
     highestLevel = Math.max(highestLevel, call.level);
     levels.add(1, Math.log(call.level), 0);
     startTimes += (double) (call.startedAt - openedAt);
@@ -91,6 +95,11 @@ final class Cohort {
    */
   double slowdownFromFailures() {
     return Math.log(Math.max(1, (size + failedAtOnce) / (4.0 * size)));
+  }
+
+  /** The mean time from one start to the next. */
+  double spacing() {
+    return (double) (lastStart - openedAt) / started;
   }
 
   int running() {

@@ -78,7 +78,7 @@ public final class Learner {
     this.runs = runs;
     this.offLock = offLock;
     reach = new Reach(runs);
-    reach.served(served, true);
+    reach.served(served, 0, true);
     sampler = new Sampler(this, runs);
   }
 
@@ -142,7 +142,7 @@ public final class Learner {
         2 * cohort.late > cohort.done
             || (sampler.lateShareOfTime() > 0.5 && doubt.isSlowerThanUnloaded(sample));
     afterTimeouts = runsOutOfTime ? lastCrowd / 2 : NONE;
-    reach.served(served, sample.isExperiment());
+    reach.served(served, cohort.spacing(), sample.isExperiment());
     doubt.add(sample, cohort.levels.variance(), Math.min(wanted, reach()));
     weigh(
         sample,
@@ -182,9 +182,8 @@ public final class Learner {
       return low - SWING_DOWN * Math.sqrt(low);
     }
     double high = Math.min(2 * low, quantile(HOPEFUL));
-    // A limit below the first wave can do real harm, so while the knee may well lie far above it,
-    // the
-    // trial goes halfway there. That is at most to three times as many, and to the first wave.
+    // A limit below the first wave can do real harm, so while the knee may well lie far above
+    // it, the trial goes halfway there. That is at most to three times as many, and to the wave.
     high = Math.max(high, Math.min(quantile(POSSIBLE) / 2, Math.min(3 * low, FIRST_WAVE)));
     return high + SWING_UP * Math.sqrt(high);
   }

@@ -65,10 +65,15 @@ final class Reach {
     pastLine = seen.inLine() > 1 && past > 1 ? past : KneeEstimate.NONE;
   }
 
-  /** Tasks have finished that ran at this concurrency. Traffic that was held is not the usual. */
-  void served(double concurrency, boolean wasHeld) {
+  /**
+   * Tasks have finished that ran at this concurrency, and that started so many nanoseconds apart.
+   * Traffic that was held is not the usual.
+   */
+  void served(double concurrency, double spacing, boolean wasHeld) {
     served = Math.max(FADE * served, concurrency);
-    room = Math.max(FADE * room, wasHeld ? 0 : ROOM * concurrency / Math.max(1, runs.mean()));
+    // A lone call meets a concurrency of 1 however rarely it comes, so that alone tells no rate.
+    double rate = Math.min(concurrency / Math.max(1, runs.mean()), 1 / spacing);
+    room = Math.max(FADE * room, wasHeld ? 0 : ROOM * rate);
   }
 
   /**

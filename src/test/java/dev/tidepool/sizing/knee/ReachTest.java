@@ -17,14 +17,14 @@ class ReachTest {
   @Test
   void itIsTwentyAtFirstAndThenTwiceWhatWasServed() {
     assertThat(reach.limit(true)).isEqualTo(20);
-    reach.served(30, true);
+    reach.served(30, 0, true);
     assertThat(reach.limit(true)).isEqualTo(60);
   }
 
   @Test
   void quickTrafficThatWasNotHeldGetsRoomForLongerCalls() {
     runs.add(10 * MS);
-    reach.served(5, false);
+    reach.served(5, 0, false);
     assertThat(reach.limit(true)).isEqualTo(100);
     assertThat(reach.limit(false)).isEqualTo(20);
   }
@@ -40,8 +40,8 @@ class ReachTest {
   void aQueueThatFitsIsLetInIfItIsUrgentOrCallsAreAsQuickAsEver(
       int waiting, boolean urgent, boolean wasLight, int limit) {
     runs.add(200 * MS);
-    reach.served(2, !wasLight);
-    reach.served(20, true);
+    reach.served(2, 0, !wasLight);
+    reach.served(20, 0, true);
     reach.look(Looks.of(0, 20, waiting, urgent), 256);
     reach.admitQueue(true, true);
     assertThat(reach.limit(true)).isEqualTo(limit);
