@@ -146,7 +146,8 @@ final class Lanes {
     if (wanted.equals(before)) {
       return;
     }
-    String reason = wanted.paused() == before.paused() ? "an operator has overruled " + name : null;
+    String reason =
+        wanted.paused() == before.paused() ? "an operator has changed the bounds of " + name : null;
     Lane lane = byType.get(name);
     Downstream downstream = byName.get(name);
     if (wanted.relearnings() > before.relearnings()) {
@@ -172,7 +173,7 @@ final class Lanes {
     lanes.forEach(scheduler.lines::forget);
     for (Downstream home : lanes.stream().map(lane -> lane.home).distinct().toList()) {
       home.forget();
-      applyBounds(home, "an operator has overruled " + home.name);
+      applyBounds(home, "an operator has made " + home.name + " learn again");
     }
     lanes.forEach(lane -> lane.timedRuns = new RunTimes());
     scheduler.jobs.endWaitsFor(lanes, scheduler.now);

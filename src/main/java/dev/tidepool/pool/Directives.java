@@ -102,8 +102,7 @@ public final class Directives {
             all ->
                 answers.stream().anyMatch(one -> one.succeeded() && one.result().isPresent())
                     ? Future.succeededFuture()
-                    : Future.failedFuture(
-                        all.failed() ? all.cause() : pool.types.unknown(change.type())));
+                    : Future.failedFuture(all.failed() ? all.cause() : pool.unknown(change)));
   }
 
   private Future<Void> issue(List<Setting> settings) {

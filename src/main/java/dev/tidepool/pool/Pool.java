@@ -13,6 +13,7 @@ import dev.tidepool.core.Overrides;
 import dev.tidepool.core.Scheduler;
 import dev.tidepool.json.Weight;
 import dev.tidepool.util.Check;
+import dev.tidepool.util.Failures;
 import dev.tidepool.util.Versions;
 import dev.tidepool.verticle.FutureJob;
 import dev.tidepool.verticle.Home;
@@ -162,6 +163,18 @@ public final class Pool {
     return types.has(change.type())
         || runtime.lender != null
         || (!needsType && scheduler.stats(change.type()).isPresent());
+  }
+
+  /** Why a change whose name it does not {@link #knows know} is refused. */
+  public PoolException unknown(Overrides.Change change) {
+    PoolStats.Downstream shared = scheduler.stats(true).downstreams().get(change.type());
+    return shared == null
+        ? types.unknown(change.type())
+        : new PoolException(
+            PoolException.Reason.UNKNOWN_TYPE,
+            change.type()
+                + " is a downstream, and only types are paused; its types: "
+                + Failures.shorten(shared.types().toString(), 1_000));
   }
 
   /**

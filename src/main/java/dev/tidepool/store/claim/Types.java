@@ -142,7 +142,7 @@ public final class Types {
               if (!known.contains(type)
                   && !pool.knows(change)
                   && (stored == null || !stored.types().containsKey(type))) {
-                throw pool.types.unknown(type);
+                throw pool.unknown(change);
               }
               return table.insist(
                   Role.LOOKUPS,
