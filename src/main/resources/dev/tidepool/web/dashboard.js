@@ -57,7 +57,7 @@ function draw() {
   const isHeld = steadily(() => {
     render(html`${header(route())}
       <main class=${staleness() ? 'silent' : ''}>${stats ? [summary(stats), currentView().draw(stats, route())] : silence ? html`<p class="error">${sentence(silence)}</p>` : nothing}</main>
-      <aside id="held"><span>Rows and sizes are held while in use.</span>${button('Update', update, { name: 'update' })}</aside>
+      <aside id="held"><span class="if-held">The page is held still, and has more to show.</span><span class="if-free">The page shows all that it has.</span>${button('Update', update, { name: 'update' })}</aside>
       ${dialog()}`, document.body);
     if (stats) currentView().drawn?.(stats);
   }, isWhole);

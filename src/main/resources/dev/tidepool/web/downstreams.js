@@ -23,12 +23,11 @@ function members(name, downstream, s, most) {
   const all = downstream.types.filter(type => known.has(type));
   const load = type => known.get(type).own.active + known.get(type).waiting;
   const shown = steadyRows(`members ${name}`, all.toSorted((a, b) => load(b) - load(a)).slice(0, most).sort(), type => type);
-  return html`${table(`members ${name}`, ['Type', 'Running', 'Waiting', 'Refused / s'], shown.map(({ item: type }) => {
-    const { own: { active = 0, recent = { rejected: 0, shed: 0 } } = {}, waiting = 0 } = known.get(type) ?? {};
-    const refused = Math.max(recent.rejected, recent.shed);
+  return html`${table(`members ${name}`, ['Type', 'Running', 'Waiting', 'Rejected / s'], shown.map(({ item: type }) => {
+    const { own: { active = 0, recent: { rejected = 0 } = {} } = {}, waiting = 0 } = known.get(type) ?? {};
     return [[html`${link({ view: 'type', type }, type)}${downstream.found.includes(type) ? '*' : ''}`],
       [html`<meter max=${Math.max(downstream.limit, downstream.active)} value=${active}></meter>${count(active)}`],
-      [count(waiting), waiting > 0 ? 'waits' : ''], [rate(refused), bad(refused)]];
+      [count(waiting), waiting > 0 ? 'waits' : ''], [rate(rejected), bad(rejected)]];
   }))}<p class="cut quiet">${all.length > most ? `These are the busiest ${count(most)} of its ${count(all.length)} types.` : nothing}
     ${downstream.found.length ? '* It does not name this downstream, but was seen to wait in its line.' : nothing}</p>`;
 }

@@ -16,8 +16,8 @@ const LONG_RUN_MS = 1000;
 function figures(s) {
   const stale = s.stored?.failure ? 'stale' : '';
   return facts([
-    ['Active / limit', `${s.active} / ${s.limit}`], [s.stored ? 'In memory' : 'Queued', count(s.queued)],
-    s.stored && ['Stored, due', count(s.stored.due), stale], s.stored && ['Not due', count(s.stored.waiting - s.stored.due), stale],
+    ['Busy workers / limit', `${s.active} / ${s.limit}`], [s.stored ? 'Queued in memory' : 'Queued', count(s.queued)],
+    s.stored && ['Stored, due', count(s.stored.due), stale], s.stored && ['Stored, not due', count(s.stored.waiting - s.stored.due), stale],
     ['Oldest wait', duration(s.oldestWaitMs), stale], ['Tasks a second', rate(s.rate)], ['Succeeded', count(s.succeeded)],
     ['Failed', count(s.failed), bad(s.failed)], ['Rejected', count(s.rejected), bad(s.rejected)],
     s.stored ? ['Dead', count(s.stored.dead), stale || bad(s.stored.dead)] : ['Stuck', count(s.stuck), bad(s.stuck)],
@@ -29,7 +29,7 @@ function nodes(shown) {
   return !isCluster() ? nothing : html`<section class="wide"><h2>Nodes</h2>
     ${list('nodes', all, s => s.node, (s, gone) => !s.state || gone ? [html`<p><b>${s.node}</b> ${gone ? badge('has left') : badge('silent', 'failed')}</p>`] : [
       html`<p><b>${s.node === shown ? `${s.node} (shown)` : link({ node: s.node }, s.node)}</b> ${badge(s.state)}</p>
-        ${facts([['Active / limit', `${s.active} / ${s.limit}`], ['Queued', count(s.queued)], ['Tasks a second', rate(s.rate)]])}`, pausePool(`nodes ${s.node}`, s, s.node)])}</section>`;
+        ${facts([['Busy workers / limit', `${s.active} / ${s.limit}`], ['Queued', count(s.queued)], ['Tasks a second', rate(s.rate)]])}`, pausePool(`nodes ${s.node}`, s, s.node)])}</section>`;
 }
 
 const running = ({ tasks }) => list('running', tasks.filter(task => task.stuck || task.runMs >= LONG_RUN_MS).sort((a, b) => b.stuck - a.stuck || b.runMs - a.runMs), task => task.id,
@@ -51,9 +51,9 @@ export const overview = {
   loaders: (api, { node }) => ({ running: () => api.get('running', { node }), failures: () => api.get('failures', { node }) }),
   draw: s => html`
     ${nodes(s.node)}
-    <div id="figures" class="wide">${figures(s)}</div>
     ${downstreams(s)}
-    <section class="wide"><h2>Types, those in trouble first</h2>${types(s)}</section>
+    <div id="figures" class="wide">${figures(s)}</div>
+    <section class="wide"><h2>Types, those in trouble first</h2>${types(s, state.data.running?.value?.tasks ?? [])}</section>
     ${chart('workers-chart', 'Workers against the limit')}${chart('queue-chart', 'Waiting tasks')}
     ${chart('rate-chart', 'Tasks a second')}${chart('latency-chart', 'Latency, ms')}
     <section class="short"><h2>Running for over a second</h2>${loaded('running', running)}</section>

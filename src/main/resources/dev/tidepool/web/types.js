@@ -28,9 +28,9 @@ export function whyWaiting({ own, stored, paused }) {
 }
 
 /** Figures to sort by, the gravest first: tasks are lost, tasks are held up, tasks fail, tasks run. */
-function trouble({ own, stored, paused, waiting, oldestWaitMs }) {
+function trouble({ own, stored, paused, waiting, oldestWaitMs, stuck }) {
   const { rejected = 0, shed = 0, throttled = 0, failed = 0, succeeded = 0 } = own?.recent ?? {};
-  const isHeldUp = throttled > 0 || own?.throttledUntil || own?.outage || stored?.unfit || paused || oldestWaitMs >= LONG_WAIT_MS;
+  const isHeldUp = stuck || throttled > 0 || own?.throttledUntil || own?.outage || stored?.unfit || paused || oldestWaitMs >= LONG_WAIT_MS;
   return [Math.max(rejected, shed), isHeldUp ? 1 + waiting : 0, failed, stored?.dead ?? 0, succeeded + waiting + (own?.active ?? 0) > 0 ? 1 : 0];
 }
 
@@ -39,7 +39,8 @@ function troubleFirst(types) {
   return ranked.sort(([a], [b]) => a.map((figure, i) => b[i] - figure).find(Boolean) ?? 0).map(([, type]) => type);
 }
 
-export const badges = ({ own, stored, paused }) => [
+export const badges = ({ own, stored, paused, stuck }) => [
+  stuck && badge(`${count(stuck)} stuck`, 'failed'),
   paused && badge('paused', 'queued'), !paused && stored?.registered === false && badge('on no node', 'failed'),
   stored?.unfit && badge(`${count(stored.unfit)} fit no node`, 'failed'),
   own?.throttledUntil && badge(`throttled until ${time(own.throttledUntil)}`, 'queued'), own?.outage && badge('outage', 'failed'),
@@ -49,7 +50,7 @@ export function figures({ own, stored, waiting, oldestWaitMs }, s) {
   const recent = (label, name) => [`${label} / s`, rate(own.recent[name]), name === 'succeeded' ? '' : bad(own.recent[name])];
   return facts([
     ['Running / limit', own ? `${own.active} / ${own.limit}` : '–'], ['Waiting', count(waiting)], ['Oldest wait', duration(oldestWaitMs)],
-    ...own ? [recent('Succeeded', 'succeeded'), recent('Failed', 'failed'), recent('Rejected', 'rejected'), recent('Shed', 'shed'),
+    ...own ? [recent('Succeeded', 'succeeded'), recent('Failed', 'failed'), recent('Rejected', 'rejected'),
       recent('Throttled', 'throttled'), ['Pace', pace(own)]] : [],
     s.stored && ['Dead', count(stored?.dead ?? 0), bad(stored?.dead)],
   ]);
@@ -62,9 +63,10 @@ export const pauseButton = (place, { name, paused }, gone) => actionButton(place
 const conclusion = ({ name, own }) =>
   own.conclusion.replace(`${name} `, '') + (own.limit === own.concludedLimit ? '' : `; just now its limit is ${count(own.limit)}`);
 
-export function types(s) {
+export function types(s, running) {
   const isUnusedDefault = ({ name, own }) => name === 'default' && own.queued + own.active + own.succeeded + own.failed + own.rejected === 0;
-  const all = typesOf(s).filter((type, _, every) => every.length === 1 || !isUnusedDefault(type));
+  const all = typesOf(s).filter((type, _, every) => every.length === 1 || !isUnusedDefault(type))
+    .map(type => ({ ...type, stuck: running.filter(task => task.stuck && task.type === type.name).length }));
   return list('types', troubleFirst(all), type => type.name, (type, gone) => [
     html`<p><b>${link({ view: 'type', type: type.name }, type.name)}</b> ${badges(type)} ${type.own ? conclusion(type) : nothing}</p>${figures(type, s)}`,
     pauseButton(`types ${type.name}`, type, gone)], '', { most: ROWS, hint: html`Search for another by name under ${link({ view: 'tasks' }, 'Tasks')}.` });

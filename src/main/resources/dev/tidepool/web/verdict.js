@@ -15,8 +15,11 @@ const backlogs = nodes => nodes
   .filter(type => type.waiting > 0).sort((a, b) => b.waiting - a.waiting);
 
 function why(types) {
-  const parts = types.slice(0, TYPES_NAMED)
-    .map(type => [`${count(type.waiting)} of ${type.name}${type.where}`, whyWaiting(type)].filter(Boolean).join(', which '));
+  const byCause = new Map();
+  for (const type of types.slice(0, TYPES_NAMED)) {
+    byCause.set(whyWaiting(type), [...byCause.get(whyWaiting(type)) ?? [], `${count(type.waiting)} of ${type.name}${type.where}`]);
+  }
+  const parts = [...byCause].map(([cause, who]) => [who.join(' and '), cause].filter(Boolean).join(who.length > 1 ? ', each of which ' : ', which '));
   const rest = types.slice(TYPES_NAMED);
   if (rest.length) parts.push(`${count(sum(rest, type => type.waiting))} ${isCluster() ? 'more' : `of ${plural(rest.length, 'other type')}`}`);
   return parts.join('; ');
@@ -29,7 +32,7 @@ function troubles(nodes) {
   return [
     silentNodes.length > 0 && `no answer comes from ${named(silentNodes)}, whose tasks are not counted here`,
     ...nodes.filter(s => s.state !== 'running' && s.state !== 'paused').map(s => `the pool is ${s.state}${on([s])}`),
-    stuck.length > 0 && `${sum(stuck, s => s.stuck)} of ${sum(stuck, s => s.active)} active workers are stuck${on(stuck)}, and their stacks are under Running`,
+    stuck.length > 0 && `${plural(sum(stuck, s => s.stuck), 'task is', 'tasks are')} stuck${on(stuck)}, as shown under Running`,
   ].filter(Boolean);
 }
 
@@ -42,11 +45,13 @@ export function verdict({ stored }) {
   const paused = nodes.filter(s => s.state === 'paused');
   const isAllPaused = paused.length === nodes.length + state.silentNodes.length;
   const waiting = plural(sum(types, type => type.waiting), 'task waits', 'tasks wait');
-  const rejected = sum(nodes.flatMap(s => Object.values(s.types)), type => type.recent.rejected);
+  const rejecting = nodes.flatMap(s => Object.entries(s.types)).filter(([, type]) => type.recent.rejected > 0)
+    .sort(([, a], [, b]) => b.recent.rejected - a.recent.rejected);
+  const rejected = sum(rejecting, ([, type]) => type.recent.rejected);
   const grave = troubles(nodes);
   const notes = [
     paused.length > 0 && !isAllPaused && `the pool is paused${on(paused)}`,
-    rejected > 0 && `${rate(rejected)} a second were rejected in the last seconds`,
+    rejected > 0 && `${rate(rejected)} a second were rejected just now, ${rejecting.every(([name]) => name === rejecting[0][0]) ? 'all' : 'the most'} of ${rejecting[0][0]}`,
     stored?.dead && plural(stored.dead, 'task is dead', 'tasks are dead'),
   ].filter(Boolean);
   const idle = `no task is waiting${state.silentNodes.length ? ' on the other nodes' : ''}`;

@@ -70,7 +70,8 @@ class DashboardTest extends WebFixture {
     awaitEvent("stuck");
     browser.open("http://anyone:s3cret@127.0.0.1:" + server.actualPort() + "/ops");
     browser.awaitText("#limits", "resized to 1..2");
-    browser.awaitText("#verdict", "stuck");
+    browser.awaitText("#verdict", "1 task is stuck");
+    browser.awaitText("#types li", "1 stuck");
     browser.awaitText("#types [data-key=wait]", "may run up to 2 at once");
     browser.awaitText("#running pre", "CountDownLatch");
     browser.awaitText("#failures", MARKUP);
@@ -253,7 +254,7 @@ class DashboardTest extends WebFixture {
     IntStream.range(0, 200)
         .forEach(i -> pool.submit("type-149", () -> i, new TaskOptions().setDelayMs(60_000)));
     browser.await("document.querySelector('#types li').dataset.key === 'type-149'");
-    browser.awaitText("#verdict", "a second were rejected");
+    browser.awaitText("#verdict", "a second were rejected just now, all of type-149");
   }
 
   @Test
@@ -323,6 +324,13 @@ class DashboardTest extends WebFixture {
     browser.replace("#cap", "6");
     browser.click("[name=limit]");
     browser.awaitText("#downstream-page h3", "6 of 6 places");
+
+    assertThat(failureOf(pool.pause("db")))
+        .hasMessageContainingAll("db is a downstream", "orders", "report");
+    pool.pause("report").await();
+    pool.pause("orders").await();
+    pool.submit("orders", () -> 1);
+    browser.awaitText("#verdict", "of report and 1 of orders, each of which is paused");
   }
 
   @Test
