@@ -226,6 +226,7 @@ public record PoolStats(
    * @param active bodies that are running
    * @param queued tasks that wait
    * @param limit how many may run at once now, trials included
+   * @param concludedLimit what the limit was, leaving out trials, when the conclusion was drawn
    * @param kept the places that the busy types leave for the peaks of the modest ones
    * @param keptFor those modest types
    * @param min the lowest limit, if an operator has set one
@@ -240,6 +241,7 @@ public record PoolStats(
       int active,
       int queued,
       int limit,
+      int concludedLimit,
       int kept,
       List<String> keptFor,
       @Nullable Integer min,

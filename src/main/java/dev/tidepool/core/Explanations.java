@@ -96,6 +96,7 @@ final class Explanations {
         downstream.active,
         members.stream().mapToInt(lane -> lane.queued).sum(),
         downstream.limiter.limit(),
+        downstream.announced.limit(),
         keepsRoom ? downstream.lanes.reserve() : 0,
         names(members.stream().filter(lane -> keepsRoom && lane.isModest && lane.demand > 0)),
         downstream.overrides.min() > 0 ? downstream.overrides.min() : null,

@@ -2,7 +2,7 @@
 import { count, plural, rate, sentence, time } from './format.js';
 import { controls, evidence } from './limit.js';
 import { steadyRows } from './steady.js';
-import { typesOf } from './types.js';
+import { limitNow, typesOf } from './types.js';
 import { bad, badge, html, link, list, loaded, nothing, table } from './widgets.js';
 
 const DOWNSTREAMS = 20;
@@ -38,7 +38,7 @@ export function downstreams(s) {
   return all.length === 0 && !document.getElementById('downstreams') ? nothing : html`<section class="wide"><h2>Shared downstreams</h2>
     ${list('downstreams', all, ([name]) => name, ([name, downstream]) => [
     html`<p><b>${downstreamLink(name)}</b> ${heading(downstream)}</p>${members(name, downstream, s, FEW_TYPES)}
-      <p>${downstream.conclusion}.${kept(downstream)}</p>`], 'No types share a downstream now.', { most: DOWNSTREAMS })}</section>`;
+      <p>${downstream.conclusion}${limitNow(downstream)}.${kept(downstream)}</p>`], 'No types share a downstream now.', { most: DOWNSTREAMS })}</section>`;
 }
 
 export const downstream = {

@@ -60,8 +60,9 @@ export const pauseButton = (place, { name, paused }, gone) => actionButton(place
   api => api.post(paused ? 'resume' : 'pause', { type: name }).then(showAnswer), { disabled: gone });
 
 /** A conclusion stands while experiments move the limit around it, so the sentence says where the limit is. */
-const conclusion = ({ name, own }) =>
-  own.conclusion.replace(`${name} `, '') + (own.limit === own.concludedLimit ? '' : `; just now its limit is ${count(own.limit)}`);
+export const limitNow = ({ limit, concludedLimit }) => limit === concludedLimit ? '' : `; just now its limit is ${count(limit)}`;
+
+const conclusion = ({ name, own }) => own.conclusion.replace(`${name} `, '') + limitNow(own);
 
 export function types(s, running) {
   const isUnusedDefault = ({ name, own }) => name === 'default' && own.queued + own.active + own.succeeded + own.failed + own.rejected === 0;

@@ -310,6 +310,7 @@ class DashboardTest extends WebFixture {
             i -> pool.submit("report", () -> gate.await(), new TaskOptions().setTenant(MARKUP)));
     browser.awaitText("#verdict", "of report, which is at its limit of 4");
     browser.awaitText("#downstreams [data-key=db]", "4 of 4 places");
+    browser.awaitText("#downstreams [data-key=db]", "at most 4.");
     browser.awaitText("#downstreams tbody", "report48");
     browser.await("document.querySelector('#downstreams td.bad')");
     browser.screenshot(Path.of("target/downstreams.png"), 1_280, 900, "light");
