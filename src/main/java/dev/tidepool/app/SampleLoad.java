@@ -1,23 +1,30 @@
 package dev.tidepool.app;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.tidepool.ThreadPoolManager;
 import dev.tidepool.api.ITask;
 import dev.tidepool.api.TaskContext;
+import dev.tidepool.api.TaskOptions;
 import dev.tidepool.api.TaskSource;
+import dev.tidepool.api.TypeOptions;
 import dev.tidepool.util.Check;
 import dev.tidepool.web.PoolRouter;
+import io.vertx.core.Vertx;
 import java.security.MessageDigest;
 import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** The task types and dashboard buttons of {@code serve --demo}. */
 final class SampleLoad {
   private static final int KNEE = 24;
 
+  private final Semaphore connections = new Semaphore(10, true);
   private final AtomicInteger callers = new AtomicInteger();
 
   /** Counts the presses, so that a new load ends the one before it. */
@@ -38,7 +45,35 @@ final class SampleLoad {
             pool ->
                 feed(pool, "cpu", 15, () -> MessageDigest.getInstance("SHA-256").digest(megabyte)))
         .poolAction(
-            "Contended downstream", pool -> feed(pool, "contended", 30, this::callContended));
+            "Contended downstream", pool -> feed(pool, "contended", 30, this::callContended))
+        .poolAction("Shared database", this::shareDatabase);
+  }
+
+  /** Requests arrive at a steady rate, while a batch takes whatever they leave. */
+  private void shareDatabase(ThreadPoolManager pool) {
+    List.of("orders", "export")
+        .forEach(type -> pool.register(type, new TypeOptions().setDownstream("db")));
+    BooleanSupplier isOver = feed(pool, "export", 30, () -> query(200));
+    TaskOptions withinASecond = new TaskOptions().setDeadlineMs(1_000);
+    Vertx vertx = requireNonNull(Vertx.currentContext()).owner();
+    vertx.setPeriodic(
+        8,
+        timer -> {
+          if (isOver.getAsBoolean() || pool.isDraining()) {
+            vertx.cancelTimer(timer);
+          } else {
+            pool.submit("orders", () -> query(20), withinASecond);
+          }
+        });
+  }
+
+  private void query(long ms) throws InterruptedException {
+    connections.acquire();
+    try {
+      Thread.sleep(ms);
+    } finally {
+      connections.release();
+    }
   }
 
   private void callContended() throws InterruptedException {
@@ -50,9 +85,11 @@ final class SampleLoad {
     }
   }
 
-  private void feed(ThreadPoolManager pool, String type, int seconds, ITask task) {
+  /** Returns whether the load is over, by its time or by another press. */
+  private BooleanSupplier feed(ThreadPoolManager pool, String type, int seconds, ITask task) {
     int press = presses.incrementAndGet();
     long end = System.nanoTime() + SECONDS.toNanos(seconds);
+    BooleanSupplier isOver = () -> presses.get() != press || System.nanoTime() - end > 0;
     pool.load(
         type,
         new TaskSource<ITask>() {
@@ -63,8 +100,9 @@ final class SampleLoad {
 
           @Override
           public boolean isExhausted() {
-            return presses.get() != press || System.nanoTime() - end > 0;
+            return isOver.getAsBoolean();
           }
         });
+    return isOver;
   }
 }

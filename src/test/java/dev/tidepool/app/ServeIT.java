@@ -3,6 +3,7 @@ package dev.tidepool.app;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tidepool.api.TaskType;
+import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -68,6 +69,21 @@ class ServeIT {
       assertThat(server.call("DELETE", "tasks/long", "").getBoolean("cancelled")).isTrue();
       assertThat(server.process.waitFor()).isZero();
       assertThat(server.log()).doesNotContain("s3cret", "\tat ");
+    }
+  }
+
+  @Test
+  void theDemoRunsRequestsBesideABatch() throws Exception {
+    Files.writeString(folder.resolve("t.yaml"), HTTP);
+    try (Server server = new Server(folder, "--conf", "t.yaml", "--demo").awaitStart()) {
+      assertThat(server.send("POST", "api/actions/Shared%20database", "").join().statusCode())
+          .isEqualTo(202);
+      JsonObject stats;
+      do {
+        stats = server.call("GET", "stats", "");
+      } while (stats.getJsonObject("types").getJsonObject("orders").getLong("succeeded") == 0);
+      assertThat(stats.getJsonObject("downstreams").getJsonObject("db").getJsonArray("types"))
+          .containsExactlyInAnyOrder("orders", "export");
     }
   }
 
