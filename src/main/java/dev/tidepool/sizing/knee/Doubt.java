@@ -44,8 +44,12 @@ final class Doubt {
     crowd = Math.exp(sample.crowd());
     // Tasks from before the dip are still finishing, so its crowd lies somewhat above it.
     boolean isOfDip = dip < NONE && crowd < 1.2 * dip;
-    if (isOfDip || (sample.runTime() < lightRunTime && crowd < lightCrowd)) {
-      lightRunTime = sample.runTime() + 2 * Math.sqrt(sample.noise());
+    double atMost = sample.runTime() + 2 * Math.sqrt(sample.noise());
+    boolean isLighter = sample.runTime() < lightRunTime && crowd < lightCrowd;
+    // Calls get far quicker as a JVM warms up. Beside its cold ones, no overload would look slow.
+    boolean outdatesRecord = atMost + SLOWER < lightRunTime;
+    if (isOfDip || isLighter || outdatesRecord) {
+      lightRunTime = atMost;
       lightCrowd = crowd;
     }
     // When tasks arrive at random, a crowd of 16 varies by about 4, so its spread is 1/16. With

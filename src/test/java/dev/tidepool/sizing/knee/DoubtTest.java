@@ -31,4 +31,11 @@ class DoubtTest {
     assertThat(dipAfter(40, 1, 0, true)).isEqualTo(KneeEstimate.NONE);
     assertThat(dipAfter(40, 2, 0, true)).isBetween(23.0, 25.0);
   }
+
+  @Test
+  void theSlowCallsOfAColdStartDoNotHideALaterOverload() {
+    dipAfter(5, 10, 0.2, false);
+    assertThat(dipAfter(10, 1, 0.2, true)).isEqualTo(KneeEstimate.NONE);
+    assertThat(dipAfter(40, 4, 0, true)).isBetween(23.0, 25.0);
+  }
 }
